@@ -1,0 +1,48 @@
+"""oodit: flag inputs unlike the training data, at a false-alarm rate that you choose."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from oodit.detector import Detector, load
+    from oodit.errors import InputError, OoditWarning
+    from oodit.forest.model import Forest
+    from oodit.representations.torch_module import TorchModule
+    from oodit.uncertainty.measures import Uncertainty, decompose
+    from oodit.views import View
+
+__version__ = "0.1.0"
+__all__ = [
+    "Detector",
+    "Forest",
+    "InputError",
+    "OoditWarning",
+    "TorchModule",
+    "Uncertainty",
+    "View",
+    "decompose",
+    "load",
+]
+
+# Imported on first use, so that `import oodit` and `oodit --help` stay instant.
+_MODULES = {
+    "Detector": "detector",
+    "Forest": "forest.model",
+    "InputError": "errors",
+    "OoditWarning": "errors",
+    "TorchModule": "representations.torch_module",
+    "Uncertainty": "uncertainty.measures",
+    "View": "views",
+    "decompose": "uncertainty.measures",
+    "load": "detector",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'oodit' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"oodit.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

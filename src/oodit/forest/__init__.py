@@ -1,0 +1,1 @@
+"""A random forest on quantile bins. It knows nothing of OOD detection."""

@@ -1,0 +1,178 @@
+"""Where and how loudly work runs: device, threads and progress.
+
+These never belong to a fitted model, so they travel in a context variable instead of its state.
+"""
+
+import math
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from oodit.errors import InputError
+
+if TYPE_CHECKING:
+    import torch
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: str = "auto"
+    threads: int | None = None
+    verbose: bool = False
+
+
+_current: ContextVar[Runtime] = ContextVar("oodit_runtime", default=Runtime())  # noqa: B039
+
+
+@contextmanager
+def using(**settings: Any) -> Iterator[None]:
+    """Change some fields of `Runtime` for a block."""
+    runtime = replace(_current.get(), **settings)
+    threads = runtime.threads
+    if threads is not None and (not isinstance(threads, Integral) or threads < 1):
+        raise InputError(f"threads must be a whole number of at least 1, not {threads!r}.")
+    with ExitStack() as stack:
+        stack.callback(_current.reset, _current.set(runtime))
+        if settings.get("threads") is not None:
+            from threadpoolctl import threadpool_limits
+
+            stack.enter_context(threadpool_limits(threads, user_api="blas"))
+        if settings.get("device", "auto") not in ("auto", "cpu"):
+            torch_device()  # refuse a missing device before any work
+        yield
+
+
+def thread_count() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _current.get().threads or usable or 1
+
+
+def in_threads(
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None = None
+) -> list[Result]:
+    """Map in order. Only worth it where `work` releases the GIL."""
+    pending = list(jobs)
+    workers = min(threads or thread_count(), len(pending))
+    if workers <= 1:
+        return [work(job) for job in pending]
+    pool = ThreadPoolExecutor(workers)
+    try:
+        return list(pool.map(work, pending))
+    finally:
+        pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the queue
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while our own threads call it, however many callers overlap."""
+
+    def __init__(self) -> None:
+        self._lock, self._callers = threading.Lock(), 0
+
+    @cached_property
+    def _controller(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limits = self._controller.limit(limits=1)
+            self._callers += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limits.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
+def even_slices(rows: int, most: int, threads: int | None = None) -> list[slice]:
+    """Blocks of up to `most` rows that keep every thread busy. A few rows stay in one block."""
+    workers = threads or thread_count()
+    count = 1 if rows <= min(64, most) else workers * math.ceil(rows / (most * workers))
+    size = max(1, math.ceil(rows / count))
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+def on_cuda() -> bool:
+    """Whether CUDA was asked for by name. `auto` does not import torch just to search."""
+    return _current.get().device.startswith("cuda")
+
+
+def torch_device() -> "torch.device":
+    import torch
+
+    name = _current.get().device
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    usable = [kind for kind, there in present.items() if there] + ["cpu"]
+    if name == "auto":
+        return torch.device(usable[0])
+    kind, _, index = name.partition(":")
+    count = torch.cuda.device_count() if kind == "cuda" else 1
+    if kind not in usable or (index and not (index.isdigit() and int(index) < count)):
+        raise InputError(f"Device {name!r} is not available here. Use {' or '.join(usable)}.")
+    return torch.device(name)
+
+
+@contextmanager
+def torch_session() -> Iterator["torch.device"]:
+    """The device to compute on, with torch held to the chosen threads until the block ends."""
+    import torch
+
+    threads = _current.get().threads
+    with ExitStack() as stack:
+        if threads is not None and threads != torch.get_num_threads():
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(threads)
+        yield torch_device()
+
+
+def say(message: str) -> None:
+    """Tell a watching user what is going on."""
+    if _current.get().verbose:
+        import rich.console
+
+        rich.console.Console(stderr=True).print(
+            message, markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
+
+
+@contextmanager
+def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar on standard error; yields the function that advances it. Inner bars stay silent."""
+    if not _current.get().verbose:
+        yield lambda steps: None
+        return
+    import rich.console
+    import rich.progress
+
+    console = rich.console.Console(stderr=True)
+    if not console.is_terminal:
+        say(f"{description}...")
+    bar = rich.progress.Progress(
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.MofNCompleteColumn(),
+        rich.progress.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+    with bar, using(verbose=False):
+        task = bar.add_task(description, total=total)
+        yield lambda steps: bar.advance(task, steps)

@@ -1,0 +1,1 @@
+"""Second-order predictors, and the measures that decompose them."""
