@@ -1,0 +1,54 @@
+"""Inputs as they were read, a bounded chunk at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from oodit.arrays import Array
+from oodit.data.batch import Kind
+
+_CHUNK_ROWS, _CHUNK_VALUES = 8192, 4_000_000
+
+
+def rows_per_chunk(values_per_row: int) -> int:
+    return max(1, min(_CHUNK_ROWS, _CHUNK_VALUES // max(values_per_row, 1)))
+
+
+@dataclass(eq=False)
+class Chunk:
+    #: An array; a list of image paths, PIL images or strings; or a table's columns by name.
+    items: Any
+    #: None stands for row numbers.
+    ids: Sequence[Any] | Array | None = None
+    labels: Array | None = None
+    #: Why some rows, by position, could not be read.
+    problems: dict[int, str] = field(default_factory=dict)
+    #: For a table written as text: the decimal mark that its file shows, if it shows one.
+    decimal: str | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.items.values())) if isinstance(self.items, dict) else self.items)
+
+
+@dataclass(frozen=True)
+class Source:
+    #: The path as the user wrote it, or "" for data in memory.
+    name: str
+    kind: Kind
+    #: Reads from the start each time that it is called.
+    chunks: Callable[[], Iterator[Chunk]]
+    length: int | None = None
+    #: Whether its inputs have names as ids, rather than row numbers.
+    named: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.name or "The data"
+
+
+def sliced(items: Any, size: int, **beside: Any) -> Iterator[Chunk]:
+    """Chunks of a sequence, and of the `ids` and `labels` beside it."""
+    for start in range(0, len(items), size):
+        rows = slice(start, start + size)
+        fields = {name: values[rows] for name, values in beside.items() if values is not None}
+        yield Chunk(items[rows], **fields)

@@ -1,0 +1,50 @@
+"""What a representation makes of inputs, and what a scorer receives."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+import numpy as np
+
+from oodit.arrays import Array
+
+Shared = TypeVar("Shared")
+
+
+@dataclass(eq=False)
+class Encoding:
+    #: (inputs, width), float32.
+    latent: Array
+    #: (inputs, classes), from a classifier.
+    logits: Array | None = None
+    #: (inputs,): the mean squared error of the reconstruction, where there is a decoder.
+    error: Array | None = None
+    #: (inputs,): the distance to the subspace that a linear representation keeps.
+    residual: Array | None = None
+    #: (inputs,): whether a text was longer than the backbone reads.
+    truncated: Array | None = None
+    _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False, init=False)
+
+    def __len__(self) -> int:
+        return len(self.latent)
+
+    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
+        """Compute once for all the scorers of this encoding: a forest, a neighbour search."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        result: Shared = self._shared[key]
+        return result
+
+    def arrays(self) -> dict[str, Array]:
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.init}
+        return {name: array for name, array in values.items() if array is not None}
+
+    def take(self, rows: Array) -> "Encoding":
+        return Encoding(**{name: array[rows] for name, array in self.arrays().items()})
+
+    @staticmethod
+    def join(pieces: Sequence["Encoding"]) -> "Encoding":
+        if len(pieces) == 1:
+            return pieces[0]
+        names = pieces[0].arrays()
+        return Encoding(**{n: np.concatenate([getattr(p, n) for p in pieces]) for n in names})
