@@ -1,0 +1,1 @@
+"""Networks trained elsewhere: Hugging Face models and ONNX files."""

@@ -1,0 +1,103 @@
+"""Conformal p-values, and the thresholds that follow from them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.errors import InputError
+from oodit.state import Stateful
+
+Method = Literal["split", "given", "cross"]
+
+_EXACT = "P(p_value <= alpha) <= alpha for inputs drawn like the calibration data"
+GUARANTEES: dict[Method, str] = {
+    "split": f"exact (split conformal): {_EXACT}, and FDR control holds",
+    "given": f"exact (split conformal, on your calibration data): {_EXACT}, and FDR control holds",
+    "cross": (
+        "approximate (cross-fitted): the false-alarm rate stays at or just under alpha in "
+        "simulation, but neither that nor FDR control is proved; use calibration data or the "
+        "split method for an exact guarantee"
+    ),
+}
+
+
+def check_rate(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must lie between 0 and 1, as 0.05 does for 5%; got {value!r}.")
+    return float(value)
+
+
+def inputs_needed(alpha: float) -> int:
+    """The fewest calibration scores with which a p-value can reach `alpha`."""
+    return math.ceil(1 / alpha - 1e-9) - 1
+
+
+@dataclass(eq=False)
+class Calibration(Stateful):
+    #: Sorted.
+    scores: Array
+    #: Scores this close count as tied, so that rounding cannot move a p-value off a tie.
+    tolerance: float
+    method: Method
+
+    @classmethod
+    def fit(cls, scores: Array, method: Method) -> "Calibration":
+        low, middle, high = np.quantile(scores, [0.1, 0.5, 0.9])
+        return cls(np.sort(scores), float(1e-4 * (high - low) + 2e-6 * abs(middle) + 1e-12), method)
+
+    def after_load(self) -> None:
+        ordered = self.scores.ndim == 1 and len(self) and np.all(np.diff(self.scores) >= 0)
+        if not ordered or self.method not in GUARANTEES:
+            raise ValueError("the calibration scores are not in order")
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @cached_property
+    def bounds(self) -> Array:
+        """A score up to a bound counts that calibration score as at least as high."""
+        return self.scores + self.tolerance
+
+    @property
+    def levels(self) -> Array:
+        """Every p-value that can occur, rising."""
+        return np.arange(1, len(self) + 2) / (len(self) + 1)
+
+    def p_values(self, scores: Array) -> Array:
+        as_high = len(self) - np.searchsorted(self.bounds, scores, side="left")
+        return np.where(np.isnan(scores), np.nan, (1 + as_high) / (len(self) + 1))
+
+    def _levels_within(self, alpha: float) -> int:
+        return int(np.searchsorted(self.levels, alpha, side="right"))
+
+    def threshold(self, alpha: float) -> float:
+        """A p-value is at most `alpha` exactly when its score is above this."""
+        count = self._levels_within(alpha)
+        return float(self.bounds[-count]) if count else math.inf
+
+    def false_alarm_range(self, alpha: float) -> tuple[float, float]:
+        """Where this model's real rate lies, 9 times in 10. Over draws of the calibration set it
+        follows Beta(k, n + 1 - k), with k = floor(alpha (n + 1)) (Vovk 2012)."""
+        from scipy.special import betaincinv
+
+        count = self._levels_within(alpha)
+        if not count:
+            return 0.0, 0.0
+        low, high = betaincinv(count, len(self) + 1 - count, [0.05, 0.95])
+        return float(low), float(high)
+
+    def tally(self, p_values: Array) -> Array:
+        """How many of the p-values lie at each of `levels`. Tallies of shards add up."""
+        ranks = np.rint(p_values[~np.isnan(p_values)] * (len(self) + 1)).astype(np.int64)
+        return np.bincount(ranks - 1, minlength=len(self) + 1)
+
+    def fdr_cutoff(self, tally: Array, fdr: float) -> float:
+        """The largest p-value that Benjamini and Hochberg's procedure rejects, or 0."""
+        ranks = np.cumsum(tally)
+        passing = (tally > 0) & (self.levels * tally.sum() <= fdr * ranks * (1 + 1e-12))
+        return float(self.levels[passing].max(initial=0.0))

@@ -1,0 +1,1 @@
+"""The command line. A command imports the library only when it runs, to keep `--help` instant."""

@@ -1,0 +1,43 @@
+"""Printing for people. A user's text is never read as markup or as terminal codes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_PIPED_WIDTH = 160
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=2, allow_nan=False))
+
+
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "", stderr: bool = False
+) -> None:
+    """A header of empty names is left out."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    console = Console(stderr=stderr, width=_PIPED_WIDTH if piped else None, highlight=False)
+    lines = box.SIMPLE_HEAD if any(header) else None
+    table = Table(box=lines, show_header=any(header), show_edge=False, pad_edge=False)
+    for name in header:
+        table.add_column(Text(name), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_CONTROL.sub(" ", str(cell))) for cell in row))
+    if title:
+        console.print(Text(f"\n{title}", style="bold"))
+    with console.capture() as captured:
+        console.print(table)
+    console.file.write(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE))
+
+
+def shortened(items: Sequence[Any], most: int = 12) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more

@@ -1,0 +1,68 @@
+"""`oodit evaluate`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from oodit.cli import options as o
+from oodit.cli.display import print_json, print_table
+
+_CLASSES_SHOWN = 20
+_HEADINGS = {
+    "detection_rate": "caught",
+    "auroc": "AUROC",
+    "fpr95_unknown_positive": "FPR95\nunknown+",
+    "fpr95_known_positive": "FPR95\nknown+",
+    "aupr_unknown_positive": "AUPR\nunknown+",
+    "aupr_known_positive": "AUPR\nknown+",
+}
+
+
+def evaluate(
+    model: o.ModelFile,
+    known: Annotated[str, typer.Option(metavar="DATA", help="Held-out inputs like the training.")],
+    unknown: o.Unknown = None,
+    label_file: o.LabelFile = None,
+    alpha: o.Alpha = None,
+    json: o.Json = False,
+    backbone: o.MovedBackbone = None,
+    device: o.Device = "auto",
+    threads: o.Threads = None,
+) -> None:
+    """Measure false alarms on known inputs, and detection on unknown ones."""
+    from oodit import evaluation, runtime
+    from oodit.storage import read_model
+
+    with runtime.using(device=device, threads=threads, verbose=True):
+        loaded = read_model(model)
+        loaded.attach((), backbone)
+        sets = {name: name for name in unknown or ()}
+        report = evaluation.evaluate(loaded, known, sets, alpha, label_file)
+    if json:
+        print_json(report)
+    else:
+        print_evaluation(report)
+
+
+def print_evaluation(report: dict[str, Any]) -> None:
+    print(
+        f"False alarms: {report['false_alarm_rate']:.2%} of {report['n_known']:,} known inputs, "
+        f"at alpha = {report['alpha']:g}."
+    )
+    sets = report["unknown"]
+    if unreadable := report["n_unreadable"] + sum(s["n_unreadable"] for s in sets.values()):
+        print(f"Left out as unreadable: {unreadable:,}.")
+    if sets:
+        rows = [(name, *(f"{s[key]:.4f}" for key in _HEADINGS)) for name, s in sets.items()]
+        print_table(["unknown", *_HEADINGS.values()], rows, "Detection (+ marks the positive side)")
+    if by_class := report.get("false_alarm_rate_by_class"):
+        worst = sorted(by_class.items(), key=lambda item: -item[1])[:_CLASSES_SHOWN]
+        title = f"False alarms by {report['classes_are']} class"
+        title += f" (the highest {len(worst)} of {len(by_class)})" * (len(worst) < len(by_class))
+        print_table(["", ""], [(name, f"{rate:.1%}") for name, rate in worst], title)
+    if "by_verdict" in report:
+        verdicts = report["by_verdict"].items()
+        rows = [(name, f"{v['share']:.1%}", f"{v['error_rate']:.1%}") for name, v in verdicts]
+        print_table(
+            ["verdict", "share", "misclassified"], rows, f"Accuracy {report['accuracy']:.1%}"
+        )

@@ -1,0 +1,47 @@
+"""`oodit info`."""
+
+from collections import defaultdict
+from typing import Any
+
+from oodit.cli import options as o
+from oodit.cli.display import print_json, print_table, shortened
+
+
+def info(model: o.ModelFile, json: o.Json = False) -> None:
+    """Describe a model: its views, its guarantee, and what its file reveals."""
+    from oodit.storage import read_model
+    from oodit.summary import summarise
+
+    summary = summarise(read_model(model))
+    if json:
+        print_json(summary)
+    else:
+        print_summary(summary, brief=False)
+
+
+def print_summary(summary: dict[str, Any], brief: bool) -> None:
+    rows = [("input", f"{summary['input']}; fitted on {summary['n_training']:,}")]
+    by_type = defaultdict(list)
+    for name, type_ in summary.get("columns", {}).items():
+        by_type[type_].append(name)
+    rows += [(f"  {type_}", shortened(names, 30)) for type_, names in by_type.items()]
+    if left_out := [f"{name} ({why})" for name, why in summary.get("left_out", {}).items()]:
+        rows.append(("  left out", shortened(left_out, 30)))
+    rows.append(("classes", shortened(summary["classes"]) or "none: no labels were given"))
+    if summary["views_chosen_for"]:
+        rows.append(("chosen for", summary["views_chosen_for"]))
+    rows.append(("views", "\n".join(summary["views"])))
+    for backbone in summary["backbones"]:
+        revision = f" at {backbone['revision'][:12]}" if backbone["revision"] else ""
+        rows.append(("backbone", backbone["location"] + revision))
+    low, high = summary["false_alarm_range"]
+    smallest = f"smallest p-value {summary['smallest_p_value']:.2g}"
+    rows += [
+        ("calibration", f"{summary['n_calibration']:,} held-out scores; {smallest}"),
+        ("false alarms", f"at alpha {summary['alpha']:g}: {low:.1%} to {high:.1%} (90% interval)"),
+        ("guarantee", summary["guarantee"].partition(":")[0] if brief else summary["guarantee"]),
+        ("file holds", "\n".join(summary["reveals"])),
+    ]
+    if not brief:
+        rows += [("seed", summary["seed"]), ("format", summary["format_version"])]
+    print_table(["", ""], rows)

@@ -1,0 +1,64 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(flag: str, metavar: str, meaning: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=meaning, show_default=False)
+
+
+def output(meaning: str) -> Any:
+    return typer.Option("-o", "--output", metavar="PATH", help=meaning)
+
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by oodit fit.")]
+KnownData = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA", help="Known inputs: a table, an image folder, text, .npy, .npz or IDX."
+    ),
+]
+Label = Annotated[str | None, _option("--label", "COLUMN", "The column of class labels.")]
+LabelFile = Annotated[
+    Path | None, _option("--label-file", "FILE", "One label for each input: text, .npy or IDX.")
+]
+Text = Annotated[str | None, _option("--text", "COLUMN", "Fit on the text in this column.")]
+Ignore = Annotated[list[str] | None, _option("--ignore", "COLUMN", "Leave it out. Repeatable.")]
+Keep = Annotated[
+    list[str] | None, _option("--keep", "COLUMN", "Use it though it looks like an id. Repeatable.")
+]
+Id = Annotated[str | None, _option("--id", "COLUMN", "The column that names each row in results.")]
+Group = Annotated[
+    str | None, _option("--group", "COLUMN", "Rows that share it are held out together.")
+]
+Kind = Annotated[str | None, _option("--kind", "KIND", "vectors, images, table or text.")]
+Views = Annotated[
+    list[str] | None,
+    _option("--view", "SPEC", "REPRESENTATION:SCORER; see oodit methods. Repeatable."),
+]
+CalibrationData = Annotated[
+    str | None, _option("--calibration", "DATA", "Known inputs that nothing was trained on.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+Backbone = Annotated[
+    str | None, _option("--backbone", "NAME", "A Hugging Face model's name or folder, or an .onnx.")
+]
+MovedBackbone = Annotated[
+    str | None, _option("--backbone", "PATH", "Where the model's backbone is now, if it has moved.")
+]
+Architecture = Annotated[str | None, _option("--architecture", "mlp|cnn", "For trained networks.")]
+LatentDim = Annotated[int | None, _option("--latent-dim", "N", "The width of each latent.")]
+Epochs = Annotated[int | None, _option("--epochs", "N", "For trained networks.")]
+Alpha = Annotated[
+    float | None,
+    _option("--alpha", "RATE", "The share of known inputs to flag. [default: the fit's, 0.05]"),
+]
+Unknown = Annotated[
+    list[str] | None, _option("--unknown", "DATA", "Inputs that should be flagged. Repeatable.")
+]
+Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
+Threads = Annotated[int | None, _option("--threads", "N", "[default: every core]")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

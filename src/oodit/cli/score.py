@@ -1,0 +1,86 @@
+"""`oodit score`."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oodit.cli import options as o
+from oodit.cli.display import print_table
+from oodit.files import check_output
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_SHOWN = 20
+
+
+def score(
+    model: o.ModelFile,
+    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="The inputs to screen.")],
+    output: Annotated[
+        Path | None, o.output("A .csv, .parquet or .jsonl file. [default: print]")
+    ] = None,
+    alpha: o.Alpha = None,
+    fdr: Annotated[
+        float | None,
+        typer.Option(
+            metavar="RATE", help="Instead of --alpha: the share of flags that may be false."
+        ),
+    ] = None,
+    backbone: o.MovedBackbone = None,
+    device: o.Device = "auto",
+    threads: o.Threads = None,
+) -> None:
+    """Give each input a verdict, a p-value and a reason."""
+    from oodit import results, runtime, writers
+    from oodit.storage import read_model
+
+    if output is not None:
+        check_output(output, [model, *data])
+        writers.check_suffix(output)
+    counts: Counter[str] = Counter()
+
+    def counted(tables: Iterable["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:
+        for table in tables:
+            counts.update(table["verdict"].value_counts().to_dict())
+            yield table
+
+    with runtime.using(device=device, threads=threads, verbose=True):
+        loaded = read_model(model)
+        loaded.attach((), backbone)
+        rate = results.chosen_rate(loaded, alpha, fdr)
+        sources = [loaded.open(name) for name in data]
+        found = results.findings(loaded, sources, rate)
+        tables = counted(results.tables(loaded, found, rate, fdr is not None))
+        if output is not None:
+            named = loaded.schema.id_column() is not None or any(s.named for s in sources)
+            writers.write_results(tables, output, not named, loaded.class_names)
+        elif sys.stdout.isatty():
+            print_strangest(tables, _ROWS_SHOWN)
+        else:
+            writers.write_csv(tables, sys.stdout)
+        tally = ", ".join(f"{counts[name]:,} {name}" for name in results.VERDICTS if counts[name])
+        readable = counts.total() - counts["unreadable"]
+        chance = f"chance alone would flag about {rate * readable:,.0f}"
+        control = f"At alpha = {rate:g}, {chance}" if fdr is None else f"FDR held to {rate:g}"
+        runtime.say(f"{counts.total():,} inputs: {tally or 'none'}. {control}.")
+        if output is not None:
+            runtime.say(f"Wrote {output}.")
+
+
+def print_strangest(tables: Iterable["pd.DataFrame"], count: int) -> None:
+    import pandas as pd
+
+    top = None
+    for table in tables:
+        both = table if top is None else pd.concat([top, table])
+        top = both.sort_values("score", ascending=False, na_position="first", kind="stable")[:count]
+    rows = [
+        (row.id, row.verdict, "" if pd.isna(row.p_value) else f"{row.p_value:.2g}", row.reason)
+        for row in ([] if top is None else top.itertuples())
+    ]
+    print_table(["id", "verdict", "p_value", "reason"], rows, "The strangest inputs (-o saves all)")

@@ -1,0 +1,59 @@
+"""Writing a file without ever losing the one that was there."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from oodit.errors import InputError
+
+
+def check_output(path: Path, inputs: Iterable[Path | str | None] = ()) -> None:
+    """Refuse, before any work, a path that cannot be written or that is one of the inputs."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the output a file name.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not an ordinary file. Choose another output.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    for source in filter(None, inputs):
+        if path.exists() and os.path.exists(source) and path.samefile(source):
+            raise InputError(f"The output {path} is also an input. Choose another output.")
+    probe = _temporary_beside(path.resolve())
+    try:
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def output_folder(path: Path) -> Path:
+    """The folder, made if need be."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot use {path} as the output folder: {error.strerror}.") from error
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which becomes `path` if the block succeeds."""
+    target = path.resolve()
+    temporary = _temporary_beside(target)
+    try:
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(temporary)) and error.errno:
+            raise InputError(f"Cannot write {path}: {os.strerror(error.errno)}.") from error
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _temporary_beside(path: Path) -> Path:
+    return path.with_name(f".oodit-{uuid.uuid4().hex}{path.suffix}")

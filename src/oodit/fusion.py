@@ -1,0 +1,77 @@
+"""One score from several views.
+
+Each view's score becomes evidence: -log of the share of known inputs that score as high. The
+fused score is the root of the summed squares. That lies between Fisher's sum, where many mild
+views can outvote one that is certain, and the maximum, which ignores agreement.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.state import Stateful
+
+_KNOTS = 48
+#: The few highest scores are too noisy to be knots. The tail takes over from here.
+_TOP_RANK = 5
+
+
+@dataclass(eq=False)
+class EvidenceCurve(Stateful):
+    """Linear between knots, flat below them, and rising at `slope` above them for ever."""
+
+    knots: Array
+    evidence: Array
+    slope: float
+
+    @classmethod
+    def fit(cls, scores: Array) -> "EvidenceCurve":
+        ordered, count = np.sort(scores), len(scores)
+        ranks = np.geomspace(min(_TOP_RANK, -(-count // 10)), count, _KNOTS).round().astype(int)
+        knots = np.unique(ordered[count - ranks])
+        evidence = -np.log(1 - np.searchsorted(ordered, knots) / count)
+        # An exponential tail, whose scale is the mean excess over the top tenth.
+        start = ordered[count - 1 - count // 10]
+        excess = ordered[ordered > start] - start
+        rounding = 1e-5 * np.abs(knots[[0, -1]]).max() + 1e-9
+        scale = max(excess.mean() if len(excess) else 0.1 * ordered.std(), rounding)
+        # Many inputs may tie at the last knot. To score above them all is much rarer.
+        step = max(0.05 * scale, rounding)
+        above = -np.log((np.sum(ordered > knots[-1]) + 1) / (count + 1))
+        last = max(above, evidence[-1] + step / scale)
+        return cls(np.append(knots, knots[-1] + step), np.append(evidence, last), float(1 / scale))
+
+    def apply(self, scores: Array) -> Array:
+        beyond = np.maximum(scores - self.knots[-1], 0)
+        evidence: Array = np.interp(scores, self.knots, self.evidence) + self.slope * beyond
+        return evidence
+
+
+@dataclass(eq=False)
+class Fusion(Stateful):
+    """With no curves there is one view, whose own score passes through."""
+
+    curves: list[EvidenceCurve]
+    trust: Array
+
+    @classmethod
+    def fit(cls, held_out_scores: Array, trust: Array) -> "Fusion":
+        several = len(trust) > 1
+        return cls(
+            [EvidenceCurve.fit(view) for view in held_out_scores.T] if several else [], trust
+        )
+
+    def evidence(self, scores: Array) -> Array:
+        """(inputs, views), weighted."""
+        if not self.curves:
+            return scores
+        each = [curve.apply(view) for curve, view in zip(self.curves, scores.T, strict=True)]
+        weighted: Array = np.column_stack(each) * self.trust
+        return weighted
+
+    def combine(self, evidence: Array) -> Array:
+        return np.sqrt(np.square(evidence).sum(axis=1)) if self.curves else evidence[:, 0]
+
+    def apply(self, scores: Array) -> Array:
+        return self.combine(self.evidence(scores))

@@ -1,0 +1,1 @@
+"""Distances, subspaces and scales: the linear algebra that parts share."""

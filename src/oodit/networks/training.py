@@ -1,0 +1,126 @@
+"""The one training loop, and the one loop that runs a trained module."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from oodit import runtime
+from oodit.arrays import Array
+from oodit.errors import InputError
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How long and how fast to train.
+
+    Without `epochs`, training lasts `usual_epochs` but stays within `step_range`: what a network
+    learns depends on its updates, and ten epochs of 300 inputs are only 30 of them.
+    """
+
+    epochs: int | None = None
+    usual_epochs: int = 5
+    step_range: tuple[int, int] = (400, 2500)
+    batch_size: int = 128
+    learning_rate: float = 3e-3
+    one_cycle: bool = True
+    weight_decay: float = 0.0
+
+    def steps(self, inputs: int) -> int:
+        per_epoch = math.ceil(inputs / self.batch_size)
+        if self.epochs is not None:
+            return self.epochs * per_epoch
+        fewest, most = self.step_range
+        return min(max(self.usual_epochs * per_epoch, fewest), most)
+
+    def rate(self, done: float) -> float:
+        """The learning rate when the share `done` of the steps is behind."""
+        if not self.one_cycle:
+            return self.learning_rate
+        warm_up = 0.2
+        if done < warm_up:
+            return self.learning_rate * (0.04 + 0.96 * done / warm_up)
+        return self.learning_rate * (1 + math.cos(math.pi * (done - warm_up) / (1 - warm_up))) / 2
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch for a block, then give the caller's random state back."""
+    device = runtime.torch_device()
+    accelerators = [] if device.type == "cpu" else [device]
+    kind = device.type if accelerators else "cuda"
+    with torch.random.fork_rng(devices=accelerators, device_type=kind):
+        torch.default_generator.manual_seed(seed)
+        if accelerators:
+            getattr(torch, kind).manual_seed(seed)
+        yield
+
+
+def as_tensor(array: Array, device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(np.array(array, np.float32 if array.dtype.kind == "f" else np.int64))
+    layout = torch.channels_last if tensor.ndim == 4 else torch.contiguous_format
+    return tensor.to(device, memory_format=layout)
+
+
+def train(
+    module: nn.Module,
+    loss: Callable[..., Tensor],
+    arrays: Sequence[Array],
+    plan: Plan,
+    description: str,
+) -> None:
+    """Minimise `loss(*one minibatch of each array)` with Adam. Call it inside `seeded`."""
+    inputs = len(arrays[0])
+    steps = plan.steps(inputs)
+    with (
+        runtime.torch_session() as device,
+        runtime.progress(description, steps) as advance,
+        torch.enable_grad(),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
+    ):
+        module.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        optimiser = torch.optim.AdamW(
+            module.parameters(), weight_decay=plan.weight_decay, fused=device.type != "mps"
+        )
+        for step, rows in enumerate(itertools.islice(_minibatches(inputs, plan.batch_size), steps)):
+            optimiser.param_groups[0]["lr"] = plan.rate(step / steps)
+            optimiser.zero_grad()
+            loss(*(as_tensor(array[rows], device) for array in arrays)).backward()
+            optimiser.step()
+            advance(1)
+    module.zero_grad()
+    module.eval()
+    if not all(weights.isfinite().all() for weights in module.parameters()):
+        raise InputError(f"{description} diverged. Lower its learning_rate option.")
+
+
+def _minibatches(inputs: int, size: int) -> Iterator[Array]:
+    while True:
+        for rows in torch.randperm(inputs).split(size):
+            # Batch normalisation cannot learn from a batch of one.
+            yield (rows if len(rows) > 1 else rows.repeat(2)).numpy()
+
+
+def infer(
+    module: nn.Module,
+    compute: Callable[[Tensor], dict[str, Tensor]],
+    values: Array,
+    size: int = 256,
+) -> dict[str, Array]:
+    """Run `compute`, which uses `module`, over `values` in batches and join each output."""
+    with runtime.torch_session() as device, torch.no_grad():
+        module.to(device)
+        outputs: dict[str, Array] = {}
+        for start in range(0, len(values), size):
+            rows = slice(start, start + size)
+            for name, tensor in compute(as_tensor(values[rows], device)).items():
+                piece = tensor.cpu().numpy()
+                if name not in outputs:
+                    outputs[name] = np.empty((len(values), *piece.shape[1:]), piece.dtype)
+                outputs[name][rows] = piece
+    return outputs

@@ -1,0 +1,16 @@
+"""Representations turn inputs into an `Encoding`."""
+
+from oodit.parts import Registry
+from oodit.representations.base import Representation
+
+REPRESENTATIONS: Registry[Representation] = Registry(
+    "representation",
+    __name__,
+    {
+        "raw": "raw.Raw",
+        "pca": "pca.Pca",
+        "classifier": "classifier.Classifier",
+        "autoencoder": "autoencoder.Autoencoder",
+        "pretrained": "pretrained.Pretrained",
+    },
+)

@@ -1,0 +1,28 @@
+from dataclasses import dataclass
+
+from torch import Tensor
+from torch.nn import functional
+
+from oodit.networks.training import Plan
+from oodit.representations.network import Network
+
+
+@dataclass(eq=False)
+class Classifier(Network):
+    """The last hidden layer of a network trained to tell the classes apart.
+
+    Cross-entropy, with label smoothing of 0.1 except in the paper's recipe.
+    """
+
+    name = "classifier"
+    needs = frozenset({"labels"})
+    gives = frozenset({"logits"})
+    plan = Plan(usual_epochs=5, step_range=(400, 2500), learning_rate=4e-3)
+    paper_epochs = 4
+
+    def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        return self.class_loss(self.module.encoder(inputs), labels)
+
+    def class_loss(self, latent: Tensor, labels: Tensor) -> Tensor:
+        smoothing = 0.0 if self.recipe == "paper" else 0.1
+        return functional.cross_entropy(self.module.head(latent), labels, label_smoothing=smoothing)

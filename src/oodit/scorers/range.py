@@ -1,0 +1,36 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.encoding import Encoding
+from oodit.scorers.base import Scorer
+from oodit.state import fitted
+
+
+@dataclass(eq=False)
+class Range(Scorer):
+    """How far the worst single value lies outside the range of its column.
+
+    log(1 + excess / range), and 0 inside every range. It catches the one broken value that a
+    distance over many columns would dilute. Any change to a constant counts as a large excess.
+    """
+
+    name = "range"
+    symptom = "has a value outside the known range"
+
+    low: Array = fitted()
+    high: Array = fitted()
+    span: Array = fitted()
+
+    def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
+        self.low = training.latent.min(axis=0).astype(np.float64)
+        self.high = training.latent.max(axis=0).astype(np.float64)
+        span = self.high - self.low
+        usual = np.median(span[span > 0]) if span.any() else 1.0
+        self.span = np.where(span > 0, span, 1e-3 * usual)
+
+    def score(self, encoding: Encoding) -> Array:
+        excess = np.maximum(self.low - encoding.latent, encoding.latent - self.high) / self.span
+        worst: Array = np.log1p(excess.max(axis=1, initial=0.0))
+        return worst
