@@ -41,7 +41,7 @@ def default_views(schema: Schema, backbone: str | None, values: Array, classes: 
     if schema.kind == "table":
         return Choice("a table", _column_views("raw"))
     if _looks_like_embeddings(values):
-        views = [*_embedding_views("raw", labelled), "raw:range(trust=0.5)"]
+        views = [*_embedding_views("raw", labelled), "raw:range(trust=0.5,graded=false)"]
         return Choice("embeddings: many continuous columns on one scale", views)
     return Choice("columns of measurements", _column_views("raw(standardise=true)"))
 
@@ -51,7 +51,7 @@ def _column_views(columns: str) -> list[str]:
         f"{columns}:local-knn(metric=manhattan)",
         f"{columns}:local-knn",
         f"{columns}:knn(k=3,whiten=true,average=true)",
-        f"{columns}:range",
+        f"{columns}:range(graded=false)",
     ]
 
 

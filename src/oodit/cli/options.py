@@ -42,7 +42,7 @@ Views = Annotated[
 CalibrationData = Annotated[
     str | None, _option("--calibration", "DATA", "Known inputs that nothing was trained on.")
 ]
-Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Backbone = Annotated[
     str | None, _option("--backbone", "NAME", "A Hugging Face model's name or folder, or an .onnx.")
 ]

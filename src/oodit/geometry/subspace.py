@@ -124,8 +124,13 @@ class Whitening(Stateful):
         if directions.shape[1] == directions.shape[0]:
             whitened: Array = along * self.factors
             return whitened
-        whitened = centred * self.rest + (along * (self.factors - self.rest)) @ directions.T
-        return whitened
+        return np.asarray(centred * self.rest + (along * (self.factors - self.rest)) @ directions.T)
+
+    @property
+    def log_determinant(self) -> float:
+        """Of the map, which is minus half that of the covariance."""
+        others = len(self.centre) - len(self.factors)
+        return float(np.log(self.factors).sum() + others * np.log(self.rest))
 
     def pull_back(self, vectors: Array) -> Array:
         """Columns `v` in the whitened space as columns `u`, with `x @ u` equal to `apply(x) @ v`

@@ -11,6 +11,11 @@ REPRESENTATIONS: Registry[Representation] = Registry(
         "pca": "pca.Pca",
         "classifier": "classifier.Classifier",
         "autoencoder": "autoencoder.Autoencoder",
+        "vae": "vae.Vae",
+        "hybrid": "hybrid.Hybrid",
+        "isometric": "isometric.Isometric",
+        "bilipschitz": "bilipschitz.Bilipschitz",
+        "flow": "flow.FlowLatent",
         "pretrained": "pretrained.Pretrained",
     },
 )

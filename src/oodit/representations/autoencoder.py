@@ -1,7 +1,6 @@
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn import functional
 
 from oodit.networks.training import Plan
 from oodit.representations.network import Network
@@ -20,4 +19,10 @@ class Autoencoder(Network):
     paper_epochs = 10
 
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
-        return functional.mse_loss(self.module.decoder(self.module.encoder(inputs)), inputs)
+        return self.reconstruction_loss(self.latent(inputs), inputs)
+
+    def relative_error(self, latent: Tensor, inputs: Tensor) -> Tensor:
+        """The reconstruction loss as a share of the variance, so that it can be weighed against
+        another loss whatever the data's units."""
+        variance = inputs.var(dim=0, correction=0).mean()
+        return self.reconstruction_loss(latent, inputs) / variance.clamp(min=1e-6)

@@ -1,7 +1,6 @@
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn import functional
 
 from oodit.networks.training import Plan
 from oodit.representations.network import Network
@@ -21,8 +20,4 @@ class Classifier(Network):
     paper_epochs = 4
 
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
-        return self.class_loss(self.module.encoder(inputs), labels)
-
-    def class_loss(self, latent: Tensor, labels: Tensor) -> Tensor:
-        smoothing = 0.0 if self.recipe == "paper" else 0.1
-        return functional.cross_entropy(self.module.head(latent), labels, label_smoothing=smoothing)
+        return self.class_loss(self.latent(inputs), labels)

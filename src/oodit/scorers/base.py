@@ -23,7 +23,7 @@ class Scorer(Part):
 
     #: What a high score means, for the `reason` of a flagged input.
     symptom: ClassVar[str]
-    #: Whether `opinion` is defined.
+    #: Whether it writes `form_opinion`. Its score is then the epistemic uncertainty by default.
     has_opinion: ClassVar[bool] = False
     #: Whether the model file then holds encodings of training inputs.
     stores_examples: ClassVar[bool] = False
@@ -34,9 +34,13 @@ class Scorer(Part):
         """`labels` are class numbers from 0. Some numbers may not occur."""
 
     def score(self, encoding: Encoding) -> Array:
-        raise NotImplementedError
+        return self.opinion(encoding).epistemic
 
     def opinion(self, encoding: Encoding) -> Opinion:
+        """Computed once for an encoding, whether for its score or for the result's columns."""
+        return encoding.shared(self, lambda: self.form_opinion(encoding))
+
+    def form_opinion(self, encoding: Encoding) -> Opinion:
         raise NotImplementedError
 
 

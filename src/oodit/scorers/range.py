@@ -4,6 +4,7 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.encoding import Encoding
+from oodit.parts import option
 from oodit.scorers.base import Scorer
 from oodit.state import fitted
 
@@ -12,12 +13,15 @@ from oodit.state import fitted
 class Range(Scorer):
     """How far the worst single value lies outside the range of its column.
 
-    log(1 + excess / range), and 0 inside every range. It catches the one broken value that a
+    log(1 + excess / range); inside every range, minus the mean depth in them.
+    It catches the one broken value that a
     distance over many columns would dilute. Any change to a constant counts as a large excess.
     """
 
     name = "range"
     symptom = "has a value outside the known range"
+
+    graded: bool = option(True, "false: score 0 inside every range, and so stay silent there")
 
     low: Array = fitted()
     high: Array = fitted()
@@ -32,5 +36,6 @@ class Range(Scorer):
 
     def score(self, encoding: Encoding) -> Array:
         excess = np.maximum(self.low - encoding.latent, encoding.latent - self.high) / self.span
-        worst: Array = np.log1p(excess.max(axis=1, initial=0.0))
-        return worst
+        worst = excess.max(axis=1)
+        inside = excess.mean(axis=1) if self.graded else 0.0
+        return np.where(worst > 0, np.log1p(np.maximum(worst, 0)), inside)

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+# For the benchmarks: the folder of data sets that docs/benchmarks.md describes.
+DATA ?= data
+
+INSTALL = -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint benchmark benchmark-speed
+
+demo: .venv/.runs
+	.venv/bin/oodit demo
+
+# One thread for each of the two workers: OpenMP threads that outnumber the cores spin.
+test: .venv/.tests
+	OMP_NUM_THREADS=1 .venv/bin/python -m pytest -n 2 --dist loadfile
+
+lint: .venv/.tests
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+benchmark: .venv/.runs .venv-peers/.ready
+	.venv/bin/python -m benchmarks.detection "$(DATA)" --peers .venv-peers/bin/python
+
+benchmark-speed: .venv-peers/.ready
+	.venv-peers/bin/python -m benchmarks.speed "$(DATA)"
+
+.venv/.runs: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python $(INSTALL) -e .
+	touch $@
+
+.venv/.tests: .venv/.runs
+	.venv/bin/python $(INSTALL) -e ".[dev,onnx,ray]"
+	touch $@
+
+# pytorch-ood comes without its dependencies, since torchvision does not import beside this torch.
+.venv-peers/.ready: benchmarks/peers.txt pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python $(INSTALL) -r benchmarks/peers.txt -e .
+	.venv-peers/bin/python $(INSTALL) --no-deps pytorch-ood
+	touch $@

@@ -1,0 +1,67 @@
+"""The size of a run, and where it keeps what it has finished."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from oodit.files import output_folder, replacing
+
+
+@dataclass(frozen=True)
+class Size:
+    """The defaults are the paper's."""
+
+    #: Written on every figure of a run that is smaller than the paper's.
+    mark: str | None = None
+    iterations: int = 100
+    #: For each of the other settings of the density experiment.
+    variant_iterations: int = 10
+    points: int = 5000
+    #: Training images for the dense and the convolutional networks, and test images of each set.
+    mlp_images: int = 60_000
+    cnn_images: int = 60_000
+    test_images: int = 10_000
+    #: None keeps each network's own.
+    cnn_epochs: int | None = None
+    grid: int = 200
+
+
+QUICK = Size(
+    mark="QUICK RUN on a subset: not the paper's sizes",
+    iterations=5,
+    variant_iterations=1,
+    points=2000,
+    mlp_images=6000,
+    cnn_images=1500,
+    test_images=500,
+    cnn_epochs=4,
+    grid=120,
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    size: Size
+    seed: int
+
+    @property
+    def kept_folder(self) -> Path:
+        return self.folder / "models"
+
+    def kept(self, key: Any, compute: Callable[[], dict[str, float]]) -> dict[str, float]:
+        """The result of a step, computed unless an earlier run into this folder finished it."""
+        name = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        path = output_folder(self.kept_folder / "steps") / f"{name}.json"
+        if not path.exists():
+            write_json(path, compute())
+        result: dict[str, float] = json.loads(path.read_bytes())
+        return result
+
+
+def write_json(path: Path, data: Any) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps(data, indent=2) + "\n")

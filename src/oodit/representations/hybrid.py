@@ -1,0 +1,25 @@
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from oodit.parts import option
+from oodit.representations.autoencoder import Autoencoder
+
+
+@dataclass(eq=False)
+class Hybrid(Autoencoder):
+    """One encoder that both classifies and reconstructs: the paper's trade-off as a dial.
+
+    (1 - weight) * cross-entropy + weight * squared error / variance.
+    """
+
+    name = "hybrid"
+    needs = frozenset({"labels"})
+    gives = frozenset({"logits", "reconstruction"})
+
+    weight: float = option(0.5, "0 is a classifier, 1 an autoencoder", 0, 1)
+
+    def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        latent = self.latent(inputs)
+        classifying = self.class_loss(latent, labels)
+        return (1 - self.weight) * classifying + self.weight * self.relative_error(latent, inputs)
