@@ -4,9 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from oodit.auditing.audit import audit
     from oodit.detector import Detector, load
     from oodit.errors import InputError, OoditWarning
     from oodit.forest.model import Forest
+    from oodit.report.scoring import score_report
     from oodit.representations.torch_module import TorchModule
     from oodit.uncertainty.measures import Uncertainty, decompose
     from oodit.views import View
@@ -20,8 +22,10 @@ __all__ = [
     "TorchModule",
     "Uncertainty",
     "View",
+    "audit",
     "decompose",
     "load",
+    "score_report",
 ]
 
 # Imported on first use, so that `import oodit` and `oodit --help` stay instant.
@@ -33,6 +37,8 @@ _MODULES = {
     "TorchModule": "representations.torch_module",
     "Uncertainty": "uncertainty.measures",
     "View": "views",
+    "audit": "auditing.audit",
+    "score_report": "report.scoring",
     "decompose": "uncertainty.measures",
     "load": "detector",
 }

@@ -21,13 +21,11 @@ def default_backbone(schema: Schema, backbone_given: bool, sample: Array | None)
     """The frozen representation that the default views read, if any. `sample` holds some images."""
     if not isinstance(schema, ImageSchema):
         return "pretrained" if schema.kind == "text" or backbone_given else None
-    if backbone_given:
-        return "pretrained"
     small_grey = schema.channels == 1 and schema.size[0] * schema.size[1] <= SMALL_PIXELS
     unit_range = sample is None or bool(np.all((sample >= 0) & (sample <= 1)))
     photographic = schema.channels in (1, 3, 4) and unit_range
     # A centre crop would never see what appears at the edge of the picture.
-    return "pretrained(crop=false)" if photographic and not small_grey else None
+    return "pretrained(crop=false)" if backbone_given or (photographic and not small_grey) else None
 
 
 def default_views(schema: Schema, backbone: str | None, values: Array, classes: int) -> Choice:
@@ -61,7 +59,7 @@ def _embedding_views(embedding: str, labelled: bool) -> list[str]:
     # Without classes, whitening would flatten the very directions that part them.
     if labelled:
         views.append(f"{embedding}:knn(k=10,metric=cosine,whiten=true,average=true)")
-    return [*views, f"{embedding}:mahalanobis(trust={1 if labelled else 0.7})"]
+    return [*views, f"{embedding}:mahalanobis(trust=0.7)"]
 
 
 def _image_views(values: Array, labelled: bool) -> list[str]:

@@ -23,7 +23,8 @@ from oodit.data.training import Reading
 from oodit.data.vectors import VectorSchema
 from oodit.errors import InputError
 from oodit.files import check_output
-from oodit.learning import Settings, learn
+from oodit.gathering import Settings
+from oodit.learning import learn
 from oodit.model import Model
 from oodit.summary import summarise
 from oodit.views import View
@@ -44,6 +45,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         backbone, architecture, latent_dim, epochs: Set that option on every part that has it.
         calibration_method: `split` is exact, `cross` learns from every input, and `auto` takes
             `cross` for up to 25,000 inputs unless a view is slow to train.
+        examples: Keep a few small training examples in the model, for reports to show.
         device: `auto`, `cpu`, `cuda` or `mps`.
         threads: None uses every core.
         verbose: Show progress on standard error.
@@ -67,6 +69,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         latent_dim: int | None = None,
         epochs: int | None = None,
         calibration_method: str = "auto",
+        examples: bool = True,
         device: str = "auto",
         threads: int | None = None,
         verbose: bool = False,
@@ -86,6 +89,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.latent_dim = latent_dim
         self.epochs = epochs
         self.calibration_method = calibration_method
+        self.examples = examples
         self.device = device
         self.threads = threads
         self.verbose = verbose
@@ -204,7 +208,9 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         shared["backbone"] = self.backbone and os.fspath(self.backbone)
         shared = {name: value for name, value in shared.items() if value is not None}
         alpha = check_rate(self.alpha, "alpha")
-        settings = Settings(self.views, shared, reading, alpha, int(seed), self.calibration_method)
+        settings = Settings(
+            self.views, shared, reading, alpha, int(seed), self.calibration_method, self.examples
+        )
         return settings, y, groups
 
 

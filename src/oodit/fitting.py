@@ -60,7 +60,7 @@ class Fitting:
     def scores(self, panel: Panel, rows: Array) -> Array:
         return panel.score(panel.encode(self.batch.take(rows)))
 
-    def examples(self, fitted: Fitted, key: str) -> tuple[Array, Array]:
+    def labelled_latents(self, fitted: Fitted, key: str) -> tuple[Array, Array]:
         """Latents under one representation, with their labels. A class that was held out whole is
         put back, so that it can be predicted."""
         assert self.labels is not None

@@ -16,6 +16,7 @@ from oodit.data.source import Source
 from oodit.data.tables.reasons import ColumnProfile
 from oodit.encoding import Encoding
 from oodit.errors import InputError, warn
+from oodit.examples import Examples
 from oodit.fusion import Fusion
 from oodit.judge import Judge
 from oodit.own_parts import OwnPart
@@ -54,6 +55,7 @@ class Model(Stateful):
     #: None without labels, or when a view has its own opinion of the classes.
     judge: Judge | None
     profile: ColumnProfile | None
+    examples: Examples | None
 
     def parts(self) -> list[Part]:
         return [*self.panel.representations.values(), *(view.scorer for view in self.panel.views)]

@@ -39,6 +39,7 @@ _TYPES = {
     "evidence-curve": "fusion.EvidenceCurve",
     "calibration": "calibration.Calibration",
     "judge": "judge.Judge",
+    "examples": "examples.Examples",
     "forest": "forest.model.Forest",
     "trees": "forest.trees.Trees",
     "neighbours": "geometry.neighbours.Neighbours",

@@ -52,6 +52,11 @@ def _reveals(model: Model) -> list[str]:
         else f"the {name} encodings of training inputs, from which much can be recovered"
         for name in sorted(stored)
     ]
+    if model.examples is not None:
+        count = len(model.examples.previews)
+        found.append(
+            f"{count} small training examples, for reports (--no-examples leaves them out)"
+        )
     if isinstance(model.schema, TableSchema):
         found.append("every category, and the range of every column")
     return [*found, "statistics and weights learnt from the data"]

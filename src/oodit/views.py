@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from oodit.data.batch import Kind
+from oodit.data.batch import Batch, Kind
+from oodit.encoding import Encoding
 from oodit.errors import InputError, warn
 from oodit.own_parts import OwnRepresentation, OwnScorer
 from oodit.parts import Registry
 from oodit.representations import REPRESENTATIONS, Representation
 from oodit.scorers import SCORERS, Scorer
-from oodit.specs import split_view
+from oodit.specs import parse_part, split_view
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,20 @@ class Pair(NamedTuple):
     def name(self) -> str:
         return f"{self.representation.spec}:{self.scorer.spec}"
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Unlike the name, this differs between two of the user's modules."""
+        return self.representation.key, self.scorer.spec
+
+
+def reads_frozen_network(view: str | View) -> bool:
+    side = split_view(view)[0] if isinstance(view, str) else view.representation
+    return bool(
+        getattr(
+            REPRESENTATIONS[parse_part(side)[0]] if isinstance(side, str) else side, "frozen", False
+        )
+    )
+
 
 @dataclass
 class PairBuilder:
@@ -45,6 +60,8 @@ class PairBuilder:
     def representation(self, given: Any) -> Representation:
         built: Representation = _build(given, REPRESENTATIONS, self.shared_options, self._own)
         built.adopt(self.kind)
+        if built.key not in self.representations:
+            built.distinguish_from(list(self.representations.values()))
         return self.representations.setdefault(built.key, built)
 
     def pairs(self, views: Any, labelled: bool) -> list[Pair]:
@@ -62,8 +79,12 @@ class PairBuilder:
                 representation, _build(view.scorer, SCORERS, self.shared_options, self._own)
             )
             _check_needs(pair, labelled)
-            pairs.setdefault((representation.key, pair.scorer.spec), pair)
+            pairs.setdefault(pair.identity, pair)
         return list(pairs.values())
+
+    def encode_frozen(self, batch: Batch) -> dict[str, Encoding]:
+        parts = self.representations.items()
+        return {key: part.encode(batch) for key, part in parts if part.frozen}
 
     def warn_of_unused_options(self, pairs: list[Pair]) -> None:
         used = {entry.name for pair in pairs for part in pair for entry in part.options()}

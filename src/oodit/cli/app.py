@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from oodit import __version__
-from oodit.cli import demo, evaluate, fit, info, methods, reproduce, score
+from oodit.cli import audit, demo, evaluate, fit, info, methods, reproduce, score
 from oodit.errors import InputError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     score.score,
     evaluate.evaluate,
     fit.recalibrate,
+    audit.audit,
     reproduce.reproduce,
     info.info,
     methods.methods,

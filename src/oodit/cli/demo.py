@@ -1,7 +1,7 @@
 """`oodit demo`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from oodit.cli import options as o
 from oodit.cli.display import print_table
@@ -22,17 +22,24 @@ def demo(
     from sklearn.datasets import load_digits
 
     from oodit import metrics, writers
+    from oodit.auditing.audit import audit
     from oodit.detector import Detector
+    from oodit.report.scoring import score_report
 
     digits = load_digits()
     images, labels = np.rint(digits.images * 255 / 16).astype(np.uint8), digits.target
     known = labels < _KNOWN_DIGITS
     training = known & (np.random.default_rng(0).random(len(labels)) < 2 / 3)
     print(f"Fitting on {training.sum()} images of the digits 0 to 5 (scikit-learn's, 8 x 8).")
-    detector = Detector(device=device, threads=threads, verbose=True)
+    running: dict[str, Any] = {"device": device, "threads": threads, "verbose": True}
+    detector = Detector(**running)
     detector.fit(images[training], labels[training])
     table = detector.inspect(images[~training])
     flagged, scores = (table["verdict"] == "unknown").to_numpy(), table["score"].to_numpy()
+    unseen = {"digits 6 to 9": images[~known]}
+    findings = audit(
+        images[training], labels[training], unknown=unseen, architecture="mlp", **running
+    )
     known, labels = known[~training], labels[~training]
 
     rows = []
@@ -53,5 +60,8 @@ def demo(
     detector.save(folder / "digits.oodit")
     np.save(folder / "new.npy", images[~training])
     writers.write_results([table], folder / "scores.csv", numbered=True, class_names=[])
-    print(f"\nThe files are in {folder}. Next, try:")
+    score_report(detector, images[~training]).to_html(folder / "scores.html")
+    findings.to_html(folder / "audit.html")
+    print(f"\nOpen {folder / 'scores.html'} to see what it caught, and why.")
+    print(f"Open {folder / 'audit.html'} to see which networks forget the unknown. Then try:")
     print(f"  oodit score {folder / 'digits.oodit'} {folder / 'new.npy'} --alpha 0.01")

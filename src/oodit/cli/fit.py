@@ -32,6 +32,9 @@ def fit(
         str,
         typer.Option(metavar="auto|split|cross", help="split is exact; cross uses every input."),
     ] = "auto",
+    examples: Annotated[
+        bool, typer.Option(help="Keep a few small training examples in the file, for reports.")
+    ] = True,
     alpha: Annotated[
         float, typer.Option(metavar="RATE", help="The false-alarm rate that score will use.")
     ] = 0.05,

@@ -10,6 +10,7 @@ import typer
 
 from oodit.cli import options as o
 from oodit.cli.display import print_table
+from oodit.errors import InputError
 from oodit.files import check_output
 
 if TYPE_CHECKING:
@@ -31,6 +32,9 @@ def score(
             metavar="RATE", help="Instead of --alpha: the share of flags that may be false."
         ),
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Also write an HTML report.")
+    ] = None,
     backbone: o.MovedBackbone = None,
     device: o.Device = "auto",
     threads: o.Threads = None,
@@ -42,6 +46,10 @@ def score(
     if output is not None:
         check_output(output, [model, *data])
         writers.check_suffix(output)
+    if report is not None:
+        check_output(report, [model, *data])
+        if output is not None and output.resolve() == report.resolve():
+            raise InputError(f"{report} is named for both the results and the report.")
     counts: Counter[str] = Counter()
 
     def counted(tables: Iterable["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:
@@ -55,6 +63,11 @@ def score(
         rate = results.chosen_rate(loaded, alpha, fdr)
         sources = [loaded.open(name) for name in data]
         found = results.findings(loaded, sources, rate)
+        if report is not None:
+            from oodit.report.scoring import Collector
+
+            collector = Collector(loaded, sources)
+            found = collector.watching(found)
         tables = counted(results.tables(loaded, found, rate, fdr is not None))
         if output is not None:
             named = loaded.schema.id_column() is not None or any(s.named for s in sources)
@@ -68,8 +81,10 @@ def score(
         chance = f"chance alone would flag about {rate * readable:,.0f}"
         control = f"At alpha = {rate:g}, {chance}" if fdr is None else f"FDR held to {rate:g}"
         runtime.say(f"{counts.total():,} inputs: {tally or 'none'}. {control}.")
-        if output is not None:
-            runtime.say(f"Wrote {output}.")
+        if report is not None:
+            collector.report(rate, fdr is not None).to_html(report)
+        for written in filter(None, [output, report]):
+            runtime.say(f"Wrote {written}.")
 
 
 def print_strangest(tables: Iterable["pd.DataFrame"], count: int) -> None:

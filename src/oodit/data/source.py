@@ -29,6 +29,17 @@ class Chunk:
     def __len__(self) -> int:
         return len(next(iter(self.items.values())) if isinstance(self.items, dict) else self.items)
 
+    def take(self, rows: Array) -> "Chunk":
+        def pick(values: Any) -> Any:
+            if isinstance(values, dict):
+                return {name: cells[rows] for name, cells in values.items()}
+            if isinstance(values, list):
+                return [values[row] for row in rows]
+            return None if values is None else values[rows]
+
+        problems = {new: self.problems[old] for new, old in enumerate(rows) if old in self.problems}
+        return Chunk(pick(self.items), pick(self.ids), pick(self.labels), problems, self.decimal)
+
 
 @dataclass(frozen=True)
 class Source:

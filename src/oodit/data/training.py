@@ -11,7 +11,7 @@ from oodit.arrays import Array
 from oodit.data.batch import Batch, Kind
 from oodit.data.images import ImageSchema
 from oodit.data.reading import open_source
-from oodit.data.schema import Prepared, Schema, naming, prepared_chunks
+from oodit.data.schema import Schema, naming, prepared_chunks
 from oodit.data.source import Chunk, Source
 from oodit.data.tables.inference import FREE_TEXT
 from oodit.data.tables.roles import Roles, find_column
@@ -125,7 +125,7 @@ class Loaded:
 
 
 def load_all(
-    source: Source, schema: Schema, encode_frozen: Callable[[Prepared], dict[str, Encoding]]
+    source: Source, schema: Schema, encode_frozen: Callable[[Batch], dict[str, Encoding]]
 ) -> Loaded:
     """One pass, in which full-size inputs are encoded and let go. Unreadable ones are dropped."""
     batches, readable, labels, ids, problems = [], [], [], [], []
@@ -133,7 +133,7 @@ def load_all(
         for prepared in prepared_chunks(source, schema):
             chunk = prepared.chunk
             if len(prepared.batch):
-                batches.append(Batch(prepared.batch.values, None, encode_frozen(prepared)))
+                batches.append(Batch(prepared.batch.values, None, encode_frozen(prepared.batch)))
             readable.append(np.isin(np.arange(len(chunk)), prepared.readable))
             ids.append(np.asarray(chunk.ids))
             labels += [] if chunk.labels is None else [chunk.labels]

@@ -31,6 +31,9 @@ class Representation(Part):
     def adopt(self, kind: Kind) -> None:
         """Get ready for that kind of data, or raise InputError. Called once, before the rest."""
 
+    def distinguish_from(self, others: list["Representation"]) -> None:
+        """Take another `spec` if one of `others`, which has another key, goes by the same."""
+
     def may_know_training_data(self) -> bool:
         """Whether it was trained elsewhere, quite possibly on the data that it is fitted on."""
         return False

@@ -43,6 +43,8 @@ class TorchModule(Representation):
     layer: str | None
     batch_size: int
     class_name: str
+    #: `module`, or `module2` for the second of two that would otherwise go by one name.
+    title: str
     has_transform: bool
     kind: Kind | None
     fingerprint: str | None
@@ -72,22 +74,29 @@ class TorchModule(Representation):
         )
         self.class_name, self.has_transform = type(model).__name__, transform is not None
         self.kind = self.fingerprint = None
+        self.title = self.name
 
     def __repr__(self) -> str:
         return f"TorchModule({self.class_name}, layer={self.layer!r})"
 
     @property
     def spec(self) -> str:
-        return format_part(self.name, {"layer": self.layer} if self.layer else {})
+        return format_part(self.title, {"layer": self.layer} if self.layer else {})
 
     @property
     def key(self) -> str:
-        return f"{self.spec} {self.fingerprint} {id(self.model)} {id(self.transform)}"
+        return f"{self.layer} {self.fingerprint} {id(self.model)} {id(self.transform)}"
 
     def adopt(self, kind: Kind) -> None:
         if kind == "text" and self.transform is None:
             raise InputError("For text, give TorchModule a transform from a string to a tensor.")
         self.kind, self.fingerprint = kind, _fingerprint(self.model)
+
+    def distinguish_from(self, others: list[Representation]) -> None:
+        alike = sum(
+            isinstance(other, TorchModule) and other.layer == self.layer for other in others
+        )
+        self.title = f"{self.name}{alike + 1}" if alike else self.name
 
     def may_know_training_data(self) -> bool:
         return any(True for _ in self.model.parameters())
@@ -196,8 +205,10 @@ def _first_tensor(output: Any) -> Tensor:
 
 
 def _fingerprint(model: nn.Module) -> str:
-    digest = hashlib.sha256()
-    for tensor in model.state_dict().values():
+    digest, weights = hashlib.sha256(), model.state_dict()
+    if not weights:  # then only its name can tell it from another
+        digest.update(type(model).__name__.encode())
+    for tensor in weights.values():
         if isinstance(tensor, Tensor):
             digest.update(tensor.cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""The audit: has a representation forgotten what detection needs?"""

@@ -1,0 +1,82 @@
+"""What an audit's report shows beside its figures: charts, and the inputs themselves."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from oodit.arrays import Array
+from oodit.auditing.study import Seen, Study
+from oodit.data.previews import previews_of
+from oodit.data.tables.cells import as_text
+from oodit.geometry.neighbours import Neighbours
+
+_BINS, _POINTS, _STRANGEST, _FORGOTTEN, _MISTAKEN_FOR = 30, 300, 12, 6, 3
+
+
+def histogram(known: Array, unknown: Array | None) -> dict[str, Any]:
+    """Each side's share in each bin. The far tails fold into the end bins."""
+    sides = {"known": known} | ({} if unknown is None else {"unknown": unknown})
+    ends = np.array([np.quantile(side, [0.005, 0.97]) for side in sides.values()])
+    low, high = ends.min(), max(ends.max(), ends.min() + 1e-6 * (1 + abs(ends.min())))
+    counts = {
+        n: np.histogram(np.clip(s, low, high), _BINS, (low, high))[0] / len(s)
+        for n, s in sides.items()
+    }
+    return {"low": float(low), "high": float(high)} | {
+        n: c.round(4).tolist() for n, c in counts.items()
+    }
+
+
+def roc_curve(known: Array, unknown: Array) -> list[list[float]]:
+    thresholds = np.quantile(np.concatenate([known, unknown]), np.linspace(1, 0, 120))
+    rates = [
+        1 - np.searchsorted(np.sort(side), thresholds) / len(side) for side in (known, unknown)
+    ]
+    return [[0.0, 0.0], *np.column_stack(rates).round(4).tolist()]
+
+
+def rank_scatter(first: Array, second: Array) -> list[list[float]]:
+    ranks = np.column_stack([rankdata(first), rankdata(second)]) / len(first)
+    points: list[list[float]] = ranks[:: 1 + len(ranks) // _POINTS].round(3).tolist()
+    return points
+
+
+def strangest_training(study: Study, rows: Array, scores: Array) -> list[dict[str, Any]]:
+    order = np.argsort(-scores, kind="stable")[:_STRANGEST]
+    training, places = study.training, rows[order]
+    classes = training.captions(places) if training.labels is not None else [None] * len(places)
+    shown = zip(
+        training.ids[places], classes, scores[order], training.previews(places), strict=True
+    )
+    return [
+        {"id": as_text(id_), "class": name, "score": float(score), "preview": preview}
+        for id_, name, score, preview in shown
+    ]
+
+
+def forgotten_inputs(study: Study, unknown: Mapping[str, Seen], place: int) -> list[dict[str, Any]]:
+    """The unknown inputs that one view finds most ordinary, with their nearest training inputs."""
+    key, known = study.panel.views[place].key, study.known.scores[:, place]
+    search, training, found = Neighbours(study.encodings[key].latent), study.training, []
+    for name, seen in unknown.items():
+        scores = seen.scores[:, place]
+        order = np.argsort(scores, kind="stable")[: max(2, _FORGOTTEN // len(unknown))]
+        order = order[scores[order] <= np.quantile(known, 0.95)]
+        nearest = study.rows[search.nearest(seen.encodings[key].latent[order], _MISTAKEN_FOR)[1]]
+        beside = iter(training.previews(nearest.ravel()))
+        shown = previews_of(seen.source, training.schema, seen.rows[order])
+        found += [
+            {
+                "set": name,
+                "id": as_text(seen.ids[row]),
+                "p_value": float((1 + np.sum(known >= scores[row])) / (len(known) + 1)),
+                "preview": preview,
+                "nearest": [
+                    {"caption": c, "preview": next(beside)} for c in training.captions(near)
+                ],
+            }
+            for row, preview, near in zip(order, shown, nearest, strict=True)
+        ]
+    return found

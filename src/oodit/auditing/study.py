@@ -1,0 +1,171 @@
+"""The fitted views of an audit, and what they make of each set of inputs."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oodit import metrics, runtime, splitting
+from oodit.arrays import Array
+from oodit.auditing.shifts import shifted_batches
+from oodit.data.batch import Batch
+from oodit.data.folders import IMAGE_SUFFIXES
+from oodit.data.previews import revisit
+from oodit.data.reading import open_source
+from oodit.data.source import Source
+from oodit.data.training import load_all
+from oodit.encoding import Encoding
+from oodit.errors import InputError
+from oodit.fitting import Fitting
+from oodit.fusion import Fusion
+from oodit.gathering import TrainingSet
+from oodit.panel import Panel
+from oodit.views import Pair
+
+#: An audit takes a random sample of at most this many training inputs, and of each other set.
+MOST_TRAINING, MOST_OF_A_SET = 10_000, 2000
+FEWEST_TRAINING = 20
+_SHIFTED, _SHIFTED_IF_FROZEN = 300, 64
+
+
+@dataclass
+class Seen:
+    """A set of inputs as the views see it."""
+
+    encodings: dict[str, Encoding]
+    #: (inputs, views)
+    scores: Array
+    source: Source
+    #: Each input's position in the source, and its id.
+    rows: Array
+    ids: Array
+
+
+class Study:
+    """Fits each representation once. `known` are held-out inputs: the calibration data if given."""
+
+    def __init__(
+        self, training: TrainingSet, pairs: list[Pair], seed: int, calibration: Any
+    ) -> None:
+        if len(training.batch) < FEWEST_TRAINING:
+            raise InputError(
+                f"An audit needs at least {FEWEST_TRAINING} inputs, not {len(training.batch)}."
+            )
+        self.training, self.pairs, self.seed = training, pairs, seed
+        self.fitting = Fitting(
+            pairs, training.schema, training.batch, training.labels, training.groups, seed
+        )
+        count = len(training.batch)
+        held, _, rest = splitting.split(
+            count, training.groups, seed, min(count // 4, MOST_OF_A_SET), 0
+        )
+        self.held = self._sample(held, MOST_OF_A_SET)
+        self.rows = self._sample(rest, MOST_TRAINING - len(self.held))
+        self.panel, self.encodings = self.fitting.panel(self.rows)
+        self.validation = self._see(
+            training.batch.take(self.held),
+            training.source,
+            training.rows[self.held],
+            training.ids[self.held],
+        )
+        self.known = self.validation if calibration is None else self.read(calibration)
+
+    def _sample(self, rows: Array, most: int) -> Array:
+        return np.sort(np.random.default_rng(self.seed).permutation(rows)[:most])
+
+    def _see(self, batch: Batch, source: Source, rows: Array, ids: Array) -> Seen:
+        encodings = self.panel.encode(batch)
+        return Seen(encodings, self.panel.score(encodings), source, rows, ids)
+
+    def read(self, data: Any) -> Seen:
+        schema = self.training.schema
+        source = open_source(data, schema.expected_columns())
+        loaded = load_all(source, schema, self.training.builder.encode_frozen)
+        chosen = self._sample(np.arange(len(loaded.batch)), MOST_OF_A_SET)
+        rows = np.flatnonzero(loaded.readable)[chosen]
+        return self._see(loaded.batch.take(chosen), source, rows, loaded.ids[rows])
+
+    def shift_aurocs(self) -> dict[str, Array]:
+        """For each synthetic shift, each view's AUROC."""
+        schema = self.training.schema
+        costly = schema.kind == "images" and any(pair.representation.frozen for pair in self.pairs)
+        rows = self._sample(self.known.rows, _SHIFTED_IF_FROZEN if costly else _SHIFTED)
+        pieces = [prepared.batch for _, prepared in revisit(self.known.source, schema, rows)]
+        originals = [piece.originals for piece in pieces]
+        if originals[0] is not None:
+            listed = isinstance(originals[0], list)
+            joined = (
+                [item for piece in originals for item in piece]
+                if listed
+                else np.concatenate(originals)
+            )
+        batch = replace(Batch.join(pieces), originals=None if originals[0] is None else joined)
+        shifted, found = shifted_batches(schema, batch, self.seed), {}
+        with runtime.progress("Trying synthetic shifts", len(shifted)) as advance:
+            for name, moved in shifted.items():
+                found[name] = _aurocs(self.known.scores, self.panel.score(self.panel.encode(moved)))
+                advance(1)
+        return found
+
+    def held_out_class_aurocs(self) -> tuple[list[Any], Array]:
+        """Fit again without a third of the classes, and detect those. NaN for a view that cannot
+        unlearn them."""
+        labels, areas = self.training.labels, np.full(len(self.pairs), np.nan)
+        able = [
+            i for i, p in enumerate(self.pairs) if not p.representation.may_know_training_data()
+        ]
+        classes = (
+            np.zeros(0) if labels is None else np.intersect1d(labels[self.rows], labels[self.held])
+        )
+        if labels is None or len(classes) < 3 or not able:
+            return [], areas
+        hidden = self._sample(classes, len(classes) // 3)
+        runtime.say(f"Fitting again without {len(hidden)} of the classes, to try to detect those.")
+        fitting = replace(self.fitting, pairs=[self.pairs[i] for i in able])
+        panel = fitting.panel(self.rows[~np.isin(labels[self.rows], hidden)])[0]
+        scores, unseen = fitting.scores(panel, self.held), np.isin(labels[self.held], hidden)
+        areas[able] = _aurocs(scores[~unseen], scores[unseen])
+        return [self.training.class_names[number] for number in hidden], areas
+
+    def cross_fitted_scores(self, pairs: list[Pair]) -> tuple[Array, Array]:
+        """The inputs studied, and each one's fused score under views fitted without it."""
+        rows, groups = np.union1d(self.rows, self.held), self.training.groups
+        fitting, scores = replace(self.fitting, pairs=pairs), np.empty((len(rows), len(pairs)))
+        folds = splitting.folds(
+            len(rows), None if groups is None else groups[rows], self.seed, len(rows)
+        )
+        with runtime.progress("Looking for strange training inputs", len(folds)) as advance:
+            for fold in folds:
+                panel: Panel = fitting.panel(np.delete(rows, fold))[0]
+                scores[fold] = fitting.scores(panel, rows[fold])
+                advance(1)
+        return rows, Fusion.fit(scores, np.ones(len(pairs))).apply(scores)
+
+
+def _aurocs(known: Array, unknown: Array) -> Array:
+    return np.array([metrics.auroc(*sides) for sides in zip(known.T, unknown.T, strict=True)])
+
+
+def named_sets(unknown: Any) -> Mapping[str, Any]:
+    """One set of data, a list of paths or data frames, or a mapping of names to sets."""
+    if unknown is None or isinstance(unknown, Mapping):
+        return {str(name): data for name, data in (unknown or {}).items()}
+
+    def is_set(item: Any) -> bool:
+        if isinstance(item, str | os.PathLike):
+            return os.path.exists(item) and Path(item).suffix.lower() not in IMAGE_SUFFIXES
+        return hasattr(item, "columns")
+
+    several = isinstance(unknown, list | tuple) and len(unknown) > 0 and all(map(is_set, unknown))
+    sets = list(unknown) if several else [unknown]
+    return {
+        str(data)
+        if isinstance(data, str | os.PathLike)
+        else f"unknown {place + 1}"
+        if several
+        else "unknown": data
+        for place, data in enumerate(sets)
+    }

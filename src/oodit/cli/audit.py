@@ -1,0 +1,85 @@
+"""`oodit audit`."""
+
+import sys
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from oodit.cli import options as o
+from oodit.cli.display import print_json, print_table
+from oodit.cli.fit import configured_detector
+from oodit.files import check_output
+
+
+def audit(
+    context: typer.Context,
+    data: o.KnownData,
+    unknown: o.Unknown = None,
+    output: Annotated[Path | None, o.output("Also write an HTML report.")] = None,
+    json: o.Json = False,
+    sweep: Annotated[
+        bool,
+        typer.Option("--sweep", help="Train hybrid at six weights: accuracy against detection."),
+    ] = False,
+    label: o.Label = None,
+    label_file: o.LabelFile = None,
+    text: o.Text = None,
+    ignore: o.Ignore = None,
+    keep: o.Keep = None,
+    id: o.Id = None,
+    group: o.Group = None,
+    kind: o.Kind = None,
+    views: o.Views = None,
+    calibration: o.CalibrationData = None,
+    seed: o.Seed = 0,
+    backbone: o.Backbone = None,
+    architecture: o.Architecture = None,
+    latent_dim: o.LatentDim = None,
+    epochs: o.Epochs = None,
+    device: o.Device = "auto",
+    threads: o.Threads = None,
+) -> None:
+    """Compare views on your data: has a representation forgotten the unknown?"""
+    if output is not None:
+        check_output(output, [data, label_file, calibration, backbone, *(unknown or ())])
+    from oodit.auditing.audit import audit as run_audit
+
+    arguments = configured_detector(context.params).get_params()
+    sets = {name: name for name in unknown or ()}
+    report = run_audit(
+        data, label_file, unknown=sets, sweep=sweep, calibration=calibration, **arguments
+    )
+    if output is not None:
+        report.to_html(output)
+        print(f"Wrote {output}.", file=sys.stderr)
+    (print_json if json else print_audit)(report.to_dict())
+
+
+def _rows(entries: list[dict[str, Any]], keys: list[str]) -> list[list[str]]:
+    def cell(entry: dict[str, Any], key: str) -> str:
+        if key == "density_spearman" and entry.get("is_reference"):
+            return "(ref.)"
+        value = entry[key]
+        return "" if value is None else f"{value:.3f}" if isinstance(value, float) else value
+
+    return [[cell(entry, key) for key in keys] for entry in entries]
+
+
+def print_audit(found: dict[str, Any]) -> None:
+    columns = {"auroc": "AUROC", "probe_auroc": "probe"} if found["n_unknown"] else {}
+    columns |= {"proxy_auroc": "proxy", "density_spearman": "density", "accuracy": "accuracy"}
+    keys = ["view", *columns, "diagnosis"]
+    print_table(["view", *columns.values(), "diagnosis"], _rows(found["views"], keys), "Audit")
+    if found["sweep"]:
+        columns.pop("probe_auroc", None)
+        rows = _rows(found["sweep"], ["weight", *columns])
+        print_table(
+            ["weight", *columns.values()], rows, "hybrid:knn, from classifier to autoencoder"
+        )
+    strangest = ", ".join(item["id"] for item in found["strangest_training"][:6])
+    print(f"\nThe strangest training inputs: {strangest}\n\n{found['headline']}.")
+    for sentence in found["advice"]:
+        print(textwrap.fill(sentence, 96, break_long_words=False, break_on_hyphens=False))
+    print(f"\nRecommended:\n  {found['command']}")

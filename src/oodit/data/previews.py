@@ -1,0 +1,93 @@
+"""A few chosen inputs, read again and made small enough to show."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from oodit.arrays import Array
+from oodit.data.images import ImageSchema
+from oodit.data.pictures import as_pictures
+from oodit.data.schema import Prepared, Schema
+from oodit.data.source import Source
+from oodit.data.tables.cells import as_text
+from oodit.errors import OoditWarning
+
+_THUMBNAIL, _CHARACTERS, _CELLS = 96, 240, 12
+
+
+def revisit(source: Source, schema: Schema, rows: Array) -> Iterator[tuple[Array, Prepared]]:
+    """Only these rows of the source, in its order and in pieces, with the rows that are readable."""
+    start, wanted = 0, np.unique(rows)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OoditWarning)  # the first reading gave them
+        for chunk in schema.adapt(source).chunks() if len(wanted) else ():
+            here = wanted[(wanted >= start) & (wanted < start + len(chunk))]
+            if len(here):
+                picked = chunk.take(here - start)
+                prepared = schema.prepare(
+                    replace(picked, ids=here) if chunk.ids is None else picked
+                )
+                yield here[prepared.readable], prepared
+            start += len(chunk)
+            if start > wanted[-1]:
+                return
+
+
+def previews_of(source: Source, schema: Schema, rows: Array) -> list[str]:
+    """One for each of `rows`, in their order."""
+    found: dict[int, str] = {}
+    for readable, prepared in revisit(source, schema, rows):
+        found |= zip(readable.tolist(), previews(schema, prepared), strict=True)
+    return [found.get(row, "") for row in rows.tolist()]
+
+
+def previews(schema: Schema, prepared: Prepared) -> list[str]:
+    """For each readable input: an image's data URL, or else a short text."""
+    batch = prepared.batch
+    if isinstance(schema, ImageSchema):
+        photos = schema.unit_range and schema.channels in (1, 3, 4)
+        shown = as_pictures(batch.originals) if photos else stretched(batch.values)
+        return [data_url(picture) for picture in shown]
+    if schema.kind == "text":
+        return [_shortened(text, _CHARACTERS) for text in batch.originals]
+    if schema.kind == "vectors":
+        return [_listed([f"{value:.3g}" for value in row[: _CELLS + 1]]) for row in batch.values]
+    columns = list(prepared.chunk.items.items())[: _CELLS + 1]
+    return [
+        _listed([f"{name} = {_cell(cells[row])}" for name, cells in columns])
+        for row in prepared.readable
+    ]
+
+
+def stretched(values: Array) -> list[Image.Image]:
+    """Images on any scale and with any channels, each from its own darkest to its lightest."""
+    shown = values if values.shape[1] == 3 else values.mean(axis=1, keepdims=True)
+    low, high = (end(shown, axis=(1, 2, 3), keepdims=True) for end in (np.min, np.max))
+    return as_pictures((shown - low) / np.maximum(high - low, 1e-12))
+
+
+def data_url(picture: Image.Image) -> str:
+    small, buffer = picture.copy(), io.BytesIO()
+    small.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    form = "png" if max(picture.size) <= _THUMBNAIL / 2 else "jpeg"
+    small.info.clear()  # a photo's comment or colour profile is not ours to pass on
+    small.save(buffer, form)
+    return f"data:image/{form};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def _cell(cell: Any) -> str:
+    return _shortened(f"{cell:.6g}" if isinstance(cell, float) else as_text(cell), 30) or "(empty)"
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most] + "..."
+
+
+def _listed(cells: Sequence[str]) -> str:
+    return ", ".join(cells[:_CELLS]) + ", ..." * (len(cells) > _CELLS)

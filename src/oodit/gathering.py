@@ -1,0 +1,138 @@
+"""From a user's data and settings to inputs that views can be fitted on."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.data.batch import Batch
+from oodit.data.labels import number_classes, number_groups, read_labels
+from oodit.data.previews import previews_of
+from oodit.data.reading import open_source
+from oodit.data.schema import Schema, prepared_chunks
+from oodit.data.source import Source
+from oodit.data.tables.cells import as_text
+from oodit.data.training import Reading, load_all, open_training, too_few
+from oodit.defaults import default_backbone
+from oodit.errors import InputError, warn
+from oodit.repeats import row_digests, without_copies
+from oodit.views import Pair, PairBuilder
+
+
+@dataclass(frozen=True)
+class Settings:
+    views: Any = None
+    #: Set on every part that has them.
+    shared_options: dict[str, Any] = field(default_factory=dict)
+    reading: Reading = field(default_factory=Reading)
+    alpha: float = 0.05
+    seed: int = 0
+    calibration_method: str = "auto"
+    examples: bool = True
+
+
+@dataclass
+class TrainingSet:
+    """Readable training inputs without copies, already encoded by each frozen representation."""
+
+    source: Source
+    schema: Schema
+    batch: Batch
+    #: Each input's position in the source, and its id.
+    rows: Array
+    ids: Array
+    digests: Array
+    labels: Array | None
+    class_names: list[Any]
+    groups: Array | None
+    builder: PairBuilder
+    #: The spec of the frozen representation that suits this data, if it was wanted.
+    backbone: str | None
+
+    def captions(self, places: Array) -> list[str]:
+        """Each input's class name, or else its id."""
+        if self.labels is None:
+            return [as_text(id_) for id_ in self.ids[places]]
+        return [str(self.class_names[label]) for label in self.labels[places]]
+
+    def previews(self, places: Array) -> list[str]:
+        return previews_of(self.source, self.schema, self.rows[places])
+
+
+def gather(
+    data: Any,
+    labels: Any,
+    groups: Any,
+    settings: Settings,
+    calibration: Any = None,
+    with_backbone: bool = False,
+) -> TrainingSet:
+    """Whatever can be refused is refused before the inputs are encoded. The backbone that suits
+    the data encodes them too if there are no views, or `with_backbone`."""
+    opened = open_training(data, settings.reading)
+    source, schema = opened.source, opened.schema
+    if source.length is not None:
+        labels = None if labels is None else read_labels(labels, source.length, "labels")
+        groups = None if groups is None else read_labels(groups, source.length, "groups")
+    if calibration is not None:
+        next(prepared_chunks(open_source(calibration, schema.expected_columns()), schema), None)
+    builder = PairBuilder(schema.kind, settings.shared_options)
+    backbone = None
+    if settings.views is not None:
+        builder.pairs(settings.views, labelled=opened.labelled or labels is not None)
+    if settings.views is None or with_backbone:
+        sample = (
+            next(prepared_chunks(source, schema)).batch.values if schema.kind == "images" else None
+        )
+        backbone = default_backbone(schema, "backbone" in settings.shared_options, sample)
+        if backbone is not None:
+            builder.representation(backbone)
+    loaded = load_all(source, schema, builder.encode_frozen)
+    digests = row_digests(loaded.batch.values)
+    kept = without_copies(loaded.batch.values, digests)
+    if len(kept) < len(digests):
+        warn(
+            f"The training data consists of copies. Keeping {len(kept):,} of its {len(digests):,} rows."
+        )
+    if len(kept) < 2:
+        raise too_few(source, len(kept))
+    rows = np.flatnonzero(loaded.readable)[kept]
+
+    def beside(given: Any, read: Array | None, what: str) -> Array | None:
+        values = read if given is None else given
+        return None if values is None else read_labels(values, len(loaded.readable), what)[rows]
+
+    names, members = (
+        beside(labels, loaded.labels, "labels"),
+        beside(groups, opened.groups, "groups"),
+    )
+    numbers, class_names = (None if names is None else number_classes(names)) or (None, [])
+    batch = loaded.batch if len(kept) == len(digests) else loaded.batch.take(kept)
+    schema.learn_range(batch.values)
+    for encoding in batch.encodings.values():
+        # An embedding's last layer is no classifier of these labels.
+        if encoding.logits is not None and len(class_names) not in (0, encoding.logits.shape[1]):
+            encoding.logits = None
+    members = None if members is None else number_groups(members)
+    ids, digests = loaded.ids[rows], digests[kept]
+    return TrainingSet(
+        source, schema, batch, rows, ids, digests, numbers, class_names, members, builder, backbone
+    )
+
+
+def checked_pairs(training: TrainingSet, views: Any) -> list[Pair]:
+    """The views, checked against what the data turned out to hold."""
+    pairs = training.builder.pairs(views, labelled=training.labels is not None)
+    for pair in pairs:
+        encoding = training.batch.encodings.get(pair.representation.key)
+        if "logits" in pair.scorer.needs and encoding is not None and encoding.logits is None:
+            classes = len(training.class_names)
+            raise InputError(
+                f"The view {pair.name} is impossible: {pair.scorer.name} needs logits, but the "
+                f"network does not output one value for each of the {f'{classes} ' * bool(classes)}"
+                "classes. Use a scorer of the latent, such as knn."
+            )
+        if len(training.class_names) == 1 and any("labels" in part.needs for part in pair):
+            warn(f"The view {pair.name} tells classes apart, but there is only one: it is blind.")
+    return pairs

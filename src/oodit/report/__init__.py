@@ -1,0 +1,1 @@
+"""Self-contained HTML reports, built as plain data and then a template."""

@@ -1,0 +1,64 @@
+"""A report: plain data, and the template that turns it into one HTML file."""
+
+import html
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from oodit import __version__
+from oodit.files import check_output, replacing
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """Shows itself in a notebook. `to_dict` gives its figures, and `to_html` the page."""
+
+    _template: str
+    _data: dict[str, Any]
+    _charts: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON, without the pictures and excerpts of inputs."""
+        plain: dict[str, Any] = _without_previews(self._data)
+        return plain
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The page, which opens offline. Also written to `path`, if given."""
+        import jinja2
+
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        templates.filters |= {"figure": _figure, "count": "{:,}".format}
+        template = templates.get_template(self._template)
+        page = template.render(**self._data, charts=self._charts, version=__version__)
+        if path is not None:
+            check_output(Path(path))
+            with replacing(Path(path)) as temporary:
+                temporary.write_text(page, encoding="utf-8", errors="replace")
+        return page
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that the page's styles and the notebook's leave each other alone.
+        return (
+            f'<iframe srcdoc="{html.escape(self.to_html())}" sandbox="allow-scripts" '
+            'style="width:100%;height:760px;border:0"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join([f"{self._data['headline']}.", *self._data["advice"]])
+
+
+def _figure(value: float | None, form: str = ".3f") -> str:
+    return "\N{EN DASH}" if value is None else format(value, form)
+
+
+def _without_previews(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_previews(item) for key, item in value.items() if "preview" not in key}
+    return [_without_previews(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,211 @@
+"""The report on a batch of scored inputs. Its size does not grow with the batch."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from oodit import results
+from oodit.arrays import Array
+from oodit.calibration import Calibration
+from oodit.data.pictures import as_pictures
+from oodit.data.previews import data_url, previews, revisit, stretched
+from oodit.data.source import Source
+from oodit.data.tables.cells import as_text
+from oodit.detector import Detector
+from oodit.model import Model, Scored
+from oodit.report.page import Report
+from oodit.results import Findings
+
+_STRANGEST, _UNREADABLE, _POINTS, _NEAREST = 24, 50, 1500, 3
+_SLIDER = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3)
+#: A shift is announced only on evidence this strong, and if it moves this share of the batch.
+_SHIFT_P_VALUE, _SHIFT_SIZE = 0.01, 0.02
+
+
+def score_report(
+    detector: Detector, X: Any, alpha: float | None = None, fdr: float | None = None
+) -> Report:
+    """Score `X` and describe it: how many were flagged, whether it has shifted, what is strangest."""
+    with detector._running():
+        model = detector._fitted
+        rate, collector = results.chosen_rate(model, alpha, fdr), Collector(model, [model.open(X)])
+        for _ in collector.watching(results.findings(model, collector.sources, rate)):
+            pass
+        return collector.report(rate, fdr is not None)
+
+
+class Collector:
+    """Watches findings go by, and keeps counts and a bounded sample."""
+
+    def __init__(self, model: Model, sources: Sequence[Source]) -> None:
+        self.model, self.sources = model, sources
+        self.tally = model.calibration.tally(np.zeros(0))
+        self.doubted = self.tally.copy()
+        self.read: Counter[str] = Counter()
+        self.unreadable: list[dict[str, str]] = []
+        self.strangest = self.sample = results.join([]) | {
+            "row": np.zeros(0, int),
+            "draw": np.zeros(0),
+        }
+        self._random = np.random.default_rng(0)
+
+    def watching(self, found: Iterable[Findings]) -> Iterator[Findings]:
+        for piece in found:
+            self._add(piece)
+            yield piece
+
+    def _add(self, piece: Findings) -> None:
+        count, name, tally = len(piece["score"]), piece["source"][0], self.model.calibration.tally
+        self.tally += tally(piece["p_value"])
+        self.doubted += tally(piece["p_value"][piece["doubt"] != ""])
+        unreadable = np.isnan(piece["score"])
+        for row in np.flatnonzero(unreadable)[: _UNREADABLE - len(self.unreadable)]:
+            self.unreadable.append(
+                {"id": as_text(piece["id"][row]), "source": name, "reason": piece["problem"][row]}
+            )
+        extra = {"row": self.read[name] + np.arange(count), "draw": self._random.random(count)}
+        readable = {key: values[~unreadable] for key, values in {**piece, **extra}.items()}
+        self.strangest = _highest([self.strangest, readable], "score", _STRANGEST)
+        self.sample = _highest([self.sample, readable], "draw", _POINTS)
+        self.read[name] += count
+
+    def report(self, rate: float, fdr: bool) -> Report:
+        model, calibration = self.model, self.model.calibration
+        cutoff = calibration.fdr_cutoff(self.tally, rate) if fdr else rate
+        readable = int(self.tally.sum())
+        stops = [
+            self._at(alpha)
+            for alpha in sorted({cutoff, *(a for a in _SLIDER if a >= calibration.levels[0])})
+        ]
+        now, shift = self._at(cutoff), _shift(calibration, self.tally)
+        unsure = np.column_stack(
+            [self.sample[key] for key in ("epistemic", "aleatoric", "p_value")]
+        )
+        unsure = unsure[np.isfinite(unsure).all(axis=1)]
+        deciles = np.minimum(np.ceil(calibration.levels * 20 - 1e-9).astype(int) - 1, 19)
+        data = {
+            "headline": f"{now['flagged']:,} of {readable:,} inputs are flagged as unknown",
+            "advice": [_on_chance(now, rate, fdr), _on_shift(shift)],
+            **now,
+            "fdr": rate if fdr else None,
+            "n": self.read.total(),
+            "n_unreadable": self.read.total() - readable,
+            "shift": shift,
+            "sources": [source.name for source in self.sources if source.name],
+            "kind": model.schema.kind,
+            "views": [view.name for view in model.panel.views],
+            "n_calibration": len(calibration),
+            "n_examples": len(model.examples.previews) if model.examples else 0,
+            "strangest": self._cards(),
+            "unreadable": self.unreadable,
+        }
+        charts = {
+            "stops": stops,
+            "start": stops.index(now),
+            "p_values": (np.bincount(deciles, self.tally, 20) / max(readable, 1)).tolist(),
+            "even": (np.bincount(deciles, minlength=20) / len(deciles)).tolist(),
+            "uncertainty": unsure.tolist(),
+        }
+        return Report("scores.html", data, charts)
+
+    def _at(self, alpha: float) -> dict[str, Any]:
+        within = self.model.calibration.levels <= alpha
+        return {
+            "alpha": alpha,
+            "flagged": int(self.tally[within].sum()),
+            "by_chance": round(float(within.mean() * self.tally.sum())),
+            "ambiguous": int(self.doubted[~within].sum()),
+        }
+
+    def _cards(self) -> list[dict[str, Any]]:
+        """The strangest inputs are read again, so that none had to be held in memory."""
+        wanted, cards = defaultdict(list), []
+        for name, row in zip(self.strangest["source"], self.strangest["row"], strict=True):
+            wanted[name].append(row)
+        for source in {source.name: source for source in self.sources}.values():
+            for _, prepared in revisit(
+                source, self.model.schema, np.array(wanted[source.name], int)
+            ):
+                if len(prepared.batch):
+                    cards += _describe(self.model, self.model.score(prepared), source.name)
+        return sorted(cards, key=lambda card: -card["score"])
+
+
+def _highest(pieces: list[Findings], key: str, count: int) -> dict[str, Array]:
+    joined = results.join(pieces)
+    rows = np.argsort(-joined[key], kind="stable")[:count]
+    return {name: values[rows] for name, values in joined.items()}
+
+
+def _describe(model: Model, scored: Scored, source: str) -> list[dict[str, Any]]:
+    found, rows = results.examine(model, scored, source, rate=1.0), scored.prepared.readable
+    latent = scored.encodings[model.panel.views[0].key].latent
+    nearest = model.examples.nearest(latent, _NEAREST) if model.examples else [[]] * len(rows)
+    shown = zip(
+        rows, previews(model.schema, scored.prepared), nearest, _decoded(model, scored), strict=True
+    )
+    return [
+        {
+            "id": as_text(found["id"][row]),
+            "source": source,
+            "p_value": float(found["p_value"][row]),
+            "score": float(found["score"][row]),
+            "reason": found["suspicion"][row],
+            "view": found["view"][row],
+            "prediction": found["prediction"][row],
+            "preview": preview,
+            "decoded_previews": decoded,
+            "nearest": near,
+        }
+        for row, preview, near, decoded in shown
+    ]
+
+
+def _decoded(model: Model, scored: Scored) -> list[list[str]]:
+    """For each image, its reconstruction and its error map, if a view has a decoder."""
+    batch = scored.prepared.batch
+    decoders = [
+        part for part in model.panel.representations.values() if "reconstruction" in part.gives
+    ]
+    if model.schema.kind != "images" or not decoders:
+        return [[]] * len(batch)
+    decoded = max(decoders, key=lambda part: part.slow).reconstruct(batch)
+    error = np.abs(decoded - batch.values).mean(axis=1, keepdims=True)
+    heat = error / np.maximum(error.max(axis=(1, 2, 3), keepdims=True), 1e-12)
+    glowing = np.clip(3 * heat - np.arange(3)[:, None, None], 0, 1)  # black, red, yellow, white
+    plain = getattr(model.schema, "unit_range", False) and decoded.shape[1] in (1, 3)
+    pictures = zip(
+        as_pictures(decoded) if plain else stretched(decoded), as_pictures(glowing), strict=True
+    )
+    return [[data_url(picture) for picture in pair] for pair in pictures]
+
+
+def _shift(calibration: Calibration, tally: Array) -> dict[str, Any]:
+    """A one-sided Kolmogorov-Smirnov test of the batch against the calibration scores. It counts
+    both sample sizes, since all the p-values share one calibration set."""
+    batch, known = int(tally.sum()), len(calibration)
+    excess = float(np.max(np.cumsum(tally) / max(batch, 1) - calibration.levels, initial=0))
+    p_value = float(np.exp(-2 * excess**2 * batch * known / (batch + known)))
+    return {
+        "shifted": p_value < _SHIFT_P_VALUE and excess > _SHIFT_SIZE,
+        "p_value": p_value,
+        "excess": excess,
+    }
+
+
+def _on_chance(now: dict[str, Any], rate: float, fdr: bool) -> str:
+    if fdr:
+        return f"With the false discovery rate held to {rate:g}, p-values up to {now['alpha']:.2g} are flagged."
+    return f"At alpha = {rate:g}, chance alone would flag about {now['by_chance']:,}."
+
+
+def _on_shift(shift: dict[str, Any]) -> str:
+    p_value = f"p = {shift['p_value']:.2g}" if shift["p_value"] >= 1e-6 else "p < 0.000001"
+    if not shift["shifted"]:
+        return f"The batch as a whole shows no clear shift from the known data ({p_value})."
+    return (
+        f"The batch as a whole has shifted ({p_value}): about {shift['excess']:.0%} of it, or more, "
+        "is stranger than known data would be."
+    )
