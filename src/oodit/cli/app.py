@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from oodit import __version__
-from oodit.cli import audit, demo, evaluate, fit, info, methods, reproduce, score
+from oodit.cli import audit, demo, evaluate, export, fit, info, methods, reproduce, score
 from oodit.errors import InputError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     fit.recalibrate,
     audit.audit,
     reproduce.reproduce,
+    export.export,
     info.info,
     methods.methods,
 ):

@@ -35,6 +35,12 @@ def score(
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Also write an HTML report.")
     ] = None,
+    engine: Annotated[
+        str, typer.Option(metavar="local|ray", help="ray spreads the work over cores or a cluster.")
+    ] = "local",
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A cluster to join. [default: start one]")
+    ] = None,
     backbone: o.MovedBackbone = None,
     device: o.Device = "auto",
     threads: o.Threads = None,
@@ -43,6 +49,9 @@ def score(
     from oodit import results, runtime, writers
     from oodit.storage import read_model
 
+    if engine not in ("local", "ray"):
+        raise InputError(f"--engine must be local or ray, not {engine!r}.")
+    on_ray = engine == "ray" or ray_address is not None
     if output is not None:
         check_output(output, [model, *data])
         writers.check_suffix(output)
@@ -57,12 +66,17 @@ def score(
             counts.update(table["verdict"].value_counts().to_dict())
             yield table
 
-    with runtime.using(device=device, threads=threads, verbose=True):
+    with runtime.using(device="cpu" if ray_address else device, threads=threads, verbose=True):
         loaded = read_model(model)
         loaded.attach((), backbone)
         rate = results.chosen_rate(loaded, alpha, fdr)
         sources = [loaded.open(name) for name in data]
-        found = results.findings(loaded, sources, rate)
+        if on_ray:
+            from oodit.engines import ray_scoring
+
+            found = ray_scoring.findings(loaded, sources, rate, ray_address, device)
+        else:
+            found = results.findings(loaded, sources, rate)
         if report is not None:
             from oodit.report.scoring import Collector
 

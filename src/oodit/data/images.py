@@ -33,6 +33,8 @@ class ImageSchema(Schema):
     working_size: list[int]
     #: Fitted on an array, so an array of another shape is a mistake rather than another photo.
     from_array: bool
+    #: Whether the training images were finer than 8 bits.
+    floats: bool
     #: Whether the training pixels lay within 0 to 1. Unknown until they have all been read.
     unit_range: bool | None = None
 
@@ -51,7 +53,9 @@ class ImageSchema(Schema):
             raise InputError(f"{source.title} holds images with no pixels.")
         factor = 1 if height * width <= SMALL_PIXELS else math.sqrt(_SHRUNK_PIXELS / height / width)
         working = [max(1, round(side * factor)) for side in (height, width)]
-        return cls(channels, [height, width], working, isinstance(first, np.ndarray))
+        from_array = isinstance(first, np.ndarray)
+        floats = from_array and pictures.full_scale(first.dtype) != 255
+        return cls(channels, [height, width], working, from_array, floats)
 
     def describe(self) -> str:
         colour = {1: "grey", 3: "colour"}.get(self.channels, f"{self.channels}-channel")

@@ -9,7 +9,7 @@ from oodit.state import Stateful
 
 #: Directions are estimated from an even sample of at most this many rows.
 _ROWS, _ROWS_IF_WIDE = 20_000, 3000
-_BLOCK = 4096
+_BLOCK, _EXACT_RANK = 4096, 800
 
 
 def _sample(rows: int, width: int) -> Array:
@@ -33,6 +33,17 @@ def spectrum(centred: Array) -> tuple[Array, Array]:
     return variances, vectors * signs
 
 
+def _leading(centred: Array, count: int) -> tuple[Array, Array]:
+    """At least the first `count` of `spectrum`. For a few of very many, by random projection."""
+    if min(centred.shape) <= max(_EXACT_RANK, 4 * count):
+        return spectrum(centred)
+    from sklearn.utils.extmath import randomized_svd
+
+    _, lengths, directions = randomized_svd(centred, count, n_iter=3, random_state=0)
+    kept = lengths > lengths[0] * 1e-6
+    return lengths[kept] ** 2 / len(centred), directions[kept].T
+
+
 def class_means(values: Array, labels: Array) -> tuple[Array, Array]:
     """The mean of each class that occurs, and each row's place among them."""
     _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
@@ -54,9 +65,11 @@ class Subspace(Stateful):
         the rows, and always leaving a residual."""
         sample = values[_sample(*values.shape)].astype(np.float64)
         centre = sample.mean(axis=0)
-        variances, directions = spectrum(sample - centre)
+        sample -= centre
+        variances, directions = _leading(sample, components or most)
         if components is None:
-            enough = 1 + int(np.searchsorted(np.cumsum(variances), 0.95 * variances.sum()))
+            total = np.einsum("ij,ij->", sample, sample) / len(sample)
+            enough = 1 + int(np.searchsorted(np.cumsum(variances), 0.95 * total))
             components = min(enough, most, len(sample) // 2, values.shape[1] - 1)
         basis = (
             directions[:, : max(components, 1)] if len(variances) else np.zeros((len(centre), 1))

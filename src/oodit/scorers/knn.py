@@ -8,6 +8,8 @@ from oodit.parts import option
 from oodit.scorers.reference import NeighbourScorer
 from oodit.state import fitted
 
+TIE_MARGIN, LEAST_WEIGHT = 0.01, 1e-3
+
 
 @dataclass(eq=False)
 class Knn(NeighbourScorer):
@@ -43,10 +45,16 @@ class LocalKnn(NeighbourScorer):
 
     def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
         super().fit(training, labels, seed)
+        self.reference.depth = max(self.reference.depth, self.k + 1)
         own = self.reference.own_nearest(self.k)[0].mean(axis=1)
         self.spacing = (own + (0.5 * own.mean() or 1.0)).astype(np.float32)
 
     def score(self, encoding: Encoding) -> Array:
-        distances, indices = self.reference.nearest(encoding, self.k)
-        ratio: Array = distances.mean(axis=1) / self.spacing[indices].mean(axis=1, dtype=np.float64)
+        distances, indices = self.reference.nearest(encoding, self.k + 1)
+        near, beyond = distances[:, : self.k], distances[:, -1:]
+        # A neighbour that ties with the first one left out is in by rounding alone. It fades, so
+        # that the score does not jump with the hardware.
+        weights = np.clip((beyond - near) / (TIE_MARGIN * beyond + 1e-30), LEAST_WEIGHT, 1)
+        around = np.average(self.spacing[indices[:, : self.k]], axis=1, weights=weights)
+        ratio: Array = near.mean(axis=1) / around
         return ratio

@@ -32,7 +32,7 @@ class Column(Stateful):
         return self.type in ("number", "date")
 
     @cached_property
-    def _codes(self) -> dict[str, int]:
+    def codes(self) -> dict[str, int]:
         codes = {name: code for code, name in enumerate(self.categories)}
         if self.type == "boolean":  # databases write booleans as 1 and 0
             codes |= {d: codes[w] for d, w in (("1", "true"), ("0", "false")) if w in codes}
@@ -57,7 +57,7 @@ class Column(Stateful):
                     "first. Write the dates as 2025-04-03, or leave the column out with --ignore."
                 )
             return read_dates(cells, order or self.order)
-        return map_distinct(cells, lambda cell: self._codes.get(category(cell), UNSEEN), np.float64)
+        return map_distinct(cells, lambda cell: self.codes.get(category(cell), UNSEEN), np.float64)
 
     def show(self, value: float) -> str:
         """A number or a date in the column's own units."""

@@ -1,0 +1,1 @@
+"""Running a scoring job somewhere other than this process."""

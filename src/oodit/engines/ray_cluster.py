@@ -1,0 +1,45 @@
+"""Starting a private Ray on this machine, or joining the user's cluster."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+from unittest import mock
+
+from oodit import runtime
+from oodit.errors import InputError, needing_extra
+
+#: Ray reads these as it is imported: listen on loopback only, and report no usage.
+_PRIVATE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """Yields the `ray` module. What Ray prints goes to standard error, away from the results."""
+    with mock.patch.dict(os.environ, {} if address else _PRIVATE), redirect_stdout(sys.stderr):
+        with needing_extra("ray"):
+            import ray
+            import ray.data
+
+        quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+        try:
+            if address:
+                ray.init(address, **quiet)
+            else:
+                # Without a dashboard, this server only gathers usage statistics, and it queries
+                # the clouds' metadata addresses even when those are turned off.
+                with mock.patch("ray._private.node.Node.start_api_server"):
+                    ray.init(
+                        "local", num_cpus=runtime.thread_count(), include_dashboard=False, **quiet
+                    )
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            where = f"reach Ray at {address}" if address else "start Ray"
+            raise InputError(f"Cannot {where}: {error}") from error
+        try:
+            logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+            ray.data.DataContext.get_current().enable_progress_bars = False
+            yield ray
+        finally:
+            ray.shutdown()

@@ -1,0 +1,1 @@
+"""A fitted detector as one ONNX graph. Each module mirrors the parts that it names."""

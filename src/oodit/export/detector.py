@@ -1,0 +1,172 @@
+"""The whole graph: inputs, views, fusion and calibration."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from oodit import __version__
+from oodit.arrays import Array
+from oodit.calibration import Calibration
+from oodit.data.images import ImageSchema
+from oodit.data.source import Chunk
+from oodit.data.tables.schema import TableSchema
+from oodit.data.vectors import VectorSchema
+from oodit.errors import InputError
+from oodit.export import inputs, parts
+from oodit.export.graph import DOUBLE, INT, IR_VERSION, OPSET, Graph, Value, side_by_side
+from oodit.files import replacing
+from oodit.fusion import Fusion
+from oodit.model import Model
+from oodit.representations.pretrained import Pretrained
+
+_PROBES = 5
+_OUTPUTS = ("score", "p_value")
+
+
+def write_onnx(model: Model, path: Path, backbone: str | None = None) -> Any:
+    """Checks the graph against the model before writing it. Returns a session that runs it."""
+    _refuse_unsupported(model)
+    model.attach((), backbone)
+    exported = _build(model)
+    if exported.ByteSize() >= onnx.checker.MAXIMUM_PROTOBUF:
+        raise InputError(
+            "The graph is over ONNX's limit of 2 GB. Lower max_reference in the views."
+        )
+    content = exported.SerializeToString()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    _verify(model, session)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+    return session
+
+
+def _refuse_unsupported(model: Model) -> None:
+    schema, panel = model.schema, model.panel
+    refused = [
+        p.spec for p in panel.representations.values() if p.name not in parts.REPRESENTATIONS
+    ]
+    refused += [view.scorer.spec for view in panel.views if view.scorer.name not in parts.SCORERS]
+    refused += [
+        f"pretrained, with the ONNX backbone {part.location}"
+        for part in model.parts()
+        if isinstance(part, Pretrained) and part.location.lower().endswith(".onnx")
+    ]
+    if schema.kind == "text":
+        names = ", ".join(part.name for part in panel.representations.values())
+        raise InputError(f"Cannot export a model of text ({names}): ONNX holds no tokenizer.")
+    if refused:
+        raise InputError(
+            f"Cannot export {', '.join(dict.fromkeys(refused))}. ONNX export covers the "
+            f"representations {', '.join(parts.REPRESENTATIONS)} and the scorers {', '.join(parts.SCORERS)}."
+        )
+    if clash := set(schema.expected_columns()) & set(_OUTPUTS):
+        raise InputError(
+            f"The column {clash.pop()!r} has the name of an output. Rename it, and fit again."
+        )
+
+
+def _build(model: Model) -> Any:
+    graph, schema, panel = Graph(), model.schema, model.panel
+    if isinstance(schema, TableSchema) and panel.features is not None:
+        given = inputs.table_inputs(graph, schema, panel.features)
+    elif isinstance(schema, ImageSchema):
+        given = inputs.image_inputs(graph, schema)
+    else:
+        assert isinstance(schema, VectorSchema)
+        given = inputs.vector_inputs(graph, schema)
+    encodings = {
+        key: parts.REPRESENTATIONS[part.name](part, schema, given)
+        for key, part in panel.representations.items()
+    }
+    scores = [
+        parts.SCORERS[view.scorer.name](view.scorer, encodings[view.key]) for view in panel.views
+    ]
+    score = _fuse(model.fusion, scores)
+    ends = [score, _p_values(model.calibration, score)]
+    if given.unreadable is not None:
+        ends = [given.unreadable.where(np.nan, value) for value in ends]
+    exported = onnx.helper.make_model(
+        graph.finish(
+            {name: (v, DOUBLE, ["batch"]) for name, v in zip(_OUTPUTS, ends, strict=True)}
+        ),
+        opset_imports=[
+            onnx.helper.make_opsetid("", OPSET),
+            onnx.helper.make_opsetid("ai.onnx.ml", 2),
+        ],
+        ir_version=IR_VERSION,
+        producer_name="oodit",
+        producer_version=__version__,
+        doc_string=f"Takes {schema.describe()}. An input is unknown where p_value <= alpha.",
+    )
+    views = json.dumps([view.name for view in panel.views])
+    onnx.helper.set_model_props(exported, {"alpha": str(model.alpha), "views": views})
+    return exported
+
+
+def _fuse(fusion: Fusion, scores: list[Value]) -> Value:
+    if not fusion.curves:
+        return scores[0]
+    evidence = []
+    for curve, score in zip(fusion.curves, scores, strict=True):
+        # A piecewise-linear curve is the sum of the stretch covered in each piece, times its slope.
+        lengths = np.append(np.diff(curve.knots), np.inf)
+        slopes = np.append(np.diff(curve.evidence) / lengths[:-1], curve.slope)
+        covered = (score.widened() - curve.knots).clip(0).op("Min", lengths)
+        evidence.append((covered * slopes).reduce("Sum", keep=True) + float(curve.evidence[0]))
+    return (side_by_side(evidence) * fusion.trust).reduce("SumSquare").op("Sqrt")
+
+
+def _p_values(calibration: Calibration, scores: Value) -> Value:
+    """A binary search for how many bounds lie below each score."""
+    count = len(calibration)
+    steps = [2**power for power in reversed(range(count.bit_length()))]
+    padded = np.pad(calibration.bounds, (1, 2 * steps[0] - 1 - count), constant_values=np.inf)
+    bounds, below = (
+        scores.graph.constant(padded),
+        scores.op("Shape").op("ConstantOfShape").cast(INT),
+    )
+    for step in steps:
+        below = below + (bounds.op("Gather", below + step) < scores).cast(INT) * step
+    return (count + 1 - below).cast(DOUBLE) / float(count + 1)
+
+
+def _probe(model: Model, entry: Any, random: np.random.Generator) -> Array:
+    if entry.type == "tensor(string)" and isinstance(model.schema, TableSchema):
+        column = next(column for column in model.schema.columns if column.name == entry.name)
+        return random.choice(column.categories, _PROBES).astype(object)
+    shares = random.random((_PROBES, *entry.shape[1:]))
+    if entry.type == "tensor(uint8)":
+        return (256 * shares).astype(np.uint8)
+    wide = getattr(model.schema, "scale", None) == "bytes"
+    return (shares * (255 if wide else 1)).astype(
+        np.float64 if "double" in entry.type else np.float32
+    )
+
+
+def _verify(model: Model, session: Any) -> None:
+    """A backbone may preprocess in a way that the graph does not know. That must not go unseen."""
+    random = np.random.default_rng(0)
+    feed = {entry.name: _probe(model, entry, random) for entry in session.get_inputs()}
+    items: Any = next(iter(feed.values()))
+    if isinstance(model.schema, TableSchema):
+        dates = {column.name for column in model.schema.columns if column.type == "date"}
+        items = {
+            n: (c * 864e8).astype("datetime64[us]") if n in dates else c for n, c in feed.items()
+        }
+    expected, found = (
+        model.score(model.schema.prepare(Chunk(items))).scores,
+        session.run(["score"], feed)[0],
+    )
+    slack = 0.02 * np.ptp(np.quantile(model.calibration.scores, [0.1, 0.9]))
+    if not np.allclose(found, expected, rtol=0.02, atol=slack + 1e-6):
+        names = ", ".join(part.spec for part in model.panel.representations.values())
+        raise InputError(
+            f"The graph of {names} does not reproduce the model's scores ({found[0]:.4g} against "
+            f"{expected[0]:.4g}), so nothing was written. With a backbone, try crop=false."
+        )

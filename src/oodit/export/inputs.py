@@ -1,0 +1,106 @@
+"""The graph's inputs, brought to the form that representations read."""
+
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+
+from oodit.data.images import ImageSchema
+from oodit.data.pictures import averaging_matrix
+from oodit.data.tables.cells import MISSING_WORDS, category
+from oodit.data.tables.columns import UNSEEN, Column
+from oodit.data.tables.features import TableFeatures
+from oodit.data.tables.schema import TableSchema
+from oodit.data.vectors import VectorSchema
+from oodit.export.graph import DOUBLE, FLOAT, INT, Graph, Value, side_by_side
+from oodit.export.linear import as_latent
+from oodit.geometry.scaling import LARGEST
+
+
+class Inputs(NamedTuple):
+    #: `Batch.values`, as doubles.
+    values: Value
+    #: For images: (inputs, channels, height, width) at full size, from 0 to 1.
+    pixels: Value | None = None
+    unreadable: Value | None = None
+
+
+def _finite(given: Value) -> tuple[Value, Value]:
+    """The values with zeros for NaN and infinity, and the rows that held any."""
+    bad = given.op("IsNaN") | given.op("IsInf")
+    rows = bad.cast(FLOAT).op("Flatten").reduce("Max") > np.float32(0)
+    return bad.where(0.0, given.cast(DOUBLE)).clip(-LARGEST, LARGEST), rows
+
+
+def vector_inputs(graph: Graph, schema: VectorSchema) -> Inputs:
+    values, unreadable = _finite(graph.input("vectors", FLOAT, ["batch", schema.width]))
+    return Inputs(values, None, unreadable)
+
+
+def image_inputs(graph: Graph, schema: ImageSchema) -> Inputs:
+    dtype = FLOAT if schema.floats else onnx.TensorProto.UINT8
+    given = graph.input("images", dtype, ["batch", *schema.size, schema.channels])
+    pixels = given.cast(FLOAT).op("Transpose", perm=[0, 3, 1, 2])
+    pixels, unreadable = _finite(pixels if schema.floats else pixels / np.float32(255))
+    small = pixels
+    if schema.working_size != schema.size:
+        rows, columns = map(averaging_matrix, schema.size, schema.working_size)
+        small = graph.double(rows) @ pixels @ graph.double(columns.T)
+    return Inputs(small, pixels, unreadable)
+
+
+def table_inputs(graph: Graph, schema: TableSchema, features: TableFeatures) -> Inputs:
+    """Mirrors `TableFeatures.apply`."""
+    places = {column: place for place, column in enumerate(features.ordered)}
+    cells = []
+    for number, column in enumerate(schema.columns):
+        if not column.is_ordered:
+            cells.append(
+                _codes(graph.input(column.name, onnx.TensorProto.STRING, ["batch"]), column)
+            )
+            continue
+        centre, scale = features.centre[places[number]], features.scale[places[number]]
+        coarse = column.type == "date" or 0 < 1e3 * scale < abs(centre)  # float32 would blur it
+        cells.append(graph.input(column.name, DOUBLE if coarse else FLOAT, ["batch"]).cast(DOUBLE))
+    blocks, never = [], cells[0].op("Shape").op("ConstantOfShape").cast(DOUBLE).widened()
+    if places:
+        numbers = side_by_side([cells[number].widened() for number in places])
+        word = numbers.op("IsInf")
+        absent, varies, gappy = (
+            numbers.op("IsNaN") | word,
+            features.scale > 0,
+            features.missing_weight > 0,
+        )
+        offset = absent.where(0.0, numbers.clip(-LARGEST, LARGEST) - features.centre)
+        changed = (offset.op("Abs") > 1e-6 * np.abs(features.centre)) & ~varies
+        odd = changed | (absent & ~gappy) | (word & ~features.had_words)
+        never = odd.cast(DOUBLE).reduce("Sum", keep=True)
+        for block, kept in (
+            (offset / np.where(varies, features.scale, 1), varies),
+            (absent.cast(DOUBLE) * features.missing_weight, gappy),
+        ):
+            blocks += [block.op("Gather", np.flatnonzero(kept), axis=1)] if kept.any() else []
+    for number, axes, weights in zip(
+        features.categorical, features.axes, features.weights, strict=True
+    ):
+        axis, weight = (
+            graph.op("Gather", table, cells[number]).widened() for table in (axes, weights)
+        )
+        blocks.append(axis.op("Equal", np.arange(axes[-1] + 1)).cast(DOUBLE) * weight)
+    return Inputs(as_latent(side_by_side([*blocks, never.op("Sqrt") * features.novelty])))
+
+
+def _codes(texts: Value, column: Column) -> Value:
+    """The graph cannot normalise a string, so it lists the spellings of each category instead."""
+    spellings = [*column.categories, *MISSING_WORDS, "yes", "no", "1", "0"]
+    for digits in filter(str.isdigit, column.categories):
+        spellings += [f"{digits}.0", *(digits.zfill(width) for width in range(len(digits) + 1, 13))]
+    codes = {text: column.codes.get(category(text), UNSEEN) for text in sorted(spellings)}
+    encoded = texts.op(
+        "LabelEncoder",
+        domain="ai.onnx.ml",
+        keys_strings=list(codes),
+        values_int64s=list(codes.values()),
+        default_int64=UNSEEN,
+    )
+    return encoded.cast(INT)

@@ -1,0 +1,72 @@
+"""Subspaces, whitening and neighbour search. Values are doubles throughout."""
+
+import numpy as np
+
+from oodit.export.graph import DOUBLE, FLOAT, INT, Value
+from oodit.geometry.neighbours import Neighbours
+from oodit.geometry.scaling import LARGEST
+from oodit.geometry.subspace import Subspace, Whitening
+from oodit.scorers.reference import Reference
+
+
+def as_latent(values: Value) -> Value:
+    """Rounds to float32 where the library does, so that a forest takes the same branches."""
+    return values.clip(-LARGEST, LARGEST).cast(FLOAT).cast(DOUBLE)
+
+
+def split(subspace: Subspace, values: Value) -> tuple[Value, Value]:
+    centred = values - subspace.centre
+    inside = centred @ values.graph.double(subspace.basis)
+    outside = centred.reduce("SumSquare") * (1 - 1e-6) - inside.reduce("SumSquare")
+    return inside, outside.clip(0).op("Sqrt")
+
+
+def whiten(whitening: Whitening, values: Value) -> Value:
+    centred, (width, rank) = values - whitening.centre, whitening.directions.shape
+    if not rank:
+        return centred * float(whitening.rest)
+    directions = values.graph.double(whitening.directions)
+    along = centred @ directions
+    if rank == width:
+        return along * whitening.factors
+    change = (along * (whitening.factors - whitening.rest)) @ directions.op("Transpose")
+    return centred * float(whitening.rest) + change
+
+
+def nearest(neighbours: Neighbours, queries: Value, k: int) -> tuple[Value, Value]:
+    graph, k = queries.graph, min(k, len(neighbours.reference))
+    if neighbours.norm == "l1":
+        return _nearest_l1(neighbours, queries, k)
+    centre = neighbours.reference.mean(axis=0, dtype=np.float64)
+    stored = graph.double(neighbours.reference)
+    centred = stored - centre
+    # |q - r|^2 without its |q|^2 picks the neighbours. Their distances are then taken exactly.
+    products = (queries - centre) @ (centred * -2.0).op("Transpose")
+    indices = (products + centred.reduce("SumSquare")).top(k, largest=False)[1]
+    offsets = stored.op("Gather", indices) - queries.widened(1)
+    return offsets.reduce("SumSquare").op("Sqrt"), indices
+
+
+def _nearest_l1(neighbours: Neighbours, queries: Value, k: int) -> tuple[Value, Value]:
+    """One query at a time: all at once would take queries x references x width of memory."""
+    graph, width = queries.graph, neighbours.reference.shape[1]
+    columns, body = graph.constant(np.ascontiguousarray(neighbours.reference.T)), graph.inner()
+    query = body.input(body.fresh_name(), FLOAT, [width]).widened()
+    distances, indices = (query - columns).op("Abs").reduce("Sum", 0).top(k, largest=False)
+    ends = {body.fresh_name(): (distances, FLOAT, [k]), body.fresh_name(): (indices, INT, [k])}
+    found = graph.several(2, "Scan", queries.cast(FLOAT), body=body.finish(ends), num_scan_inputs=1)
+    return found[0].cast(DOUBLE), found[1]
+
+
+def search(reference: Reference, latent: Value) -> tuple[Value, Value]:
+    """Mirrors `Reference.nearest`, at its full depth."""
+
+    def build() -> tuple[Value, Value]:
+        points = latent if reference.whitening is None else whiten(reference.whitening, latent)
+        points = points if reference.origin is None else points - reference.origin
+        if reference.cosine:
+            points = points / points.reduce("SumSquare", keep=True).op("Sqrt").clip(1e-30)
+        return nearest(reference.neighbours, as_latent(points), reference.depth)
+
+    found: tuple[Value, Value] = latent.graph.shared(reference, build)
+    return found
