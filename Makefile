@@ -23,6 +23,7 @@ benchmark: .venv/.runs .venv-peers/.ready
 
 benchmark-speed: .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.speed "$(DATA)"
+	.venv-peers/bin/python -m benchmarks.scale
 
 .venv/.runs: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

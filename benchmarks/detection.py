@@ -157,7 +157,8 @@ def report(results: dict[str, dict[str, Any]]) -> None:
     print_table(["adbench", "default", "false alarms", "best peer"], rows)
     if tables:
         print(
-            f"\nBest peer of each set, mean: {100 * np.mean([best_peer(f, '')[0] for f in tables.values()]):.2f}"
+            "\nBest peer of each set, mean: "
+            f"{100 * np.mean([best_peer(f, '')[0] for f in tables.values()]):.2f}"
         )
     rows = []
     for name, found in shown.items():

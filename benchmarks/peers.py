@@ -48,7 +48,7 @@ def pytorch_ood_named(name: str) -> Callable[[Any, Any], Fitted | None]:
         # Its data sets and models import torchvision, which these detectors never use.
         for part in ("", ".datasets", ".datasets.utils", ".transforms", ".transforms.functional"):
             sys.modules.setdefault(f"torchvision{part}", MagicMock())
-        for part in ("dataset", "model"):
+        for part in ("dataset", "model", "loss"):
             sys.modules.setdefault(f"pytorch_ood.{part}", MagicMock())
         from pytorch_ood import detector as detectors
 

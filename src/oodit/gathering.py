@@ -86,6 +86,8 @@ def gather(
             next(prepared_chunks(source, schema)).batch.values if schema.kind == "images" else None
         )
         backbone = default_backbone(schema, "backbone" in settings.shared_options, sample)
+        if backbone is not None and settings.views is not None and not _loads(builder, backbone):
+            backbone = None
         if backbone is not None:
             builder.representation(backbone)
     loaded = load_all(source, schema, builder.encode_frozen)
@@ -93,7 +95,8 @@ def gather(
     kept = without_copies(loaded.batch.values, digests)
     if len(kept) < len(digests):
         warn(
-            f"The training data consists of copies. Keeping {len(kept):,} of its {len(digests):,} rows."
+            f"The training data consists of copies. Keeping {len(kept):,} of its "
+            f"{len(digests):,} rows."
         )
     if len(kept) < 2:
         raise too_few(source, len(kept))
@@ -119,6 +122,17 @@ def gather(
     return TrainingSet(
         source, schema, batch, rows, ids, digests, numbers, class_names, members, builder, backbone
     )
+
+
+def _loads(builder: PairBuilder, backbone: str) -> bool:
+    """For a backbone that the user did not ask for, and that the work can do without."""
+    part: Any = builder.representation(backbone)
+    try:
+        return part.network is not None
+    except InputError:
+        warn(f"Cannot load {part.location}, so the raw input is the reference instead.")
+        del builder.representations[part.key]
+        return False
 
 
 def checked_pairs(training: TrainingSet, views: Any) -> list[Pair]:

@@ -58,4 +58,4 @@ def _telling_directions(latent: Array, labels: Array) -> Array:
     )
     between = spectrum(whitening.apply(class_means(latent, labels)[0]))[1][:, :_DISCRIMINANTS]
     directions = [whitening.pull_back(between), Subspace.fit(latent, _COMPONENTS).basis]
-    return np.concatenate(directions, axis=1).astype(np.float32)
+    return np.concatenate(directions, axis=1).astype(np.float32, order="C")

@@ -1,4 +1,4 @@
-"""The most that oodit takes. docs/limits.md states the same figures."""
+"""The most that oodit takes. docs/reference.md states the same figures."""
 
 IMAGE_PIXELS = 175_000_000
 TABLE_COLUMNS = 20_000

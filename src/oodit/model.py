@@ -102,7 +102,8 @@ class Model(Stateful):
             )
         if truncated:
             warn(
-                f"{source.title}: {truncated:,} long texts were truncated, and judged by their start."
+                f"{source.title}: {truncated:,} long texts were truncated, and judged by "
+                "their start."
             )
 
     def score(self, prepared: Prepared) -> Scored:

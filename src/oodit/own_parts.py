@@ -55,7 +55,8 @@ class OwnPart(Part):
         matches = [item for item in own if type(item).__name__ == self.class_name]
         if len(matches) <= self.number:
             raise InputError(
-                f"The model uses your own {self.spec}. Pass it again: oodit.load(path, that_object)."
+                f"The model uses your own {self.spec}. Pass it again: oodit.load(path, "
+                "that_object)."
             )
         stored, self.wrapped = self.wrapped, copy.deepcopy(matches[self.number])
         if stored is not None:

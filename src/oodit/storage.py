@@ -151,7 +151,8 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Model:
     if size > limits.MODEL_BYTES or archive.getinfo(_MEMBERS[0]).file_size > _MANIFEST_BYTES:
         raise InputError(
             f"{path} unpacks to {size / 2**30:.1f} GiB. The limit is "
-            f"{limits.MODEL_BYTES // 2**30} GiB, of which {_MANIFEST_BYTES >> 20} MiB for its manifest."
+            f"{limits.MODEL_BYTES // 2**30} GiB, of which {_MANIFEST_BYTES >> 20} MiB for "
+            "its manifest."
         )
 
     def content(name: str) -> bytes:

@@ -106,7 +106,8 @@ def _build(
             " Wrap a torch module in oodit.TorchModule." if hasattr(given, "forward") else ""
         )
         raise InputError(
-            f"{type(given).__name__} is no {registry.role}: it has no method {methods[0]}.{torch_hint}"
+            f"{type(given).__name__} is no {registry.role}: it has no method "
+            f"{methods[0]}.{torch_hint}"
         )
     if not any(given is other for other in own):
         own.append(given)

@@ -4,12 +4,8 @@ docs/audit.md measures how often the advice given without unknown data is right.
 is no firmer than that.
 """
 
-import shlex
 from collections.abc import Sequence
 from typing import Any
-
-from oodit.representations import REPRESENTATIONS
-from oodit.specs import parse_part, split_view
 
 Figures = dict[str, Any]
 
@@ -46,13 +42,20 @@ def merit(view: Figures) -> float:
     return float(view["proxy_auroc"] if view["auroc"] is None else view["auroc"])
 
 
-def _first_of_each_representation(views: Sequence[Figures]) -> list[Figures]:
+def best_view(views: Sequence[Figures], fallback: Figures) -> Figures:
+    """`fallback` reads the reference, for when every view has forgotten."""
+    return max(
+        [view for view in views if view["diagnosis"] != "forgotten"] or [fallback], key=merit
+    )
+
+
+def _best_of_each_representation(views: Sequence[Figures]) -> list[Figures]:
     """Each representation under its best scorer."""
     return list({view["representation"]: view for view in sorted(views, key=merit)}.values())
 
 
 def headline(views: Sequence[Figures]) -> str:
-    best_of_each = _first_of_each_representation(views)
+    best_of_each = _best_of_each_representation(views)
     probed = views[0]["probe_auroc"] is not None
     if forgotten := [v["representation"] for v in best_of_each if v["diagnosis"] == "forgotten"]:
         names = " and ".join(forgotten)
@@ -68,7 +71,7 @@ def headline(views: Sequence[Figures]) -> str:
 
 
 def sentences(views: Sequence[Figures], best: Figures) -> list[str]:
-    said = [_on_representation(view, views) for view in _first_of_each_representation(views)]
+    said = [_on_representation(view, views) for view in _best_of_each_representation(views)]
     if best["auroc"] is not None:
         said.append(
             f"The best view is {best['view']}, with an AUROC of {best['auroc']:.3f}. It was picked "
@@ -118,20 +121,3 @@ def recommended_views(best: Figures, safeguard: Figures) -> list[str]:
     if best["is_reference"]:
         return [best["view"]]
     return [best["view"], safeguard["view"].replace(":knn", ":knn(trust=0.5)")]
-
-
-def fit_command(data: str, flags: Sequence[str], views: Sequence[str]) -> str:
-    chosen = [word for view in views for word in ("--view", view)]
-    return shlex.join(["oodit", "fit", data or "DATA", *flags, *chosen, "-o", "model.oodit"])
-
-
-def python_call(views: Sequence[str]) -> str:
-    """The command line cannot take a user's own object."""
-    sides = (split_view(view.replace("#", "-")) for view in views)
-    written = (
-        repr(f"{left}:{right}")
-        if parse_part(left)[0] in REPRESENTATIONS.locations
-        else f"oodit.View(your_model, {right!r})"
-        for left, right in sides
-    )
-    return f"oodit.Detector(views=[{', '.join(written)}]).fit(X, y, calibration=X_held_out)"

@@ -1,23 +1,23 @@
 """`oodit.audit`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from oodit.auditing import advice, exhibits, grid
+from oodit.auditing.command import fit_command, fit_flags
 from oodit.auditing.measuring import Measurer
-from oodit.auditing.study import Seen, Study, named_sets
+from oodit.auditing.study import Study, named_sets
 from oodit.data.reading import open_source
 from oodit.data.schema import prepared_chunks
 from oodit.detector import Detector
 from oodit.errors import warn
-from oodit.gathering import Settings, TrainingSet, checked_pairs, gather
+from oodit.gathering import TrainingSet, checked_pairs, gather
 from oodit.report.page import Report
 from oodit.specs import format_part
 from oodit.views import View, reads_frozen_network
+
+_SWEPT = ("accuracy", "auroc", "proxy_auroc", "density_spearman")
 
 
 def audit(
@@ -57,13 +57,13 @@ def audit(
         training = gather(
             X, y, groups, replace(settings, views=first or None), calibration, with_backbone
         )
-        sets = named_sets(unknown)
+        sets = named_sets(unknown, training.schema)
         for data in sets.values():  # refuse unknown data of the wrong form before any training
             schema = training.schema
             next(prepared_chunks(open_source(data, schema.expected_columns()), schema), None)
         reference = grid.reference_for(training, checked_pairs(training, first) if first else [])
         compared = grid.default_grid(training, own, reference) if views is None else first
-        flags = _fit_flags(settings, y, calibration, options)
+        flags = fit_flags(settings, y, calibration, options)
         return _run(training, compared, reference, sets, sweep, calibration, settings.seed, flags)
 
 
@@ -77,10 +77,8 @@ def _run(
     seed: int,
     flags: list[str],
 ) -> Report:
-    asked, (safeguard,) = (
-        checked_pairs(training, compared),
-        checked_pairs(training, [f"{reference}:knn"]),
-    )
+    asked = checked_pairs(training, compared)
+    (safeguard,) = checked_pairs(training, [f"{reference}:knn"])
     swept = checked_pairs(training, grid.sweep_views()) if sweep else []
     pairs = list({pair.identity: pair for pair in [*asked, safeguard, *swept]}.values())
     places = {pair.identity: place for place, pair in enumerate(pairs)}
@@ -96,31 +94,21 @@ def _run(
     for view in measured:
         view["diagnosis"] = advice.diagnose(view, measured)
     views, fallback = measured[: len(asked)], measured[places[safeguard.identity]]
-    best = max(
-        [view for view in views if view["diagnosis"] != "forgotten"] or [fallback], key=advice.merit
-    )
+    best = advice.best_view(views, fallback)
     recommended = advice.recommended_views(best, fallback)
     # What has forgotten most is what a user needs to see the mistakes of.
     worst = min(
         range(len(views)),
         key=lambda i: (views[i]["diagnosis"] != "forgotten", advice.merit(views[i])),
     )
-    contamination = [
-        f"{reference}:{scorer}" for scorer in ("knn(k=10,average=true)", "local-knn", "residual")
-    ]
-    strange = study.cross_fitted_scores(checked_pairs(training, contamination))
-    own = any(
-        pair.representation.name in ("module", "own representation")
-        for pair in pairs
-        if pair.name in recommended
+    strange = study.cross_fitted_scores(
+        checked_pairs(training, grid.contamination_views(reference))
     )
     data = {
         "headline": advice.headline(views),
         "advice": advice.sentences(views, best),
         "recommended_views": recommended,
-        "command": advice.python_call(recommended)
-        if own
-        else advice.fit_command(training.source.name, flags, recommended),
+        "command": fit_command(training.source.name, flags, pairs, recommended),
         "views": views,
         "reference": safeguard.representation.spec,
         "kind": training.schema.kind,
@@ -137,49 +125,4 @@ def _run(
         "forgotten_view": views[worst]["view"] if unknown else None,
         "forgotten_inputs": exhibits.forgotten_inputs(study, unknown, worst),
     }
-    return Report("audit.html", data, _charts(study, measurer, unknown, views))
-
-
-_SWEPT = ("accuracy", "auroc", "proxy_auroc", "density_spearman")
-
-
-def _charts(
-    study: Study, measurer: Measurer, unknown: Mapping[str, Seen], views: list[dict[str, Any]]
-) -> dict[str, Any]:
-    pooled = np.concatenate([seen.scores for seen in unknown.values()]) if unknown else None
-    charts: dict[str, Any] = {"histograms": [], "densities": {}, "curves": {}}
-    for place, view in enumerate(views):
-        known, key = study.known.scores[:, place], study.panel.views[place].key
-        odd = None if pooled is None else pooled[:, place]
-        charts["histograms"].append(exhibits.histogram(known, odd))
-        if odd is not None:
-            curves = charts["curves"].setdefault(view["representation"], {})
-            curves[view["scorer"]] = exhibits.roc_curve(known, odd)
-        if not view["is_reference"]:
-            points = exhibits.rank_scatter(
-                measurer.density(measurer.reference), measurer.density(key)
-            )
-            charts["densities"][view["representation"]] = (view["density_spearman"], points)
-    return charts
-
-
-def _fit_flags(
-    settings: Settings, labels: Any, calibration: Any, options: dict[str, Any]
-) -> list[str]:
-    """What `oodit fit` must be told to read the data as this audit did."""
-    reading = settings.reading
-    given = [
-        *reading.roles.state().items(),
-        *[("text", reading.text), ("kind", reading.kind), ("seed", settings.seed or None)],
-        *[("ignore", name) for name in reading.ignore],
-        *[("keep", name) for name in reading.keep],
-        *[(name, options.get(name)) for name in ("architecture", "latent_dim", "epochs")],
-        ("backbone", settings.shared_options.get("backbone")),
-    ]
-    for flag, data in (("label-file", labels), ("calibration", calibration)):
-        if data is not None and not (flag == "label-file" and reading.roles.label):
-            given.append((flag, data if isinstance(data, str | os.PathLike) else "FILE"))
-    pairs = (
-        (f"--{name.replace('_', '-')}", str(value)) for name, value in given if value is not None
-    )
-    return [word for pair in pairs for word in pair]
+    return Report("audit.html", data, exhibits.charts(study, measurer, unknown, views))

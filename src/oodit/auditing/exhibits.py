@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from oodit.arrays import Array
+from oodit.auditing.measuring import Measurer
 from oodit.auditing.study import Seen, Study
 from oodit.data.previews import previews_of
 from oodit.data.tables.cells import as_text
@@ -80,3 +81,21 @@ def forgotten_inputs(study: Study, unknown: Mapping[str, Seen], place: int) -> l
             for row, preview, near in zip(order, shown, nearest, strict=True)
         ]
     return found
+
+
+def charts(
+    study: Study, measurer: Measurer, unknown: Mapping[str, Seen], views: list[dict[str, Any]]
+) -> dict[str, Any]:
+    pooled = np.concatenate([seen.scores for seen in unknown.values()]) if unknown else None
+    drawn: dict[str, Any] = {"histograms": [], "densities": {}, "curves": {}}
+    for place, view in enumerate(views):
+        known, key = study.known.scores[:, place], study.panel.views[place].key
+        odd = None if pooled is None else pooled[:, place]
+        drawn["histograms"].append(histogram(known, odd))
+        if odd is not None:
+            curves = drawn["curves"].setdefault(view["representation"], {})
+            curves[view["scorer"]] = roc_curve(known, odd)
+        if not view["is_reference"]:
+            points = rank_scatter(measurer.density(measurer.reference), measurer.density(key))
+            drawn["densities"][view["representation"]] = (view["density_spearman"], points)
+    return drawn

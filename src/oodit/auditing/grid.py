@@ -35,3 +35,10 @@ def default_grid(training: TrainingSet, own: list[Any], reference: str) -> list[
 
 def sweep_views() -> list[str]:
     return [f"hybrid(weight={weight}):knn" for weight in SWEPT_WEIGHTS]
+
+
+def contamination_views(reference: str) -> list[str]:
+    """Cheap enough to fit once for each fold."""
+    return [
+        f"{reference}:{scorer}" for scorer in ("knn(k=10,average=true)", "local-knn", "residual")
+    ]

@@ -13,8 +13,10 @@ from oodit.arrays import Array
 from oodit.auditing.shifts import shifted_batches
 from oodit.data.batch import Batch
 from oodit.data.folders import IMAGE_SUFFIXES
+from oodit.data.images import ImageSchema
 from oodit.data.previews import revisit
 from oodit.data.reading import open_source
+from oodit.data.schema import Schema
 from oodit.data.source import Source
 from oodit.data.training import load_all
 from oodit.encoding import Encoding
@@ -149,15 +151,19 @@ def _aurocs(known: Array, unknown: Array) -> Array:
     return np.array([metrics.auroc(*sides) for sides in zip(known.T, unknown.T, strict=True)])
 
 
-def named_sets(unknown: Any) -> Mapping[str, Any]:
-    """One set of data, a list of paths or data frames, or a mapping of names to sets."""
+def named_sets(unknown: Any, schema: Schema) -> Mapping[str, Any]:
+    """One set of data, a list of paths, arrays or data frames, or a mapping of names to sets."""
     if unknown is None or isinstance(unknown, Mapping):
         return {str(name): data for name, data in (unknown or {}).items()}
 
     def is_set(item: Any) -> bool:
         if isinstance(item, str | os.PathLike):
             return os.path.exists(item) and Path(item).suffix.lower() not in IMAGE_SUFFIXES
-        return hasattr(item, "columns")
+        shape = tuple(getattr(item, "shape", ()))
+        if not isinstance(schema, ImageSchema):
+            return len(shape) == 2
+        greys = schema.channels == 1 and shape[1:] == tuple(schema.size) and shape[0] > 1
+        return len(shape) == 4 or greys
 
     several = isinstance(unknown, list | tuple) and len(unknown) > 0 and all(map(is_set, unknown))
     sets = list(unknown) if several else [unknown]

@@ -25,7 +25,8 @@ class HubImageModel(HubModel):
         super().__init__(name, revision)
 
     def load_preprocessing(self) -> None:
-        # Always through Pillow, so that installing torchvision cannot change a saved model's scores.
+        # Always through Pillow, so that installing torchvision cannot change a saved model's
+        # scores.
         self.processor = self.from_pretrained(AutoImageProcessor, backend="pil")
         self.overrides: dict[str, Any] = {}
         blank = Image.new("RGB", (64, 64))

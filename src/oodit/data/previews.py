@@ -22,7 +22,8 @@ _THUMBNAIL, _CHARACTERS, _CELLS = 96, 240, 12
 
 
 def revisit(source: Source, schema: Schema, rows: Array) -> Iterator[tuple[Array, Prepared]]:
-    """Only these rows of the source, in its order and in pieces, with the rows that are readable."""
+    """Only these rows of the source, in its order and in pieces, with the rows that are
+    readable."""
     start, wanted = 0, np.unique(rows)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OoditWarning)  # the first reading gave them

@@ -63,7 +63,8 @@ def _refuse_unsupported(model: Model) -> None:
     if refused:
         raise InputError(
             f"Cannot export {', '.join(dict.fromkeys(refused))}. ONNX export covers the "
-            f"representations {', '.join(parts.REPRESENTATIONS)} and the scorers {', '.join(parts.SCORERS)}."
+            f"representations {', '.join(parts.REPRESENTATIONS)} and the scorers "
+            f"{', '.join(parts.SCORERS)}."
         )
     if clash := set(schema.expected_columns()) & set(_OUTPUTS):
         raise InputError(

@@ -6,7 +6,7 @@ import numpy as np
 from torch import nn
 
 from oodit.export.graph import DOUBLE, FLOAT, Value
-from oodit.networks.layers import Decoder
+from oodit.networks.layers import Decoder, PixelSigmoid
 from oodit.representations.network import Network
 
 
@@ -48,4 +48,4 @@ def _run(layer: nn.Module, value: Value) -> Value:
         how = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
         sizes = value.op("Shape", end=2).op("Concat", np.array(layer.size), axis=0)
         return value.op("Resize", None, None, sizes, **how)
-    return value.op({nn.ReLU: "Relu", nn.Sigmoid: "Sigmoid", nn.Flatten: "Flatten"}[type(layer)])
+    return value.op({nn.ReLU: "Relu", PixelSigmoid: "Sigmoid", nn.Flatten: "Flatten"}[type(layer)])

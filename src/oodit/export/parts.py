@@ -5,10 +5,11 @@ from typing import Any
 
 from oodit.data.schema import Schema
 from oodit.export import linear
-from oodit.export.graph import Value
+from oodit.export.graph import DOUBLE, Value
 from oodit.export.inputs import Inputs
 from oodit.export.trees import forest_measures
 from oodit.scorers.knn import LEAST_WEIGHT, TIE_MARGIN
+from oodit.scorers.range import CHANGED_CONSTANT
 
 #: The fields of an `Encoding`.
 Encoded = dict[str, Value]
@@ -82,9 +83,15 @@ def _mahalanobis(part: Any, encoded: Encoded) -> Value:
 def _range(part: Any, encoded: Encoded) -> Value:
     latent = encoded["latent"]
     excess = (part.low - latent).op("Max", latent - part.high) / part.span
-    worst: Value = excess.reduce("Max")
+    constant = latent.graph.constant(part.low == part.high)
+    changed = (constant & (excess > 1.0)).cast(DOUBLE).reduce("Sum")
+    excess = constant.where(-0.5, excess)
+    worst = excess.reduce("Max")
     inside = excess.reduce("Mean") if part.graded else 0.0
-    return (worst > 0.0).where((worst.clip(0) + 1.0).op("Log"), inside)
+    ranged = (worst > 0.0).where((worst.clip(0) + 1.0).op("Log"), inside)
+    return (changed > 0.0).where(
+        ranged.op("Max", changed.clip(1).op("Log") + CHANGED_CONSTANT), ranged
+    )
 
 
 def _residual(part: Any, encoded: Encoded) -> Value:

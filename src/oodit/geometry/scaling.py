@@ -13,10 +13,15 @@ def as_latent(values: Array) -> Array:
 
 
 def column_scales(values: Array) -> Array:
-    """Each column's standard deviation. A constant column has none, and borrows the median."""
+    """Each column's standard deviation. A constant has none, so it is measured against its own
+    size, or if it is 0 against the other columns."""
     spread = values.std(axis=0, dtype=np.float64)
     varies = (values.max(axis=0) > values.min(axis=0)) & (spread > 1 / LARGEST)
-    return np.where(varies, spread, np.median(spread[varies]) if varies.any() else 1.0)
+    size, usual = (
+        np.abs(values[0], dtype=np.float64),
+        np.median(spread[varies]) if varies.any() else 1.0,
+    )
+    return np.where(varies, spread, np.where(size > 1 / LARGEST, size, usual))
 
 
 def unit_rows(values: Array) -> Array:

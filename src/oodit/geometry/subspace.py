@@ -74,7 +74,7 @@ class Subspace(Stateful):
         basis = (
             directions[:, : max(components, 1)] if len(variances) else np.zeros((len(centre), 1))
         )
-        return cls(centre, basis.astype(np.float32))
+        return cls(centre, basis.astype(np.float32, order="C"))
 
     def split(self, values: Array) -> tuple[Array, Array]:
         """Each row's coordinates in the subspace, and its distance from it."""
@@ -128,7 +128,9 @@ class Whitening(Stateful):
         distance = squares - width * sphere**2
         shrinkage = np.clip(noise / distance if distance > 0 else 1, max(least_shrinkage, 1e-6), 1)
         factors = ((1 - shrinkage) * variances + shrinkage * sphere) ** -0.5
-        return cls(centre, directions.astype(np.float32), factors, (shrinkage * sphere) ** -0.5)
+        return cls(
+            centre, directions.astype(np.float32, order="C"), factors, (shrinkage * sphere) ** -0.5
+        )
 
     def apply(self, values: Array) -> Array:
         directions = self.directions.astype(np.float64)

@@ -86,6 +86,16 @@ def encoder(layout: Layout) -> nn.Sequential:
     return nn.Sequential(*layers, *pending, nn.Flatten(), *stack)
 
 
+class PixelSigmoid(nn.Sigmoid):
+    """Drops the vanishing gradients of saturated pixels. They change no weight, but decay into
+    denormal numbers, on which a processor trains a convolutional decoder three times slower."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.requires_grad:
+            input.register_hook(lambda gradient: nn.functional.hardshrink(gradient, 1e-14))
+        return super().forward(input)
+
+
 class Decoder(nn.Module):
     """The encoder's layers in reverse, with nearest-neighbour upsampling for each pool."""
 
@@ -104,7 +114,7 @@ class Decoder(nn.Module):
             else:
                 layers += [*pending, nn.Conv2d(after[0], before[0], 3, padding=1)]
                 pending = layout.activation(before[0])
-        self.rest = nn.Sequential(*layers, *([nn.Sigmoid()] if sigmoid else []))
+        self.rest = nn.Sequential(*layers, *([PixelSigmoid()] if sigmoid else []))
 
     def start_at(self, brightness: float) -> None:
         """Begin by drawing the mean pixel. From mid-grey, a decoder of dark images tends to rush

@@ -92,11 +92,20 @@ def train(
             optimiser.zero_grad()
             loss(*(as_tensor(array[rows], device) for array in arrays)).backward()
             optimiser.step()
+            if step % 100 == 99:
+                _forget_tiny_moments(optimiser)
             advance(1)
     module.zero_grad()
     module.eval()
     if not all(weights.isfinite().all() for weights in module.parameters()):
         raise InputError(f"{description} diverged. Lower its learning_rate option.")
+
+
+def _forget_tiny_moments(optimiser: torch.optim.Optimizer) -> None:
+    """A dead unit's moments decay into denormal numbers, which slow every later update."""
+    for state in optimiser.state.values():
+        for moment in (state["exp_avg"], state["exp_avg_sq"]):
+            moment.masked_fill_(moment.abs() < 1e-30, 0)
 
 
 def _minibatches(inputs: int, size: int) -> Iterator[Array]:

@@ -27,7 +27,8 @@ _SHIFT_P_VALUE, _SHIFT_SIZE = 0.01, 0.02
 def score_report(
     detector: Detector, X: Any, alpha: float | None = None, fdr: float | None = None
 ) -> Report:
-    """Score `X` and describe it: how many were flagged, whether it has shifted, what is strangest."""
+    """Score `X` and describe it: how many were flagged, whether it has shifted, what is
+    strangest."""
     with detector._running():
         model = detector._fitted
         rate, collector = results.chosen_rate(model, alpha, fdr), Collector(model, [model.open(X)])
@@ -197,7 +198,10 @@ def _shift(calibration: Calibration, tally: Array) -> dict[str, Any]:
 
 def _on_chance(now: dict[str, Any], rate: float, fdr: bool) -> str:
     if fdr:
-        return f"With the false discovery rate held to {rate:g}, p-values up to {now['alpha']:.2g} are flagged."
+        return (
+            f"With the false discovery rate held to {rate:g}, p-values up to "
+            f"{now['alpha']:.2g} are flagged."
+        )
     return f"At alpha = {rate:g}, chance alone would flag about {now['by_chance']:,}."
 
 
@@ -206,6 +210,7 @@ def _on_shift(shift: dict[str, Any]) -> str:
     if not shift["shifted"]:
         return f"The batch as a whole shows no clear shift from the known data ({p_value})."
     return (
-        f"The batch as a whole has shifted ({p_value}): about {shift['excess']:.0%} of it, or more, "
+        f"The batch as a whole has shifted ({p_value}): about {shift['excess']:.0%} of "
+        "it, or more, "
         "is stranger than known data would be."
     )

@@ -137,7 +137,8 @@ class TorchModule(Representation):
                     output = _first_tensor(self.model(inputs))
                 except (RuntimeError, IndexError) as error:
                     raise InputError(
-                        f"{self.class_name} failed on inputs of the shape {tuple(inputs.shape)}: {error}"
+                        f"{self.class_name} failed on inputs of the shape "
+                        f"{tuple(inputs.shape)}: {error}"
                     ) from error
                 if not captured:
                     raise InputError(f"The layer {self.layer!r} is not run by the model's forward.")

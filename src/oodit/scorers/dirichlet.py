@@ -1,5 +1,6 @@
 """Scorers whose network outputs a Dirichlet distribution over the class probabilities."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,13 +93,14 @@ def evidential_loss(alpha: Tensor, labels: Tensor, penalty: float) -> Tensor:
 class PosteriorNetwork(DirichletHead):
     """The lack of pseudo-counts, where each class shares its count out by a learnt density.
 
-    alpha_c = 1 + N_c p(z | c), with radial flows on a small learnt space, trained on the expected
+    alpha_c = 1 + N_c (4 pi)^(dimensions / 2) p(z | c),
+    with radial flows on a small learnt space, trained on the expected
     cross-entropy less 1e-5 times the entropy (Charpentier et al. 2020).
     """
 
     name = "posterior-network"
 
-    dimensions: int = option(32, "of the space that holds the densities", 1, 64)
+    dimensions: int = option(8, "of the space that holds the densities", 1, 64)
     transforms: int = option(6, "layers of the flow", 1, 32)
 
     def network(self) -> nn.Module:
@@ -109,7 +111,10 @@ class PosteriorNetwork(DirichletHead):
 
     def log_evidence(self, latent: Tensor) -> Tensor:
         log_density: Tensor = self.module.network(latent)
-        return log_density + latent.new_tensor(self.class_counts).clamp(min=1e-9).log()
+        # A density shrinks exponentially with the dimensions. Unscaled, every count would start
+        # near 0 and have no gradient.
+        scale = self.dimensions * math.log(4 * math.pi) / 2
+        return log_density + scale + latent.new_tensor(self.class_counts).clamp(min=1e-9).log()
 
     def loss(self, latent: Tensor, labels: Tensor) -> Tensor:
         alpha = self.alpha(latent)

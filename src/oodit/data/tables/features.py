@@ -14,6 +14,7 @@ from oodit.state import Stateful
 
 #: A column's commonest categories get an axis each. The others share one.
 _OWN_AXES = 32
+_LONG_TAIL = 0.02
 
 
 @dataclass(eq=False)
@@ -57,11 +58,14 @@ class TableFeatures(Stateful):
         axes, weights = [], []
         for column in categorical:
             counts = np.bincount(values[:, column].astype(int), minlength=sizes[column] + 1)
+            # Good-Turing: new values will be about as common as those seen exactly once. Where
+            # that is often, those stand in for them, and a new value is nothing out of range.
+            once = counts == 1
+            fresh = (once.sum() + 0.5) / (rows + 1)
+            counts[once & (once.sum() > max(1, _LONG_TAIL * rows))] = 0
             rank = np.argsort(np.argsort(-counts, kind="stable"), kind="stable")
             seen = min(np.count_nonzero(counts), _OWN_AXES + 1)
             axes.append(np.where(counts > 0, np.minimum(rank, _OWN_AXES), seen))
-            # Good-Turing: new values will be about as common as those seen exactly once.
-            fresh = (np.sum(counts == 1) + 0.5) / (rows + 1)
             weights.append(np.sqrt(-np.log(np.where(counts > 0, counts / rows, fresh))))
         missing_weight = np.sqrt(-np.log(np.where(missing > 0, missing, 1)))
         had_words = np.isinf(values[:, ordered]).any(axis=0)

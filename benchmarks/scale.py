@@ -1,0 +1,81 @@
+"""Time and peak memory of whole commands, from 100,000 to 1,000,000 rows."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.markdown import print_table
+
+SIZES, WIDTH, KNOWN_ROWS = (100_000, 1_000_000), 32, 2000
+
+
+def run(line: str) -> tuple[float, float]:
+    """Seconds, and peak resident megabytes."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "oodit", *line.split()]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, line
+    return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def write_data() -> None:
+    import numpy as np
+    import pyarrow
+    from pyarrow import csv, parquet
+
+    random = np.random.default_rng(0)
+    centres = 3 * random.normal(size=(5, WIDTH))
+    for rows in (KNOWN_ROWS, *SIZES):
+        labels = random.integers(5, size=rows)
+        values = (centres[labels] + random.normal(size=(rows, WIDTH))).round(3).astype(np.float32)
+        np.save(f"{rows}.npy", values)
+        np.save(f"{rows}-labels.npy", labels)
+        table = pyarrow.table({f"c{i}": column for i, column in enumerate(values.T)})
+        csv.write_csv(table, f"{rows}.csv")
+        parquet.write_table(table, f"{rows}.parquet")
+
+
+def rows() -> Iterator[list[str]]:
+    run(f"fit {KNOWN_ROWS}.csv -o table.oodit")
+    run(f"fit {KNOWN_ROWS}.npy -o vectors.oodit")
+    lines = {
+        "`score`, .npy, with `--report`": "score vectors.oodit {0}.npy -o out.parquet "
+        "--report {0}.html",
+        "`score`, Parquet, with `--fdr`": "score table.oodit {0}.parquet -o out.parquet --fdr 0.1",
+        "`score`, CSV to CSV": "score table.oodit {0}.csv -o out.csv",
+        "`fit`, .npy with labels": "fit {0}.npy --label-file {0}-labels.npy -o large.oodit",
+    }
+    for name, line in lines.items():
+        small, large = (run(line.format(size)) for size in SIZES)
+        ratios = [f"{after / before:.2f}x" for before, after in zip(small, large, strict=True)]
+        yield [
+            name,
+            *(f"{seconds:.1f} s, {memory:,.0f} MB" for seconds, memory in (small, large)),
+            *ratios,
+        ]
+    seconds, memory = run(f"score large.oodit {SIZES[0]}.npy -o out.parquet")
+    yield ["`score` with that last model", f"{seconds:.1f} s, {memory:,.0f} MB", "", "", ""]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        # In a process of its own: a child's peak memory starts from its parent's.
+        writer = multiprocessing.Process(target=write_data)
+        writer.start()
+        writer.join()
+        print_table(["command", *(f"{size:,} rows" for size in SIZES), "time", "memory"], rows())
+        print(
+            f"\nThe report on {SIZES[1]:,} rows: "
+            f"{Path(f'{SIZES[1]}.html').stat().st_size / 1e6:.2f} MB"
+        )
+
+
+if __name__ == "__main__":
+    main()

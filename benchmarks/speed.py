@@ -1,0 +1,192 @@
+"""Speed beside each peer, in one run with the same threads. Needs the peers' environment."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import oodit
+from benchmarks import plain_pipeline
+from benchmarks.markdown import print_table
+from benchmarks.tasks import idx
+from oodit import runtime
+from oodit.geometry.density import log_density
+from oodit.geometry.neighbours import Neighbours
+from oodit.metrics import auroc
+
+#: The work, the peer, the peer's seconds, ours, and a remark.
+Row = tuple[str, str, float, float, str]
+THREADS = runtime.thread_count()
+
+
+def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+    """The median time, and the last result."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return float(np.median(seconds)), result
+
+
+def pipeline(data: Path) -> Iterator[Row]:
+    """The forests are timed on the plain pipeline's latent."""
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearnex.ensemble import RandomForestClassifier as IntelForest
+
+    (train, y), (known, known_y) = idx(data, "mnist", "train"), idx(data, "mnist", "t10k")
+    test = np.concatenate([known, idx(data, "fashion-mnist", "t10k")[0]])
+    oodit.Detector(["pca:local-knn"]).fit(train[:99], y[:99]).inspect(test[:9])  # compile
+    encoding, (Z, new) = timed(lambda: plain_pipeline.latents(train, test))
+    growing, theirs = timed(
+        lambda: RandomForestClassifier(200, n_jobs=THREADS, random_state=0).fit(Z, y)
+    )
+    looping, (entropy, _) = timed(lambda: plain_pipeline.measures_by_tree(theirs, new))
+
+    def quality(probabilities: Any, scores: Any) -> str:
+        accuracy = np.mean(probabilities[: len(known)].argmax(axis=1) == known_y)
+        return f"{100 * accuracy:.2f} / {100 * auroc(*np.split(scores, 2)):.2f}"
+
+    fitting, forest = timed(lambda: oodit.Forest().fit(Z, y), 3)
+    scoring, found = timed(lambda: forest.uncertainty(new), 7)
+    predicting, probabilities = timed(lambda: theirs.predict_proba(new), 7)
+    remark = (
+        f"accuracy / AUROC {quality(found.probabilities, found.epistemic)} against "
+        f"{quality(probabilities, entropy)}"
+    )
+    yield "forest fit, 60,000 x 32, 200 trees", "scikit-learn", growing, fitting, remark
+    intel = timed(lambda: IntelForest(200, n_jobs=THREADS, random_state=0).fit(Z, y))[0]
+    yield "forest fit", "scikit-learn-intelex", intel, fitting, ""
+    yield "forest, all measures, 20,000 rows", "`predict_proba`", predicting, scoring, ""
+    yield "forest, all measures", "a loop over the trees", looping, scoring, ""
+
+    paper = oodit.Detector(["autoencoder:forest-entropy"], architecture="mlp")
+    seconds, table = timed(lambda: paper.fit(train, y).inspect(test))
+    alarms = np.mean(table["verdict"][: len(known)] == "unknown")
+    remark = (
+        f"AUROC {100 * auroc(*np.split(table['score'].to_numpy(), 2)):.2f}, {alarms:.1%} "
+        "false alarms"
+    )
+    yield (
+        "AE-MLP and forest, end to end",
+        "PyTorch, scikit-learn",
+        encoding + growing + looping,
+        seconds,
+        remark,
+    )
+    default = timed(lambda: oodit.Detector().fit(train, y))[0]
+    yield "default fit on MNIST", "that pipeline's fit", encoding + growing, default, ""
+
+
+def neighbours(data: Path) -> Iterator[Row]:
+    import faiss
+    from sklearn.neighbors import KernelDensity
+
+    random = np.random.default_rng(0)
+    faiss.omp_set_num_threads(THREADS)
+    for rows, width in ((15_000, 384), (60_000, 32)):
+        reference, queries = (
+            random.normal(size=(n, width)).astype(np.float32) for n in (rows, 5000)
+        )
+        index, search = faiss.IndexFlatL2(width), Neighbours(reference)
+        index.add(reference)
+        theirs, (squares, _) = timed(lambda: index.search(queries, 5), 3)  # noqa: B023
+        ours, (distances, _) = timed(lambda: search.nearest(queries, 5), 3)  # noqa: B023
+        np.testing.assert_allclose(distances**2, squares, rtol=1e-3)
+        yield f"exact `knn`, 5,000 queries of {rows:,} x {width}", "faiss, flat", theirs, ours, ""
+    points, queries = random.normal(size=(2, 5000, 10))
+    theirs, expected = timed(
+        lambda: KernelDensity(bandwidth=0.632).fit(points).score_samples(queries)
+    )
+    ours, found = timed(lambda: log_density(queries, points, 0.632), 5)
+    remark = f"largest difference {np.abs(found - expected).max():.0e}"
+    yield "`kde`, 5,000 x 5,000 x 10", "`KernelDensity`", theirs, ours, remark
+
+
+def latency(data: Path) -> Iterator[Row]:
+    from pyod.models.iforest import IForest
+
+    for name in ("penguins", "dry-bean"):
+        train, known = (
+            pd.read_csv(data / "tasks" / name / f"{part}.csv") for part in ("train", "known")
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            oodit.Detector().fit(train, "label").save(Path(folder, "m"))
+            detector, row = oodit.load(Path(folder, "m")), known[:1]
+        numbers = pd.get_dummies(train.drop(columns="label")).fillna(0).to_numpy(float)
+        forest = IForest().fit(numbers)
+        theirs = timed(lambda: forest.decision_function(numbers[:1]), 100)[0]  # noqa: B023
+        ours = timed(lambda: detector.p_value(row), 300)[0]  # noqa: B023
+        whole = timed(lambda: detector.inspect(row), 100)[0]  # noqa: B023
+        yield (
+            f"one row of {name}, `p_value`",
+            "PyOD `IForest`",
+            theirs,
+            ours,
+            f"`inspect`: {1e3 * whole:.1f} ms",
+        )
+    fitting = timed(lambda: oodit.Detector().fit(train[:1000], "label"), 3)[0]
+    yield (
+        "fit on 1,000 rows of dry-bean",
+        "PyOD `IForest`",
+        timed(lambda: IForest().fit(numbers[:1000]))[0],
+        fitting,
+        "",
+    )
+
+    def run(*command: Any) -> float:
+        return timed(lambda: subprocess.run(command, check=True, capture_output=True), 5)[0]
+
+    program = Path(sys.executable).with_name("oodit")
+    yield (
+        "`oodit --help`",
+        "`import torch`",
+        run(sys.executable, "-c", "import torch"),
+        run(program, "--help"),
+        "",
+    )
+
+
+def photos(data: Path) -> Iterator[Row]:
+    import torch
+    from PIL import Image
+
+    steel = data / "tasks" / "steel"
+    with tempfile.TemporaryDirectory() as folder:
+        oodit.Detector().fit(steel / "unknown").save(Path(folder, "m"))
+        detector, size = oodit.load(Path(folder, "m")), Path(folder, "m").stat().st_size
+    backbone = detector._fitted.parts()[0].network
+    files = sorted((steel / "known").rglob("*.jpg"))
+    pixels = torch.tensor(np.stack([backbone.pixel_values(Image.open(file)) for file in files]))
+    with torch.no_grad():
+        bare = timed(lambda: [backbone.network(batch).pooler_output for batch in pixels.split(8)])[
+            0
+        ]
+    ours = timed(lambda: detector.inspect(steel / "known"))[0]
+    remark = f"a model of 100 photos: {size / 1e6:.2f} MB"
+    yield f"scoring a folder of {len(files)} photos", "the bare forward pass", bare, ours, remark
+
+
+def main() -> None:
+    groups = {group.__name__: group for group in (neighbours, latency, photos, pipeline)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="*", choices=groups, default=groups)
+    arguments = parser.parse_args()
+    rows = (
+        (work, peer, f"{theirs:.3g} s", f"{ours:.3g} s", f"{theirs / ours:.2f}x", remark)
+        for name in arguments.only
+        for work, peer, theirs, ours, remark in groups[name](arguments.data)
+    )
+    print_table(["work", "peer", "peer's time", "oodit's", "ratio", ""], rows)
+
+
+if __name__ == "__main__":
+    main()

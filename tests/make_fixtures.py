@@ -1,0 +1,86 @@
+"""Writes the fixtures of a new model format: `python tests/make_fixtures.py FOLDER`.
+
+Files that exist are left alone. They stand for the models that users have saved.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+from samples import birds, blobs, digits, photo, sentences, tiny_image_model
+
+from oodit import Detector
+from oodit.representations import REPRESENTATIONS
+from oodit.scorers import SCORERS
+
+SMALL = {
+    "epochs": 3,
+    "widths": [8],
+    "hidden": [8],
+    "n_trees": 5,
+    "members": 3,
+    "transforms": 1,
+    "blocks": 1,
+}
+
+
+def every_part():
+    trained = [name for name in REPRESENTATIONS.locations if name != "pretrained"]
+    hybrid = REPRESENTATIONS.build("hybrid", SMALL).spec
+    return [f"{REPRESENTATIONS.build(name, SMALL).spec}:knn" for name in trained] + [
+        f"{hybrid}:{SCORERS.build(name, SMALL).spec}" for name in SCORERS.locations
+    ]
+
+
+def write(folder, name, detector, inputs):
+    path = folder / f"{name}.oodit"
+    if path.exists():
+        return
+    for part in detector._fitted.parts():
+        if part.name == "pretrained":
+            part.network  # noqa: B018  # opened before its path is forgotten
+            part.location = "backbone"
+    detector.save(path)
+    table, array = detector.inspect(inputs), isinstance(inputs, np.ndarray)
+    expected = {
+        "inputs": inputs.tolist() if array else inputs,
+        "dtype": str(inputs.dtype) if array else None,
+    }
+    path.with_suffix(".json").write_text(
+        json.dumps(expected | {"views": detector.info()["views"]} | table.to_dict("list")) + "\n"
+    )
+
+
+def main(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    vectors = (blobs(6, seed=1)[0] * np.linspace(1, 2, 6)[:, None]).round(3)
+    data, photos = digits(images=True), np.stack([photo(seed, (12, 10)) for seed in range(44)])
+    rows = birds(5, seed=1).assign(
+        mass_g=[3700, 4100, 3.7, 4500, 3900], site=["007", "x", "012", "", "105"]
+    )
+    write(folder, "vectors", Detector().fit(*blobs(60)), vectors)
+    write(folder, "every-part", Detector(every_part()).fit(*blobs(100)), vectors)
+    write(folder, "table", Detector().fit(birds(60), "species"), rows.to_dict("records"))
+    write(
+        folder,
+        "text",
+        Detector(["pca(latent_dim=8):knn"]).fit(*sentences(40)),
+        ["will it rain in 3 days", "", "🙂"],
+    )
+    images = Detector(latent_dim=8, epochs=20).fit(data.train[:100], data.labels[:100])
+    write(folder, "images", images, np.concatenate([data.known[:3], data.unknown[:3]]))
+    if not (folder / "backbone").exists():
+        tiny_image_model(folder / "backbone")
+    os.chdir(folder)
+    write(
+        Path(),
+        "backbone",
+        Detector(backbone="backbone").fit(photos[:40], np.arange(40) % 2),
+        photos[40:],
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

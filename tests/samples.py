@@ -1,0 +1,129 @@
+"""Small seeded data for the tests."""
+
+import functools
+import gzip
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.datasets import load_digits
+
+
+def blobs(rows, width=6, seed=0, classes=3):
+    random = np.random.default_rng(seed)
+    labels = random.integers(classes, size=rows)
+    centres = 4 * np.random.default_rng(99).normal(size=(classes, width))
+    return centres[labels] + random.normal(size=(rows, width)), labels
+
+
+class Digits(NamedTuple):
+    train: Any
+    labels: Any
+    known: Any
+    known_labels: Any
+    unknown: Any
+
+
+@functools.cache
+def digits(images=False):
+    """0 to 5 are known, 6 to 9 unknown."""
+    X, y = load_digits(return_X_y=True)
+    X = np.rint(X * 255 / 16).astype(np.uint8).reshape(-1, 8, 8) if images else X
+    chosen = np.random.default_rng(0).random(len(y)) < 0.7
+    train, known = (y < 6) & chosen, (y < 6) & ~chosen
+    return Digits(X[train], y[train], X[known], y[known], X[y >= 6])
+
+
+def birds(rows, seed=0):
+    """A table of every column type. Wing and mass go together."""
+    random = np.random.default_rng(seed)
+    species = random.choice(["Adelie", "Chinstrap"], rows)
+    size = random.normal(size=rows) + 2 * (species == "Adelie")
+    hatched = np.datetime64("2020-01-01") + random.integers(700, size=rows)
+    return pd.DataFrame(
+        {
+            "species": species,
+            "island": random.choice(["Île Dream", "Biscoe", "Torgersen"], rows),
+            "bill_mm": (40 + 3 * random.normal(size=rows)).round(1),
+            "wing_mm": (190 + 8 * size + random.normal(size=rows)).round(2),
+            "mass_g": (3700 + 400 * size).round().astype(int),
+            "ringed": random.random(rows) < 0.5,
+            "hatched": hatched.astype(str),
+            "site": random.choice(["007", "012", "105"], rows),
+            "version": 1,
+        }
+    )
+
+
+def photo(seed, size=(48, 40), tint=(1.0, 0.6, 0.3)):
+    """Smooth, and unlike itself when turned."""
+    coarse = np.random.default_rng(seed).random((3, 3, 1)) * np.linspace(0.3, 1, 3)[:, None, None]
+    small = Image.fromarray((255 * coarse * tint).astype(np.uint8))
+    return small.resize(size, Image.Resampling.BICUBIC)
+
+
+def photo_folder(folder, count, first_seed=0, classes=("warm", "cold"), size=(48, 40)):
+    for number in range(count):
+        name = classes[number % len(classes)]
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        tint = (1.0, 0.6, 0.3) if name == "warm" else (0.3, 0.6, 1.0)
+        photo(first_seed + number, size, tint).save(folder / name / f"{number:03}.png")
+    return folder
+
+
+def sentences(count, seed=0):
+    random = np.random.default_rng(seed)
+    forms = {
+        "bank": ["please send {} dollars to my savings", "what is the balance of account {}"],
+        "weather": ["will it rain in {} days", "is it colder than {} degrees outside"],
+    }
+    labels = random.choice(list(forms), count)
+    return [random.choice(forms[name]).format(random.integers(1e4)) for name in labels], labels
+
+
+def write_idx(path, array):
+    content = struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape)
+    content += array.astype(np.uint8).tobytes()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(gzip.compress(content) if path.suffix == ".gz" else content)
+    return path
+
+
+def tiny_image_model(folder, classes=None, seed=0, width=16):
+    """A Hugging Face folder with random weights, which resizes to 36 and crops to 32."""
+    import torch
+    import transformers
+    from transformers.models.bit.image_processing_pil_bit import BitImageProcessorPil
+
+    config = transformers.Dinov2Config(
+        hidden_size=width,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        image_size=32,
+        patch_size=8,
+        num_labels=classes or 2,
+        initializer_range=0.1,
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        build = transformers.Dinov2ForImageClassification if classes else transformers.Dinov2Model
+        model = build(config).eval()
+    processor = BitImageProcessorPil(
+        size={"shortest_edge": 36}, crop_size={"height": 32, "width": 32}
+    )
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return model, processor
+
+
+def needs_hub(name):
+    """Skips only if the model cannot be fetched. Any other failure is the test's."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(name, "model.safetensors")
+    except Exception as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")

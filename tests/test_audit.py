@@ -1,0 +1,123 @@
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import birds, digits, photo_folder, sentences, tiny_image_model
+from torch import nn
+
+import oodit
+from oodit import TorchModule, View
+from oodit.representations.pretrained import DEFAULT_BACKBONES
+from oodit.representations.trained import Trained
+
+
+class Keep(nn.Module):
+    def __init__(self, count):
+        super().__init__()
+        self.count = count
+
+    def forward(self, inputs):
+        return inputs[:, : self.count]
+
+
+def planted(rows, seed, gap=4):
+    """The classes differ in 2 of 12 dimensions."""
+    random = np.random.default_rng(seed)
+    labels = random.integers(3, size=rows)
+    X = random.normal(size=(rows, 12))
+    X[:, :2] += gap * np.array([[0, 0], [1, 0], [0, 1]])[labels]
+    return X, labels
+
+
+@pytest.mark.parametrize("with_unknown", [True, False])
+@pytest.mark.parametrize("gap", [3, 8])
+def test_a_module_that_drops_dimensions_is_diagnosed(with_unknown, gap):
+    unknown = planted(200, 1, gap)[0] + 2 * (np.arange(12) >= 2) if with_unknown else None
+    views = [View(TorchModule(Keep(count)), "knn") for count in (2, 12)]
+    found = oodit.audit(*planted(1000, 0, gap), views=views, unknown=unknown).to_dict()
+    two, twelve = json.loads(json.dumps(found, allow_nan=False))["views"]
+    assert (two["diagnosis"], twelve["diagnosis"]) == ("forgotten", "kept")
+    assert two["density_spearman"] < 0.55 < 0.95 < twelve["density_spearman"]
+    assert two["accuracy"] > twelve["accuracy"] - 0.03
+    assert found["recommended_views"][0] == twelve["view"] != two["view"]
+    assert "forgotten" in found["headline"]
+    if with_unknown:
+        assert (
+            max(two["auroc"], two["probe_auroc"])
+            < 0.62
+            < 0.97
+            < min(twelve["auroc"], twelve["probe_auroc"])
+        )
+        low, high = two["unknown"]["unknown"]["auroc_interval"]
+        assert low < 0.5 < high
+        assert found["forgotten_view"] == two["view"]
+        assert len(found["forgotten_inputs"][0]["nearest"]) == 3
+    else:
+        assert two["auroc"] is two["probe_auroc"] is None
+
+
+def test_a_weak_scorer_is_told_from_a_forgetful_representation():
+    sets = {"far": planted(150, 1)[0] + 2 * (np.arange(12) >= 2), "same": planted(150, 2)[0]}
+    views = ["raw:forest-entropy(n_trees=30)", "raw:knn"]
+    forest, knn = oodit.audit(*planted(600, 0), views=views, unknown=sets).to_dict()["views"]
+    assert (forest["diagnosis"], knn["diagnosis"]) == ("scorer", "kept")
+    assert (knn["is_reference"], knn["density_spearman"], knn["neighbours_kept"]) == (True, 1, 1)
+    assert knn["auroc"] == np.mean([found["auroc"] for found in knn["unknown"].values()])
+
+
+def test_contamination_is_found():
+    X, y = planted(400, 0)
+    X[[17, 250]] += [[6], [-6]]
+    found = oodit.audit(X, y, views=["pca:knn"]).to_dict()
+    assert {item["id"] for item in found["strangest_training"][:2]} == {"17", "250"}
+
+
+def test_the_default_grid_the_sweep_and_the_command(cli, monkeypatch):
+    birds(200).to_csv("my train.csv", index=False)
+    birds(50, seed=1).assign(bill_mm=60).to_csv("odd.csv", index=False)
+    trained, fit = [], Trained.fit
+    monkeypatch.setattr(
+        Trained, "fit", lambda part, *rest: (trained.append(part.spec), fit(part, *rest))
+    )
+    outcome = cli(
+        "audit",
+        Path("my train.csv"),
+        "--label species --unknown odd.csv --epochs 5 --sweep --json -o a.html",
+    )
+    found = json.loads(outcome.out)
+    representations, scorers = (
+        ["classifier(epochs=5)", "autoencoder(epochs=5)", "raw"],
+        ["forest-entropy", "knn", "mahalanobis"],
+    )
+    assert [view["view"] for view in found["views"]] == [
+        f"{r}:{s}" for r in representations for s in scorers
+    ]
+    assert len(trained) == len(set(trained)) == 8
+    assert [step["weight"] for step in found["sweep"]] == [0, 0.1, 0.5, 0.9, 0.99, 1]
+    assert "The price of remembering" in Path("a.html").read_text("utf-8")
+    assert cli(*map(Path, shlex.split(found["command"])[1:])).code == 0
+    assert oodit.load("model.oodit").is_outlier("odd.csv").mean() > 0.9
+
+
+def test_held_out_classes_and_shifts_of_images():
+    data = digits(images=True)
+    found = oodit.audit(data.train, data.labels, views=["raw:knn"]).to_dict()
+    proxies = found["views"][0]["proxies"]
+    assert len(found["held_out_classes"]) == 2
+    assert proxies["held_out_classes_auroc"] > 0.9
+    assert proxies["synthetic_shifts"]["tiles moved"] > 0.95
+
+
+def test_text_and_photos_are_audited_too(cli, tmp_path, monkeypatch):
+    text = oodit.audit(*sentences(120), views=["pca:knn", "raw:knn"]).to_dict()
+    assert text["views"][1]["proxies"]["synthetic_shifts"]["letters scrambled"] > 0.95
+    photo_folder(tmp_path / "photos", 40)
+    tiny_image_model(tmp_path / "backbone")
+    monkeypatch.setitem(DEFAULT_BACKBONES, "images", str(tmp_path / "absent"))
+    outcome = cli("audit photos --backbone backbone --epochs 2")
+    assert "raw input is the reference" in outcome.err
+    assert "pretrained(backbone=backbone):mahalanobis" in outcome.out
+    assert "oodit fit photos" in outcome.out
+    assert "only a hint" in outcome.out

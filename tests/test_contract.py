@@ -1,0 +1,91 @@
+"""What every registered part must do."""
+
+import numpy as np
+import pytest
+from samples import digits, tiny_image_model
+from sklearn.metrics import roc_auc_score
+
+import oodit
+from oodit.data.batch import Batch
+from oodit.representations import REPRESENTATIONS
+from oodit.scorers import SCORERS
+
+
+def view_for(scorer):
+    givers = {"logits": "classifier", "reconstruction": "autoencoder"}
+    giver = next((givers[need] for need in SCORERS[scorer].needs if need in givers), "pca")
+    return f"{giver}:{scorer}"
+
+
+VIEWS = [*map(view_for, SCORERS.locations), *(f"{name}:knn" for name in REPRESENTATIONS.locations)]
+VIEWS = list(dict.fromkeys(VIEWS))
+pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+
+
+@pytest.fixture(params=VIEWS)
+def case(request, tmp_path):
+    """The data, and a maker of detectors. `pretrained` gets images and a small local backbone."""
+    frozen = request.param.startswith("pretrained")
+    options = {"calibration_method": "split", "examples": False}
+    if frozen:
+        tiny_image_model(tmp_path / "backbone", width=128)
+        options["backbone"] = tmp_path / "backbone"
+    return digits(images=frozen), lambda **more: oodit.Detector([request.param], **options, **more)
+
+
+def test_detects_alone_in_a_batch_and_after_loading(case, tmp_path):
+    data, make = case
+    detector, new = make().fit(data.train, data.labels), np.concatenate([data.known, data.unknown])
+    table = detector.inspect(new)
+    assert roc_auc_score(np.arange(len(new)) >= len(data.known), table.score) >= 0.75
+    assert np.mean(table.prediction[: len(data.known)] == data.known_labels) > 0.8
+    assert np.isfinite(table[["aleatoric", "epistemic"]].to_numpy()).all()
+    alone = [detector.outlier_score(new[row : row + 1])[0] for row in range(0, 1000, 200)]
+    np.testing.assert_allclose(
+        alone, table.score[:1000:200], rtol=1e-3, atol=1e-4 * table.score.std()
+    )
+    detector.save(tmp_path / "m")
+    assert oodit.load(tmp_path / "m").inspect(new).equals(table)
+
+
+def test_is_seeded(case):
+    data, make = case
+    first, second = (make(epochs=1).fit(data.train[:90], data.labels[:90]) for _ in range(2))
+    np.testing.assert_array_equal(first.outlier_score(data.known), second.outlier_score(data.known))
+
+
+@pytest.mark.parametrize("flaw", ["all equal", "two rows", "one column varies", "one class"])
+def test_is_finite_on_degenerate_data(case, flaw):
+    data, make = case
+    X, y = data.train[:20].copy(), np.arange(20) % 3
+    if flaw == "two rows":
+        X, y = X[:2], y[:2]
+    elif flaw == "one class":
+        y = 0 * y
+    else:
+        X[:] = X[0]
+        X.reshape(20, -1)[:, 5] = np.arange(20) * (flaw != "all equal")
+    extreme = data.known[:3] * (1 if X.ndim > 2 else 1e30)
+    table = make(epochs=1).fit(X, y).inspect(np.concatenate([X, data.known[:5], extreme]))
+    assert np.isfinite(table[["score", "p_value", "aleatoric", "epistemic"]].to_numpy()).all()
+
+
+@pytest.mark.parametrize("name", [n for n in REPRESENTATIONS.locations if n != "pretrained"])
+@pytest.mark.parametrize("shape", [(3, 13, 7), (1, 1, 1), (1,)])
+def test_a_representation_takes_any_shape(name, shape):
+    part, batch = (
+        REPRESENTATIONS.build(name, {"epochs": 1}),
+        Batch(np.random.default_rng(0).random((9, *shape))),
+    )
+    part.fit(batch, np.arange(9) % 2, 0)
+    encoding = part.encode(batch)
+    assert encoding.latent.ndim == 2
+    assert (encoding.logits is not None) == ("logits" in part.gives)
+    if "reconstruction" in part.gives and len(shape) > 1:
+        error = np.square(part.reconstruct(batch) - batch.values).mean(axis=(1, 2, 3))
+        np.testing.assert_allclose(encoding.error, error, rtol=1e-3, atol=1e-6)
+
+
+@pytest.mark.parametrize("registry", [REPRESENTATIONS, SCORERS])
+def test_a_part_goes_by_its_registered_name(registry):
+    assert [registry.build(name).spec for name in registry.locations] == list(registry.locations)

@@ -1,0 +1,78 @@
+"""On a real Ray, started on loopback by the code under test."""
+
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from samples import blobs, photo_folder
+
+from oodit import Detector
+
+#: Runs the command line with workers that count their starts, and of which one dies midway.
+CRASHING = """
+import os, signal, sys
+from oodit.cli.app import main
+from oodit.engines import ray_scoring
+
+folder = os.getcwd()
+
+class Crashing(ray_scoring.Worker):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        open(f"{folder}/started-{os.getpid()}", "x").close()
+
+    def _messages(self, shard):
+        for count, message in enumerate(super()._messages(shard)):
+            if count == 2 and shard.name == "b.npy" and not os.path.exists(f"{folder}/killed"):
+                open(f"{folder}/killed", "w").close()
+                os.kill(os.getpid(), signal.SIGKILL)
+            yield message
+
+ray_scoring.Worker = Crashing
+main(sys.argv[1:])
+"""
+#: Starts a cluster, and runs the command line against it from another process.
+JOINING = """
+import os, subprocess, sys
+from oodit.engines.ray_cluster import connected
+
+results = os.dup(1)
+with connected(None) as ray:
+    address = ray.get_runtime_context().gcs_address
+    assert address.startswith("127.0.0.1:")
+    command = [sys.executable, "-m", "oodit", *sys.argv[1:], "--ray-address", address]
+    subprocess.run(command, stdout=results, check=True)
+    assert ray.get(ray.remote(lambda: 7).remote()) == 7, "the user's cluster must be left running"
+"""
+
+
+def run(script, line):
+    done = subprocess.run(
+        [sys.executable, "-c", script, *line.split()], capture_output=True, text=True, timeout=240
+    )
+    assert done.returncode == 0, done.stderr
+    return pd.read_csv(io.StringIO(done.stdout))
+
+
+def test_a_killed_worker_loses_and_doubles_no_row(cli):
+    Detector(["raw:knn"]).fit(*blobs(400)).save("m")
+    np.save("b.npy", blobs(35_000, seed=1)[0])
+    np.save("empty.npy", np.zeros((0, 6)))
+    pd.DataFrame(blobs(3000, seed=2)[0] + 3).to_csv("a.csv", index=False)
+    line = "score m a.csv empty.npy b.npy --fdr 0.2"
+    expected, table = cli(line).table, run(CRASHING, f"{line} --engine ray --threads 2")
+    assert Path("killed").exists()
+    assert 2 <= len(list(Path().glob("started-*"))) <= 3  # once for each worker, and the restart
+    assert (expected.verdict == "unknown").sum() > 1000
+    pd.testing.assert_frame_equal(table, expected)
+
+
+def test_joining_a_cluster_to_score_a_folder(cli):
+    Detector(["pca:knn"]).fit(photo_folder(Path("train"), 30)).save("m")
+    (photo_folder(Path("new"), 100, first_seed=50) / "broken.jpg").touch()
+    pd.testing.assert_frame_equal(
+        run(JOINING, "score m new --engine ray"), cli("score m new").table, rtol=1e-4
+    )
