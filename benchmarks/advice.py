@@ -1,7 +1,6 @@
 """How well does an audit without unknown data predict the true AUROC?"""
 
 import sys
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,8 @@ from oodit.auditing.advice import best_view, diagnose
 from oodit.auditing.diagnostics import spearman
 from oodit.auditing.measuring import mean_of
 
-SMALL_IMAGES = 3000
-
 
 def audited(task: Task) -> list[dict[str, Any]]:
-    if task.labels is not None:
-        task = replace(task, train=task.train[:SMALL_IMAGES], labels=task.labels[:SMALL_IMAGES])
     report = oodit.audit(
         task.train, task.labels, unknown=task.unknown, architecture="mlp", **task.options
     )
@@ -56,9 +51,9 @@ def judge(views: list[dict[str, Any]]) -> dict[str, Any]:
 
 def main(data: Path) -> None:
     cache_embeddings()
+    tasks = [task for task in all_tasks(data) if isinstance(task.train, Path)]
     judged = {
-        task.name: judge(kept(f"{task.name} audit", partial(audited, task)))
-        for task in all_tasks(data)
+        task.name: judge(kept(f"{task.name} audit", partial(audited, task))) for task in tasks
     }
     keys = ["proxy ~ truth", "density ~ truth", "loss of the pick", "loss at random"]
     groups = {name: [found] for name, found in judged.items() if "/" not in name}

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
+from PIL import Image
 from samples import digits, tiny_image_model
 from sklearn.metrics import roc_auc_score
 
 import oodit
 from oodit.data.batch import Batch
+from oodit.networks.training import Plan, seeded, train
 from oodit.representations import REPRESENTATIONS
 from oodit.scorers import SCORERS
 
@@ -22,14 +25,26 @@ VIEWS = list(dict.fromkeys(VIEWS))
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
 
+@pytest.fixture(scope="module")
+def backbone(tmp_path_factory):
+    """A small Hugging Face classifier, trained on the known digits."""
+    folder, data = tmp_path_factory.mktemp("backbone"), digits(images=True)
+    model, processor = tiny_image_model(folder, classes=6, width=32)
+    pixels = processor([Image.fromarray(x).convert("RGB") for x in data.train], return_tensors="pt")
+    arrays = [pixels["pixel_values"].numpy(), data.labels]
+    with seeded(0):
+        train(model, lambda x, y: model(x, labels=y).loss, arrays, Plan(20, batch_size=64), "")
+    model.to(memory_format=torch.contiguous_format).save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture(params=VIEWS)
-def case(request, tmp_path):
-    """The data, and a maker of detectors. `pretrained` gets images and a small local backbone."""
+def case(request):
+    """The data, and a maker of detectors. `pretrained` gets images and a local backbone."""
     frozen = request.param.startswith("pretrained")
     options = {"calibration_method": "split", "examples": False}
     if frozen:
-        tiny_image_model(tmp_path / "backbone", width=128)
-        options["backbone"] = tmp_path / "backbone"
+        options["backbone"] = request.getfixturevalue("backbone")
     return digits(images=frozen), lambda **more: oodit.Detector([request.param], **options, **more)
 
 

@@ -224,7 +224,8 @@ def test_flows_integrate_to_one():
     ).sum() * area == pytest.approx(1, abs=0.02)
     with seeded(0), torch.no_grad():
         flows = RadialFlows(2, 3, 4)
-        flows.shapes.normal_()
+        for weights in flows.parameters():
+            weights.normal_(0, 0.5)
         np.testing.assert_allclose(
             flows(torch.tensor(points)).exp().sum(dim=0) * area, 1, atol=0.01
         )
@@ -234,7 +235,7 @@ def test_a_posterior_network_shares_out_each_class_count():
     part = scorer("posterior-network(epochs=3,dimensions=2)")
     with torch.no_grad():
         latent = part.module.scaler(torch.tensor(NEW))
-        counts = (part.alpha(latent) - 1).numpy()
+        counts = part.log_evidence(latent).exp().numpy()
         np.testing.assert_allclose(
             counts / (4 * np.pi),
             np.bincount(Y) * part.module.network(latent).exp().numpy(),

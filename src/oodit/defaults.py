@@ -7,6 +7,7 @@ import numpy as np
 from oodit.arrays import Array
 from oodit.data.images import SMALL_PIXELS, ImageSchema
 from oodit.data.schema import Schema
+from oodit.data.tables.schema import TableSchema
 
 _EMBEDDING_WIDTH = 64
 
@@ -36,11 +37,12 @@ def default_views(schema: Schema, backbone: str | None, values: Array, classes: 
         return Choice(f"{schema.kind} seen through a pretrained network", views)
     if schema.kind == "images":
         return Choice("small images, which need no download", _image_views(values, labelled))
-    if schema.kind == "table":
-        return Choice("a table", _column_views("raw"))
-    if _looks_like_embeddings(values):
+    numeric = not isinstance(schema, TableSchema) or all(c.type == "number" for c in schema.columns)
+    if numeric and _looks_like_embeddings(values):
         views = [*_embedding_views("raw", labelled), "raw:range(trust=0.5,graded=false)"]
         return Choice("embeddings: many continuous columns on one scale", views)
+    if schema.kind == "table":
+        return Choice("a table", _column_views("raw"))
     return Choice("columns of measurements", _column_views("raw(standardise=true)"))
 
 
@@ -79,12 +81,14 @@ def _image_views(values: Array, labelled: bool) -> list[str]:
 
 def _looks_like_embeddings(values: Array) -> bool:
     sample = values[:: 1 + len(values) // 500]
+    if not np.isfinite(sample).all() or np.all(sample == np.round(sample)):  # gaps, counts, pixels
+        return False
     spread = sample.std(axis=0)
     varying = sample[:, spread > 0]
     if varying.shape[1] < _EMBEDDING_WIDTH:
         return False
     low, high = np.quantile(spread[spread > 0], [0.1, 0.99])
-    # Counts, flags and pixels repeat a few values. After a ReLU only zero repeats.
-    ordered = np.sort(varying, axis=0)
-    repeats = np.sum((ordered[1:] == ordered[:-1]) & (ordered[1:] != 0))
-    return bool(high < 30 * low and repeats < 0.2 * np.count_nonzero(varying))
+    # Flags and grades take a few values. An embedding takes many, even rounded or after a ReLU.
+    distinct = np.count_nonzero(np.diff(np.sort(varying, axis=0), axis=0), axis=0)
+    continuous = distinct >= np.minimum(40, np.count_nonzero(varying, axis=0) / 2)
+    return bool(high < 30 * low and continuous.mean() > 0.9)

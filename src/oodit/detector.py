@@ -247,7 +247,7 @@ def load(
         backbone: Where its backbone is now, if that has moved.
     """
     model = storage.read_model(Path(path))
-    model.attach(own, backbone and os.fspath(backbone))
+    model.attach(own, os.fspath(backbone) if backbone else None)
     views = None if model.choice else [view.name for view in model.panel.views]
     detector = Detector(
         views, model.alpha, model.seed, device=device, threads=threads, verbose=verbose

@@ -13,8 +13,8 @@ from oodit.data.tables.features import TableFeatures
 from oodit.data.tables.schema import TableSchema
 from oodit.encoding import Encoding
 from oodit.geometry.scaling import LARGEST
-from oodit.representations import Representation
-from oodit.scorers import Scorer
+from oodit.representations.base import Representation
+from oodit.scorers.base import Scorer
 from oodit.state import Stateful
 from oodit.views import Pair
 

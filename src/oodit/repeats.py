@@ -16,7 +16,7 @@ def _multipliers(width: int) -> Array:
     mixed = np.arange(1, width + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return (mixed ^ (mixed >> np.uint64(31))) | np.uint64(1)
+    return np.asarray((mixed ^ (mixed >> np.uint64(31))) | np.uint64(1))
 
 
 def row_digests(values: Array) -> Array:

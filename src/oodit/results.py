@@ -66,7 +66,7 @@ def examine(model: Model, scored: Scored, source: str, rate: float) -> Findings:
     for row, problem in prepared.problems.items():
         found["problem"][row] = problem
     found["note"][rows[scored.truncated]] = "the text was truncated"
-    for place in np.flatnonzero(p_values[rows] <= rate):
+    for place in np.flatnonzero(p_values[rows] <= rate).tolist():
         view = model.panel.views[scored.evidence[place].argmax()]
         found["view"][rows[place]] = view.name
         found["suspicion"][rows[place]] = _suspicion(

@@ -6,9 +6,9 @@ These never belong to a fitted model, so they travel in a context variable inste
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -97,7 +97,13 @@ class _SerialBlas:
                 self._limits.restore_original_limits()
 
 
-serial_blas = _SerialBlas()
+_serial_blas = _SerialBlas()
+
+
+def products_in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    """`in_threads`, for work that multiplies matrices."""
+    with _serial_blas if len(jobs) > 1 else nullcontext():
+        return in_threads(work, jobs)
 
 
 def even_slices(rows: int, most: int, threads: int | None = None) -> list[slice]:

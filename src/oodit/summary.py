@@ -14,7 +14,7 @@ def summarise(model: Model) -> dict[str, Any]:
     guarantee = GUARANTEES[calibration.method]
     if model.grouped and calibration.method != "given":
         guarantee += ". Whole groups were held out, so with few or unequal groups it is approximate"
-    summary = {
+    summary: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "kind": schema.kind,
         "input": schema.describe(),

@@ -10,8 +10,10 @@ from oodit.encoding import Encoding
 from oodit.errors import InputError, warn
 from oodit.own_parts import OwnRepresentation, OwnScorer
 from oodit.parts import Registry
-from oodit.representations import REPRESENTATIONS, Representation
-from oodit.scorers import SCORERS, Scorer
+from oodit.representations import REPRESENTATIONS
+from oodit.representations.base import Representation
+from oodit.scorers import SCORERS
+from oodit.scorers.base import Scorer
 from oodit.specs import parse_part, split_view
 
 

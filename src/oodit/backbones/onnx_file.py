@@ -92,7 +92,10 @@ class OnnxModel:
                 (width or _USUAL_SIDE, height or _USUAL_SIDE),
             )
             pictures = (p.convert(mode) for p in as_pictures(originals))
-            fitted = [np.atleast_3d(p.resize(size, Image.Resampling.BILINEAR)) for p in pictures]
+            fitted = [
+                np.atleast_3d(np.asarray(p.resize(size, Image.Resampling.BILINEAR)))
+                for p in pictures
+            ]
             pixels = np.moveaxis(np.stack(fitted), 3, 1).astype(np.float32) / 255
         if self.imagenet:
             pixels = (pixels - _IMAGENET[0]) / _IMAGENET[1]

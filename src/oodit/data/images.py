@@ -72,8 +72,7 @@ class ImageSchema(Schema):
             return self._prepare_array(chunk)
         self._refuse_if_other_scale("image files")
         decoded = pictures.decode_all(chunk.items)
-        with runtime.serial_blas:
-            values = np.concatenate(runtime.in_threads(self._shrink, decoded))
+        values = np.concatenate(runtime.products_in_threads(self._shrink, decoded))
         problems = {row: reason for row, reason in enumerate(decoded) if isinstance(reason, str)}
         return Prepared.of(chunk, values, decoded, problems)
 

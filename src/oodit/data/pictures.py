@@ -144,7 +144,8 @@ def resized(pixels: Array, height: int, width: int) -> Array:
     )
     small: Array = rows @ np.ascontiguousarray(pixels) @ columns.T
     # Rounding must not lift white above 1, which would pass for another scale.
-    return np.minimum(small, pixels.max(axis=(-2, -1), keepdims=True))
+    np.minimum(small, pixels.max(axis=(-2, -1), keepdims=True), out=small)
+    return small
 
 
 def as_pictures(originals: Sequence[Any] | Array) -> list[Image.Image]:

@@ -127,7 +127,8 @@ def _run(
         max_restarts=5,
         max_task_retries=5,
     )
-    finished, remarks = set(), {}
+    finished: set[Shard] = set()
+    remarks: dict[str, None] = {}
     with runtime.progress(f"Scoring on {workers} Ray workers", len(shards)) as advance:
         for batch in scored.iter_batches(batch_size=None):
             for kind, content in map(pickle.loads, batch["message"]):

@@ -1,7 +1,7 @@
 """Writing an ONNX graph as if it were NumPy."""
 
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,7 +60,7 @@ class Graph:
             self._shared[key] = build()
         return self._shared[key]
 
-    def finish(self, outputs: dict[str, tuple["Value", int, Sequence[int | str]]]) -> Any:
+    def finish(self, outputs: Mapping[str, tuple["Value", int, Sequence[int | str]]]) -> Any:
         self.nodes += [
             helper.make_node("Identity", [v.name], [name]) for name, (v, _, _) in outputs.items()
         ]

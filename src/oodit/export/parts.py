@@ -84,11 +84,11 @@ def _range(part: Any, encoded: Encoded) -> Value:
     latent = encoded["latent"]
     excess = (part.low - latent).op("Max", latent - part.high) / part.span
     constant = latent.graph.constant(part.low == part.high)
-    changed = (constant & (excess > 1.0)).cast(DOUBLE).reduce("Sum")
+    changed: Value = (constant & (excess > 1.0)).cast(DOUBLE).reduce("Sum")
     excess = constant.where(-0.5, excess)
     worst = excess.reduce("Max")
     inside = excess.reduce("Mean") if part.graded else 0.0
-    ranged = (worst > 0.0).where((worst.clip(0) + 1.0).op("Log"), inside)
+    ranged: Value = (worst > 0.0).where((worst.clip(0) + 1.0).op("Log"), inside)
     return (changed > 0.0).where(
         ranged.op("Max", changed.clip(1).op("Log") + CHANGED_CONSTANT), ranged
     )

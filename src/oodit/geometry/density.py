@@ -38,7 +38,6 @@ def log_density(queries: Array, points: Array, bandwidth: float) -> Array:
             sums = np.exp(exponents, out=exponents).sum(axis=1)
             found[start : start + step] += top[:, 0] + np.log(sums)
 
-    with runtime.serial_blas:
-        runtime.in_threads(evaluate, runtime.even_slices(len(queries), 1024))
+    runtime.products_in_threads(evaluate, runtime.even_slices(len(queries), 1024))
     result -= np.log(rows) + width * np.log(bandwidth * np.sqrt(2 * np.pi))
     return result

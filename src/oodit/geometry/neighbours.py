@@ -38,11 +38,10 @@ class Neighbours(Stateful):
             return self._nearest_with_torch(queries, shape[1])
         distances, indices = np.full(shape, np.inf), np.zeros(shape, np.int64)
         search = self._search_l1 if self.norm == "l1" else self._search_l2
-        with runtime.serial_blas:
-            runtime.in_threads(
-                lambda rows: search(queries[rows], distances[rows], indices[rows]),
-                runtime.even_slices(len(queries), _QUERIES),
-            )
+        runtime.products_in_threads(
+            lambda rows: search(queries[rows], distances[rows], indices[rows]),
+            runtime.even_slices(len(queries), _QUERIES),
+        )
         return (distances if self.norm == "l1" else np.sqrt(distances)), indices
 
     @cached_property
@@ -51,16 +50,14 @@ class Neighbours(Stateful):
         return centre
 
     @cached_property
-    def _blocks(self) -> list[Array]:
-        """The reference in transposed blocks; for l2, lifted to pair with `_lift`ed queries."""
-        blocks = []
-        for start in range(0, len(self.reference), _REFERENCES):
-            block = self.reference[start : start + _REFERENCES]
-            if self.norm == "l2":
-                lifted = self._lift(block)
-                block = np.column_stack([-2 * lifted[:, :-2], lifted[:, -1], lifted[:, -2]])
-            blocks.append(np.ascontiguousarray(block.T))
-        return blocks
+    def _columns(self) -> Array:
+        """The reference transposed; for l2, lifted to pair with `_lift`ed queries."""
+        if self.norm == "l1":
+            return np.ascontiguousarray(self.reference.T)
+        lifted = self._lift(self.reference)
+        return np.ascontiguousarray(
+            np.vstack([-2 * lifted[:, :-2].T, lifted[:, -1], lifted[:, -2]])
+        )
 
     def _lift(self, rows: Array) -> Array:
         """[x, |x|^2, 1], so that one product gives |q - r|^2. The squares are lowered by more than
@@ -73,14 +70,15 @@ class Neighbours(Stateful):
 
     def _search_l2(self, queries: Array, squares: Array, indices: Array) -> None:
         lifted = self._lift(queries)
-        for number, block in enumerate(self._blocks):
-            first = number * _REFERENCES
-            keep_nearest_l2(lifted @ block, queries, self.reference, first, squares, indices)
+        step = _REFERENCES * _QUERIES // len(queries)
+        for first in range(0, len(self.reference), step):
+            bounds = lifted @ self._columns[:, first : first + step]
+            keep_nearest_l2(bounds, queries, self.reference, first, squares, indices)
 
     def _search_l1(self, queries: Array, distances: Array, indices: Array) -> None:
-        for number, block in enumerate(self._blocks):
-            sums = np.empty(block.shape[1], np.float32)
-            keep_nearest_l1(block, queries, number * _REFERENCES, sums, distances, indices)
+        keep_nearest_l1(
+            self._columns, queries, np.empty(_REFERENCES, np.float32), distances, indices
+        )
 
     def _nearest_with_torch(self, queries: Array, k: int) -> tuple[Array, Array]:
         import torch

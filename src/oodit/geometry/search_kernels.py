@@ -21,7 +21,7 @@ def _insert(distances: Array, indices: Array, distance: float, index: int) -> No
 
 
 @kernel
-def _any_below(values: Array, start: int, stop: int, bound: float) -> bool:
+def _any_below(values: Array, start: int, stop: int, bound: np.float32) -> bool:
     found = False
     for j in range(_u(start), _u(stop)):
         found |= values[j] < bound
@@ -59,24 +59,31 @@ def keep_nearest_l2(
 
 
 @kernel
+def _l1_distances(columns: Array, first: int, query: Array, sums: Array) -> None:
+    width = len(query)
+    sums[:] = 0
+    for k in range(0, width - 1, 2):
+        a, b, one, two = query[k], query[k + 1], columns[k, first:], columns[k + 1, first:]
+        for j in range(len(sums)):
+            sums[j] += abs(one[j] - a) + abs(two[j] - b)
+    if width % 2:
+        a, one = query[width - 1], columns[width - 1, first:]
+        for j in range(len(sums)):
+            sums[j] += abs(one[j] - a)
+
+
+@kernel
 def keep_nearest_l1(
-    columns: Array, queries: Array, first: int, sums: Array, distances: Array, indices: Array
+    columns: Array, queries: Array, scratch: Array, distances: Array, indices: Array
 ) -> None:
-    """As `keep_nearest_l2`, for a transposed block of the reference. `sums` is scratch."""
-    width, count = columns.shape
-    for i in range(len(queries)):
-        sums[:] = 0
-        for k in range(0, width - 1, 2):
-            a, b = queries[i, k], queries[i, k + 1]
-            for j in range(count):
-                sums[j] += abs(columns[_u(k), j] - a) + abs(columns[_u(k + 1), j] - b)
-        if width % 2:
-            a = queries[i, width - 1]
-            for j in range(count):
-                sums[j] += abs(columns[_u(width - 1), j] - a)
-        for start in range(0, count, _RUN):
-            stop = min(start + _RUN, count)
-            if _any_below(sums, start, stop, np.float32(distances[i, -1])):
-                for j in range(start, stop):
-                    if sums[_u(j)] < distances[i, -1]:
-                        _insert(distances[i], indices[i], np.float64(sums[_u(j)]), first + j)
+    """Fill each query's nearest from the transposed reference, a `scratch`ful of it at a time."""
+    for first in range(0, columns.shape[1], len(scratch)):
+        sums = scratch[: columns.shape[1] - first]
+        for i in range(len(queries)):
+            _l1_distances(columns, first, queries[i], sums)
+            for start in range(0, len(sums), _RUN):
+                stop = min(start + _RUN, len(sums))
+                if _any_below(sums, start, stop, np.float32(distances[i, -1])):
+                    for j in range(start, stop):
+                        if sums[_u(j)] < distances[i, -1]:
+                            _insert(distances[i], indices[i], np.float64(sums[_u(j)]), first + j)

@@ -30,16 +30,22 @@ class MaskedFlow(nn.Module):
 
 
 class RadialFlows(nn.Module):
-    """One radial flow (Rezende and Mohamed 2015) for each class, all evaluated at once."""
+    """One radial flow (Rezende and Mohamed 2015) for each class, all evaluated at once.
+
+    Each begins with a shift and a scale. Radial steps alone move mass so slowly that the densest
+    place would stay the origin, between the classes.
+    """
 
     def __init__(self, width: int, classes: int, transforms: int) -> None:
         super().__init__()
+        self.shift, self.log_scale = (nn.Parameter(torch.zeros(classes, width)) for _ in range(2))
         self.centres = nn.Parameter(torch.randn(transforms, classes, width))
         self.shapes = nn.Parameter(torch.randn(transforms, 2, classes) / 10)
 
     def forward(self, points: Tensor) -> Tensor:
         """(inputs, classes): the log density under each class."""
-        moved, log_jacobian = points[:, None], torch.zeros((), device=points.device)
+        moved = (points[:, None] - self.shift) * self.log_scale.exp()
+        log_jacobian = self.log_scale.sum(dim=1)
         for centre, (alpha, pull) in zip(
             self.centres, nn.functional.softplus(self.shapes), strict=True
         ):

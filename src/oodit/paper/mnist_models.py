@@ -49,7 +49,7 @@ def trained_outputs(
 
     runtime.say(f"{model}, seed {seed}: {network.spec}")
     network.fit(_batch(images.train), images.train_labels.astype(np.int64), seed)
-    outputs = {}
+    outputs: dict[str, Array] = {}
     for split in ("train", "known", "unknown"):
         batch = _batch(getattr(images, split))
         outputs |= {f"{split}_{name}": a for name, a in network.encode(batch).arrays().items()}

@@ -18,7 +18,7 @@ class Size:
     mark: str | None = None
     iterations: int = 100
     #: For each of the other settings of the density experiment.
-    variant_iterations: int = 10
+    variant_iterations: int = 5
     points: int = 5000
     #: Training images for the dense and the convolutional networks, and test images of each set.
     mlp_images: int = 60_000

@@ -46,7 +46,8 @@ class Collector:
         self.doubted = self.tally.copy()
         self.read: Counter[str] = Counter()
         self.unreadable: list[dict[str, str]] = []
-        self.strangest = self.sample = results.join([]) | {
+        self.strangest = self.sample = {
+            **results.join([]),
             "row": np.zeros(0, int),
             "draw": np.zeros(0),
         }

@@ -14,11 +14,16 @@ from oodit.arrays import Array
 from oodit.encoding import Encoding
 from oodit.networks.flows import RadialFlows
 from oodit.networks.layers import dense
+from oodit.networks.training import Plan
 from oodit.parts import option
 from oodit.scorers.base import Opinion
 from oodit.scorers.neural import Head
 
 _LOG_LIMIT = 30.0
+
+
+def as_alpha(log_evidence: Tensor) -> Tensor:
+    return 1 + log_evidence.clamp(max=_LOG_LIMIT).exp()
 
 
 def dirichlet_opinion(alpha: Array) -> Opinion:
@@ -35,9 +40,6 @@ class DirichletHead(Head):
     def log_evidence(self, latent: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def alpha(self, latent: Tensor) -> Tensor:
-        return 1 + self.log_evidence(latent).clamp(max=_LOG_LIMIT).exp()
-
     def _log_evidence(self, encoding: Encoding) -> Array:
         return encoding.shared(
             (self, "evidence"), lambda: self.run(self.log_evidence, encoding.latent)
@@ -48,7 +50,7 @@ class DirichletHead(Head):
 
     def score(self, encoding: Encoding) -> Array:
         """Ranks as the vacuity does, without its tie at 1 where all evidence has vanished."""
-        return np.negative(logsumexp(self._log_evidence(encoding), axis=1))
+        return np.asarray(-logsumexp(self._log_evidence(encoding), axis=1))
 
 
 @dataclass(eq=False)
@@ -76,7 +78,7 @@ class Evidential(DirichletHead):
         # At full weight from the start, the penalty teaches the network to offer no evidence.
         self.module.network.updates += 1
         warmth = min(1.0, float(self.module.network.updates) / self.plan.step_range[0])
-        return evidential_loss(self.alpha(latent), labels, self.penalty * warmth)
+        return evidential_loss(as_alpha(self.log_evidence(latent)), labels, self.penalty * warmth)
 
 
 def evidential_loss(alpha: Tensor, labels: Tensor, penalty: float) -> Tensor:
@@ -99,6 +101,7 @@ class PosteriorNetwork(DirichletHead):
     """
 
     name = "posterior-network"
+    plan = Plan(usual_epochs=10, step_range=(500, 2000), learning_rate=1e-2)
 
     dimensions: int = option(8, "of the space that holds the densities", 1, 64)
     transforms: int = option(6, "layers of the flow", 1, 32)
@@ -110,14 +113,20 @@ class PosteriorNetwork(DirichletHead):
         return nn.Sequential(encoder, RadialFlows(self.dimensions, self.sizes[-1], self.transforms))
 
     def log_evidence(self, latent: Tensor) -> Tensor:
-        log_density: Tensor = self.module.network(latent)
+        return self._log_counts(self.module.network(latent))
+
+    def _log_counts(self, log_density: Tensor) -> Tensor:
         # A density shrinks exponentially with the dimensions. Unscaled, every count would start
         # near 0 and have no gradient.
         scale = self.dimensions * math.log(4 * math.pi) / 2
-        return log_density + scale + latent.new_tensor(self.class_counts).clamp(min=1e-9).log()
+        return log_density + scale + log_density.new_tensor(self.class_counts).clamp(min=1e-9).log()
 
     def loss(self, latent: Tensor, labels: Tensor) -> Tensor:
-        alpha = self.alpha(latent)
+        encoder, flows = self.module.network
+        points = encoder(latent)
+        # In place of a warm-up: the flows also follow their class by maximum likelihood.
+        misfit = -flows(points.detach()).gather(1, labels[:, None])[:, 0]
+        alpha = as_alpha(self._log_counts(flows(points)))
         expected = alpha.sum(dim=1).digamma() - alpha.gather(1, labels[:, None])[:, 0].digamma()
         entropy: Tensor = Dirichlet(alpha, False).entropy()
-        return (expected - 1e-5 * entropy).mean()
+        return torch.mean(expected - 1e-5 * entropy + misfit)

@@ -62,7 +62,7 @@ class Masked(MemberHead):
     rate: float = option(0.3, "the share of units or weights dropped", 0.01, 0.95)
 
     def network(self) -> nn.Module:
-        layers: list[nn.Module] = [nn.Linear(*self.sizes[:2])]
+        layers: list[nn.Module] = [nn.Linear(self.width, self.sizes[1])]
         for ends in pairwise(self.sizes[1:]):
             layers += [nn.ReLU(), MaskedLinear(ends, self.rate, self.members, self.on_weights)]
         return nn.Sequential(*layers)

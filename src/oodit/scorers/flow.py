@@ -32,7 +32,8 @@ class FlowDensity(NeuralScorer):
 
     def score(self, encoding: Encoding) -> Array:
         def surprise(latent: Tensor) -> Tensor:
+            log_density: Tensor = self.module.network(latent)[1]
             log_scale: Tensor = self.module.scaler.scale.log().sum()
-            return log_scale - self.module.network(latent)[1]  # type: ignore[no-any-return]
+            return log_scale - log_density
 
         return self.run(surprise, encoding.latent)

@@ -61,14 +61,14 @@ class TableFeatures(Stateful):
             # Good-Turing: new values will be about as common as those seen exactly once. Where
             # that is often, those stand in for them, and a new value is nothing out of range.
             once = counts == 1
-            fresh = (once.sum() + 0.5) / (rows + 1)
+            fresh = (int(once.sum()) + 0.5) / (rows + 1)
             counts[once & (once.sum() > max(1, _LONG_TAIL * rows))] = 0
             rank = np.argsort(np.argsort(-counts, kind="stable"), kind="stable")
-            seen = min(np.count_nonzero(counts), _OWN_AXES + 1)
+            seen = min(int(np.count_nonzero(counts)), _OWN_AXES + 1)
             axes.append(np.where(counts > 0, np.minimum(rank, _OWN_AXES), seen))
             weights.append(np.sqrt(-np.log(np.where(counts > 0, counts / rows, fresh))))
         missing_weight = np.sqrt(-np.log(np.where(missing > 0, missing, 1)))
-        had_words = np.isinf(values[:, ordered]).any(axis=0)
+        had_words = np.asarray(np.isinf(values[:, ordered]).any(axis=0))
         novelty = float(np.sqrt(np.log(2 * rows + 2)))
         return cls(
             ordered, centre, scale, missing_weight, had_words, categorical, axes, weights, novelty

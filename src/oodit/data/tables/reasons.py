@@ -62,12 +62,14 @@ class ColumnProfile(Stateful):
     def _points(self, values: Array) -> Array:
         places, codes = self.axes.T
         cells = values[:, places]
-        return np.where(codes < 0, cells / self.spread[places], 2.0 * (cells == codes))
+        return np.asarray(np.where(codes < 0, cells / self.spread[places], 2.0 * (cells == codes)))
 
     def reason(self, columns: list[Column], row: Array, cells: dict[str, Array], at: int) -> str:
         """`row` is the prepared form of position `at` in `cells`."""
         odd = np.flatnonzero(~((row >= self.ranges[:, 1]) & (row <= self.ranges[:, 2])))
-        found = [self._oddity(p, columns[p], row[p], cells[columns[p].name][at]) for p in odd]
+        found = [
+            self._oddity(p, columns[p], row[p], cells[columns[p].name][at]) for p in odd.tolist()
+        ]
         ranked = sorted((item for item in found if item[0] > 0), key=lambda item: -item[0])
         new = [text for strength, text in ranked if strength >= 1]
         combined, surprise = self._combination(row)
