@@ -201,6 +201,13 @@ def test_a_module_gives_its_layer_and_is_left_as_it_was(tmp_path):
         oodit.load(tmp_path / "m", twin)
 
 
+def test_a_module_gets_a_tables_numbers_in_their_own_units():
+    X, new = blobs(100)[0], blobs(20, seed=1)[0]
+    views = [View(TorchModule(nn.Identity()), "knn")]
+    from_table = Detector(views).fit(pd.DataFrame(X)).outlier_score(pd.DataFrame(new))
+    np.testing.assert_allclose(from_table, Detector(["raw:knn"]).fit(X).outlier_score(new), 1e-6)
+
+
 def test_a_wrong_layer_or_width_is_refused():
     model = nn.ModuleDict({"avgpool": nn.Identity(), "head": nn.Identity()})
     with pytest.raises(InputError, match="Did you mean 'avgpool'"):

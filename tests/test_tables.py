@@ -58,6 +58,11 @@ FORMS = {
     "padded.csv": lambda f, p: with_lines(
         f, p, lambda lines: [s.replace(",", " , ") + "," for s in lines]
     ),
+    "units-row.csv": lambda f, p: with_lines(f, p, lambda s: [s[0], ",,mm,mm,g,,,,", *s[1:]]),
+    "totals.csv": lambda f, p: with_lines(f, p, lambda s: [*s, "Total,,999,9999,99999,,,,"]),
+    "nul.csv": lambda f, p: with_lines(
+        f, p, lambda s: [line.replace("Biscoe", "Biscoe\0") for line in s[:9]] + s[9:]
+    ),
     "thousands.csv": lambda f, p: f.assign(mass_g=f.mass_g.map("{:,}".format)).to_csv(
         p, index=False
     ),
@@ -71,7 +76,7 @@ FORMS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*Unnamed")
+@pytest.mark.filterwarnings("ignore:.*(Unnamed|passing over)")
 @pytest.mark.parametrize("name", FORMS)
 def test_a_file_as_users_save_it_gives_the_clean_result(detector, name, tmp_path):
     expected = detector.outlier_score(NEW)
@@ -234,6 +239,18 @@ def test_a_table_that_cannot_be_read_gets_a_clear_message(cli, content, cause):
 def test_a_file_that_is_not_what_its_name_says(cli, name):
     Path(name).write_text("nonsense\nmore\n")
     cli("fit -o m", name).refused(name)
+
+
+def test_a_unit_after_each_number(detector):
+    weighed = Detector().fit(TRAIN.assign(mass_g=TRAIN.mass_g.map("{} g".format)), "species")
+    for new in (NEW, NEW.assign(mass_g=NEW.mass_g.map("{} g".format))):
+        np.testing.assert_allclose(weighed.outlier_score(new), detector.outlier_score(NEW))
+    assert "not a number" in first_row(weighed, mass_g="4 kg").reason
+
+
+def test_a_table_of_embeddings_gets_their_views():
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 96)).round(2))
+    assert "embeddings" in Detector().fit(wide).info()["views_chosen_for"]
 
 
 def test_a_table_of_one_column(tmp_path):

@@ -62,7 +62,7 @@ class Panel(Stateful):
     def featurised(self, batch: Batch) -> Batch:
         if self.features is None:
             return batch
-        return Batch(self.features.apply(batch.values), batch.values, batch.encodings)
+        return replace(batch, values=self.features.apply(batch.values))
 
     def encode(self, batch: Batch) -> dict[str, Encoding]:
         batch = self.featurised(batch)

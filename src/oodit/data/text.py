@@ -83,4 +83,4 @@ def _clean(item: Any) -> str | None:
     if len(text) > limits.TEXT_CHARACTERS:
         return None
     # Half an emoji, which JSON can hold, is refused by tokenizers.
-    return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).strip()
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).strip().strip("\0")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
@@ -48,7 +48,7 @@ def map_distinct(cells: Array, convert: Callable[[Any], Any], dtype: Any) -> Arr
 
 def _readings(text: str) -> dict[str, float]:
     """The number that the text spells under each decimal mark that fits it."""
-    bare = _DECORATION.sub("", text.strip().lower().replace("\u2212", "-"))
+    bare = _DECORATION.sub("", fold(text).replace("\u2212", "-"))
     if bare.startswith("(") and bare.endswith(")"):  # an accountant's minus
         bare = "-" + bare[1:-1]
     elif bare.endswith("-"):
@@ -93,6 +93,25 @@ def read_numbers(cells: Array, decimal: str | None) -> Array:
         numbers = map_distinct(cells, convert, np.float64)
     numbers[np.isinf(numbers)] = WORD
     return numbers
+
+
+def shared_unit(cells: Sequence[Any]) -> str | None:
+    """The word that most cells have after their number."""
+    matches = (
+        re.fullmatch(r".*\d\s+([^\d\s]{1,8})\s*", c)
+        for c in cells
+        if isinstance(c, str) and len(c) < 40
+    )
+    votes = Counter(match[1] for match in matches if match).most_common(1)
+    return votes[0][0] if votes and 2 * votes[0][1] > len(cells) else None
+
+
+def without_unit(cells: Array, unit: str | None) -> Array:
+    if unit is None or cells.dtype != object:
+        return cells
+    return map_distinct(
+        cells, lambda c: c.strip().removesuffix(unit) if isinstance(c, str) else c, object
+    )
 
 
 def as_text(cell: Any) -> str:

@@ -7,7 +7,13 @@ from typing import Literal
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.data.tables.cells import category, first_ambiguous, map_distinct, read_numbers
+from oodit.data.tables.cells import (
+    category,
+    first_ambiguous,
+    map_distinct,
+    read_numbers,
+    without_unit,
+)
 from oodit.data.tables.dates import Order, format_date, read_dates, shown_order
 from oodit.errors import InputError
 from oodit.geometry.scaling import LARGEST
@@ -26,6 +32,8 @@ class Column(Stateful):
     #: How the fit's file wrote numbers and dates. It settles cells that can be read both ways.
     decimal: str | None = None
     order: Order | None = None
+    #: What the fit's file wrote after each number, as in "3.5 kg".
+    unit: str | None = None
 
     @property
     def is_ordered(self) -> bool:
@@ -41,6 +49,7 @@ class Column(Stateful):
     def read(self, cells: Array, decimal: str | None) -> Array:
         """`decimal` is the mark that the cells' own file shows."""
         if self.type == "number":
+            cells = without_unit(cells, self.unit)
             decimal = decimal or self.decimal
             if decimal is None and cells.dtype == object and (cell := first_ambiguous(cells)):
                 raise InputError(

@@ -23,7 +23,8 @@ def _csv_chunks(path: Path, expected: Sequence[str]) -> Iterator[Chunk]:
     import clevercsv
 
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_CHARACTERS))
-    with open_text(path, newline="") as lines:
+    with open_text(path, newline="") as text:
+        lines = (line.replace("\0", "") for line in text)  # padding, from fixed-width exports
         head = list(itertools.islice(lines, _SNIFFED_LINES))
         sample = "".join(line for line in head if line.strip())[:_SNIFFED_CHARACTERS]
         dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS) if sample else None

@@ -11,9 +11,10 @@ from oodit.data.source import Chunk, rows_per_chunk
 from oodit.data.tables.cells import as_text, fold, read_numbers, shown_decimal_mark
 from oodit.data.tables.dates import looks_like_date
 from oodit.data.tables.frames import column_names
-from oodit.errors import InputError
+from oodit.errors import InputError, warn
 
 _HEAD_ROWS = 200
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def grid_chunks(
@@ -28,6 +29,9 @@ def grid_chunks(
         return
     start = _header_row(head, title, expected)
     header, body = head[start], head[start + 1 :]
+    if len(body) > 3 and _gives_units(body[0], body[1:]):
+        warn(f"{title}: passing over the row under the header, which gives units, not numbers.")
+        del body[0]
     width = _used_width(header)
     # A column with neither a name nor cells is a margin.
     kept = [i for i in range(width) if any(_filled(r[i]) for r in [header, *body] if i < len(r))]
@@ -35,7 +39,7 @@ def grid_chunks(
     decimal = shown_decimal_mark(cell for row in body for cell in row[:100]) or decimal
     remaining = (
         row
-        for row in itertools.chain(body, filled)
+        for row in _without_totals(itertools.chain(body, filled), title)
         if row != header and (width == 1 or list(row) != [""])
     )
     while block := list(itertools.islice(remaining, rows_per_chunk(8 * width))):
@@ -48,6 +52,32 @@ def grid_chunks(
         cells = np.array(block, object)
         columns = {name: cells[:, i] for name, i in zip(names, kept, strict=True)}
         yield Chunk(columns, problems=problems, decimal=decimal)
+
+
+def _gives_units(row: Sequence[Any], below: list[Sequence[Any]]) -> bool:
+    """No number at all, and words above at least two columns of numbers."""
+    own, *others = (read_numbers(np.array(cells, object), None) for cells in [row, *below[:3]])
+    if np.isfinite(own).any() or any(len(numbers) != len(own) for numbers in others):
+        return False
+    return bool(np.sum(np.isinf(own) & np.isfinite(others).all(axis=0)) >= 2)
+
+
+def _without_totals(rows: Iterator[Sequence[Any]], title: str) -> Iterator[Sequence[Any]]:
+    last = next(rows, None)
+    for row in rows:
+        assert last is not None
+        yield last
+        last = row
+    if last is None:
+        return
+    first, *rest = [as_text(cell) for cell in last if _filled(cell)] or [""]
+    if (
+        fold(first).rstrip(":") in _TOTALS
+        and np.isfinite(read_numbers(np.array(rest, object), None)).any()
+    ):
+        warn(f"{title}: passing over the last row, which holds totals.")
+    else:
+        yield last
 
 
 def _filled(cell: Any) -> bool:

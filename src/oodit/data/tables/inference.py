@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 
 from oodit.arrays import Array
-from oodit.data.tables.cells import category, is_missing, map_distinct, read_numbers
+from oodit.data.tables.cells import (
+    category,
+    is_missing,
+    map_distinct,
+    read_numbers,
+    shared_unit,
+    without_unit,
+)
 from oodit.data.tables.columns import Column
 from oodit.data.tables.dates import looks_like_date, shown_order
 
@@ -30,21 +37,23 @@ def infer_column(name: str, cells: Array, decimal: str | None, keep: bool) -> Co
     if sum(map(looks_like_date, sample)) >= most:
         order = shown_order(cells)[0] if cells.dtype == object else None
         column = Column(name, "date", order=order)
-    elif _are_numbers(sample, decimal, most):
+    elif _are_numbers(
+        without_unit(np.array(sample, object), unit := shared_unit(sample)), decimal, most
+    ):
         written = cells.dtype == object and any(re.search("[.,]", str(c)) for c in sample)
-        column = Column(name, "number", decimal=decimal if written else None)
+        column = Column(name, "number", decimal=decimal if written else None, unit=unit)
     else:
         return _categories(name, cells, keep)
     values = column.read(cells, decimal)
     return (None if keep else _why_not_a_measure(column, values[np.isfinite(values)])) or column
 
 
-def _are_numbers(sample: list[object], decimal: str | None, most: float) -> bool:
+def _are_numbers(sample: Array, decimal: str | None, most: float) -> bool:
     if any(isinstance(cell, bool | np.bool_) for cell in sample):
         return False
     if any(isinstance(cell, str) and re.fullmatch(r"0\d+", cell.strip()) for cell in sample):
         return False  # codes such as 007
-    return bool(np.isfinite(read_numbers(np.array(sample, object), decimal)).sum() >= most)
+    return bool(np.isfinite(read_numbers(sample, decimal)).sum() >= most)
 
 
 def _categories(name: str, cells: Array, keep: bool) -> Column | str:

@@ -96,7 +96,8 @@ class TableSchema(Schema):
 
     def prepare(self, chunk: Chunk) -> Prepared:
         read = [column.read(chunk.items[column.name], chunk.decimal) for column in self.columns]
-        return Prepared.of(chunk, np.column_stack(read))
+        values = np.column_stack(read)
+        return Prepared.of(chunk, values, originals=values)
 
 
 def _listed(names: list[str]) -> str:
