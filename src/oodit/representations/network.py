@@ -78,7 +78,8 @@ class Network(Trained):
 
     def before_training(self, values: Array) -> None:
         super().before_training(values)
-        if self.unit_pixels and "reconstruction" in self.gives:
+        # A dense decoder needs no such help, and its encoder learns more slowly with it.
+        if self.unit_pixels and "reconstruction" in self.gives and self.layout().convolutions:
             self.module.decoder.start_at(float(values.mean()))
 
     def latent(self, inputs: Tensor) -> Tensor:
