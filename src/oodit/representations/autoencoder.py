@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -17,6 +17,14 @@ class Autoencoder(Network):
     gives = frozenset({"reconstruction"})
     plan = Plan(usual_epochs=10, step_range=(1000, 5000), learning_rate=3e-3)
     paper_epochs = 10
+
+    def usual_plan(self) -> Plan:
+        plan = super().usual_plan()
+        if self.unit_pixels and not self.layout().convolutions:
+            # A dense one trains on images as the paper's does. After a one-cycle schedule, a
+            # forest on its latent detects worse.
+            return replace(plan, learning_rate=1e-3, one_cycle=False)
+        return plan
 
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
         return self.reconstruction_loss(self.latent(inputs), inputs)
