@@ -50,7 +50,7 @@ def state(manifest, type_):
 
 @pytest.mark.parametrize("name", ["vectors", "images", "table", "text", "backbone", "every-part"])
 def test_a_format_1_file_opens_whole(name):
-    """These files never change. If this fails, write a migration."""
+    """Once the format is released these files never change, and a failure needs a migration."""
     expected = json.loads((FIXTURES / f"{name}.json").read_text("utf-8"))
     detector = oodit.load(FIXTURES / f"{name}.oodit", backbone=FIXTURES / "backbone")
     inputs = expected["inputs"]

@@ -1,7 +1,6 @@
 """From an audit's figures to a diagnosis and a few plain sentences.
 
-docs/audit.md measures how often the advice given without unknown data is right. The wording here
-is no firmer than that.
+Without unknown data the advice rests on proxies, and is worded as a hint.
 """
 
 from collections.abc import Sequence
