@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +56,7 @@ def pipeline(data: Path) -> Iterator[Row]:
         return f"{100 * accuracy:.2f} / {100 * auroc(*np.split(scores, 2)):.2f}"
 
     fitting, forest = timed(lambda: oodit.Forest().fit(Z, y), 3)
-    scoring, found = timed(lambda: forest.uncertainty(new), 7)
-    predicting, probabilities = timed(lambda: theirs.predict_proba(new), 7)
+    found, probabilities = forest.uncertainty(new), theirs.predict_proba(new)
     remark = (
         f"accuracy / AUROC {quality(found.probabilities, found.epistemic)} against "
         f"{quality(probabilities, entropy)}"
@@ -64,8 +64,6 @@ def pipeline(data: Path) -> Iterator[Row]:
     yield "forest fit, 60,000 x 32, 200 trees", "scikit-learn", growing, fitting, remark
     intel = timed(lambda: IntelForest(200, n_jobs=THREADS, random_state=0).fit(Z, y))[0]
     yield "forest fit", "scikit-learn-intelex", intel, fitting, ""
-    yield "forest, all measures, 20,000 rows", "`predict_proba`", predicting, scoring, ""
-    yield "forest, all measures", "a loop over the trees", looping, scoring, ""
 
     paper = oodit.Detector(["autoencoder:forest-entropy"], architecture="mlp")
     seconds, table = timed(lambda: paper.fit(train, y).inspect(test))
@@ -83,6 +81,27 @@ def pipeline(data: Path) -> Iterator[Row]:
     )
     default = timed(lambda: oodit.Detector().fit(train, y))[0]
     yield "default fit on MNIST", "that pipeline's fit", encoding + growing, default, ""
+
+
+def scoring(data: Path) -> Iterator[Row]:
+    """On MNIST's first 32 principal components. The sides take turns, to share any noise."""
+    from sklearn.decomposition import PCA
+    from sklearn.ensemble import RandomForestClassifier
+
+    train, y = idx(data, "mnist", "train")
+    test = np.concatenate([idx(data, name, "t10k")[0] for name in ("mnist", "fashion-mnist")])
+    pca = PCA(32, random_state=0).fit(train.reshape(-1, 784)[:10_000])
+    Z, new = (pca.transform(x.reshape(-1, 784)).astype(np.float32) for x in (train, test))
+    ours, theirs = oodit.Forest().fit(Z, y), RandomForestClassifier(200, n_jobs=THREADS).fit(Z, y)
+    sides = (
+        ours.uncertainty,
+        theirs.predict_proba,
+        partial(plain_pipeline.measures_by_tree, theirs),
+    )
+    rounds = [[timed(partial(side, new))[0] for side in sides] for _ in range(7)]
+    own, predicting, looping = np.median(rounds, axis=0)
+    yield "forest, all measures, 20,000 rows", "`predict_proba`", predicting, own, ""
+    yield "forest, all measures", "a loop over the trees", looping, own, ""
 
 
 def neighbours(data: Path) -> Iterator[Row]:
@@ -175,7 +194,7 @@ def photos(data: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (neighbours, latency, photos, pipeline)}
+    groups = {group.__name__: group for group in (scoring, neighbours, latency, photos, pipeline)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="*", choices=groups, default=groups)

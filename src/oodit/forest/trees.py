@@ -80,13 +80,16 @@ class Trees(Stateful):
 
     @cached_property
     def _splits(self) -> tuple[Array, Array]:
-        """The roots and the inner nodes, packed for the kernel."""
+        """The roots and the nodes, packed for the kernel."""
         inner = self.child >= 0
-        link = np.where(inner, np.cumsum(inner, dtype=np.int32) - 1, self.child)
-        splits = np.empty(int(inner.sum()), SPLIT)
+        leaves = self.classes + len(self.leaf_size)
+        link = np.where(inner, leaves - 1 + np.cumsum(inner), ~self.child).astype(np.uint32)
+        nodes = np.zeros(leaves + int(inner.sum()), SPLIT)
+        nodes["children"][:leaves] = np.arange(leaves)[:, None]
+        splits = nodes[leaves:]
         splits["offset"], splits["threshold"] = self.feature[inner] * _STRIDE, self.threshold[inner]
         splits["children"] = link[self.child[inner, None] + np.arange(2)]
-        return link[self.roots], splits
+        return link[self.roots], nodes
 
     def means(self, values: Array, threads: int | None) -> tuple[Array, Array, Array]:
         """Over the trees: the mean probabilities, mean entropy and mean sum of squares."""
@@ -98,7 +101,7 @@ class Trees(Stateful):
             block = values[rows]
             columns = np.empty((self.width, _STRIDE), np.float32)
             columns[:, : len(block)] = block.T
-            scratch = np.empty(len(block), np.uint64), np.empty(len(block), np.int32)
+            scratch = np.empty((2, len(block)), np.uint32), np.empty(len(block), np.uint32)
             sum_leaves(columns.ravel(), *trees, leaves, shares[rows], moments[rows], *scratch)
 
         runtime.in_threads(walk, runtime.even_slices(len(values), _BLOCK, threads), threads)
