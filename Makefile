@@ -11,7 +11,7 @@ demo: .venv/.runs
 
 # One thread for each of the two workers: OpenMP threads that outnumber the cores spin.
 test: .venv/.tests
-	OMP_NUM_THREADS=1 .venv/bin/python -m pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 .venv/bin/python -m pytest -n 2 --dist worksteal
 
 lint: .venv/.tests
 	.venv/bin/ruff check .
