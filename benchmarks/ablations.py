@@ -9,10 +9,10 @@ import oodit
 from benchmarks.caching import CACHE
 from benchmarks.markdown import print_table
 from benchmarks.tasks import idx
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
 from oodit.data.batch import Batch
-from oodit.metrics import auroc
-from oodit.representations import REPRESENTATIONS
-from oodit.scorers import SCORERS
+from oodit.evaluation.metrics import auroc
 
 
 def cost_of_the_reference_bound(data: Path) -> None:

@@ -14,7 +14,7 @@ from benchmarks.markdown import print_table
 from benchmarks.tasks import Task, all_tasks
 from oodit.auditing.diagnosis import Figures, best_view, diagnose
 from oodit.auditing.diagnostics import spearman
-from oodit.auditing.measuring import mean_of
+from oodit.auditing.view_measures import mean_of
 
 #: A representation detects badly if its best view trails the best of all by this much.
 GAP = 0.1

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from oodit.components.representations.pretrained import Pretrained
 from oodit.data.batch import Batch
-from oodit.encoding import Encoding
-from oodit.representations.pretrained import Pretrained
+from oodit.data.encoding import Encoding
 
 CACHE = Path(__file__).parent / "cache"
 

@@ -14,11 +14,11 @@ import oodit
 from benchmarks.caching import CACHE, cache_embeddings, kept
 from benchmarks.markdown import print_table
 from benchmarks.tasks import Task, all_tasks
+from oodit.components.scorers.reference import MAX_REFERENCE, reference_rows
 from oodit.data.labels import number_classes
-from oodit.data.reading import open_source
+from oodit.data.readers.dispatch import open_source
 from oodit.data.schema import prepared_chunks
-from oodit.evaluation import evaluate
-from oodit.scorers.reference import MAX_REFERENCE, reference_rows
+from oodit.evaluation.evaluate import evaluate
 
 PAPER = "autoencoder(architecture=mlp):forest-entropy"
 PEER_DEFAULTS = ("PyOD auto", "pytorch-ood KNN", "cleanlab", "scikit-learn IsolationForest")

@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.caching import kept
 from benchmarks.markdown import print_table
 from benchmarks.tasks import idx
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
 from oodit.data.batch import Batch
-from oodit.metrics import auroc
-from oodit.representations import REPRESENTATIONS
-from oodit.scorers import SCORERS
+from oodit.evaluation.metrics import auroc
 
 TRAINING, TEST = 5000, 1000
 

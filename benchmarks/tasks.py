@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from oodit.data.array_files import open_array_file
+from oodit.data.readers.array_files import open_array_file
 
 
 @dataclass

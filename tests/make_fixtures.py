@@ -21,8 +21,8 @@ from samples import (
 )
 
 from oodit import Detector, TorchModule, View
-from oodit.representations import REPRESENTATIONS
-from oodit.scorers import SCORERS
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
 
 SMALL = {
     "epochs": 3,

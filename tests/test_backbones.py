@@ -23,10 +23,11 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 import oodit
-from oodit import Detector, InputError, OoditWarning, TorchModule, View, limits
+from oodit import Detector, InputError, OoditWarning, TorchModule, View
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.representations.pretrained import DEFAULT_BACKBONES, Pretrained
+from oodit.data import limits
 from oodit.data.batch import Batch
-from oodit.representations import REPRESENTATIONS
-from oodit.representations.pretrained import DEFAULT_BACKBONES, Pretrained
 
 ODD_TEXTS = ["", "word " * 20_000, "🙂🙂", "今日は雨ですか", "  Mixed CASE, déjà vu  "]
 PHOTOS = [photo(seed, (70, 50)) for seed in range(3)]

@@ -11,7 +11,7 @@ from samples import blobs, digits, write_idx
 from sklearn.metrics import roc_auc_score
 
 import oodit
-from oodit import results
+from oodit.pipeline import results
 
 X, y = blobs(300)
 NEW = np.vstack([blobs(60, seed=1)[0], blobs(20, seed=2)[0] + 5])

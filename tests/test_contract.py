@@ -8,10 +8,10 @@ from samples import digits, tiny_image_model
 from sklearn.metrics import roc_auc_score
 
 import oodit
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
 from oodit.data.batch import Batch
-from oodit.networks.training import Plan, seeded, train
-from oodit.representations import REPRESENTATIONS
-from oodit.scorers import SCORERS
+from oodit.numerics.networks.training import Plan, seeded, train
 
 
 def view_for(scorer):

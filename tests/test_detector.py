@@ -19,9 +19,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import oodit
 from oodit import Detector, InputError, OoditWarning, View
-from oodit.forest.model import Forest
-from oodit.geometry.neighbours import Neighbours
-from oodit.representations.pca import Pca
+from oodit.components.representations.pca import Pca
+from oodit.numerics.forest.model import Forest
+from oodit.numerics.geometry.neighbours import Neighbours
 
 X, y = blobs(300)
 NEW = blobs(80, seed=1)[0]

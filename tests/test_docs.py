@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from oodit import limits
-from oodit.representations import REPRESENTATIONS
-from oodit.scorers import SCORERS
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
+from oodit.data import limits
 
 ROOT = Path(__file__).parent.parent
 PAGES = {

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 import oodit
-from oodit.forest.binning import bin_features
-from oodit.forest.growing import grow_tree
+from oodit.numerics.forest.binning import bin_features
+from oodit.numerics.forest.growing import grow_tree
 
 
 def tree_probabilities(trees, X):

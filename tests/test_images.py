@@ -7,9 +7,10 @@ import pytest
 from PIL import Image
 from samples import digits, photo, photo_folder
 
-from oodit import Detector, OoditWarning, metrics
-from oodit.data import pictures
-from oodit.data.source import Chunk
+from oodit import Detector, OoditWarning
+from oodit.data.image import decoding
+from oodit.data.source import Records
+from oodit.evaluation import metrics
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,7 @@ def detector(tmp_path_factory):
 
 
 def pixels(detector, picture):
-    return detector._fitted.schema.prepare(Chunk([picture])).batch.values[0]
+    return detector._fitted.schema.prepare(Records([picture])).batch.values[0]
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tif"])
@@ -30,7 +31,7 @@ def test_exif_orientation(detector, tmp_path, orientation, degrees, suffix):
         path, exif=exif, **({} if suffix == "tif" else {"quality": 100})
     )
     assert np.abs(pixels(detector, path) - pixels(detector, photo(50))).mean() < 0.01
-    assert pictures.read_headers([path])[0][:2] == (48, 40)
+    assert decoding.read_headers([path])[0][:2] == (48, 40)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,7 @@ def test_arrays_in_either_layout_match_their_images():
 
 def test_a_large_photo_is_reduced_as_it_is_decoded(tmp_path):
     photo(0, (4000, 3000)).save(tmp_path / "large.jpg")
-    large, strip = pictures.decode_all([tmp_path / "large.jpg", Image.new("L", (2, 60_000))])
+    large, strip = decoding.decode_all([tmp_path / "large.jpg", Image.new("L", (2, 60_000))])
     assert 512 <= min(large.size) < 1024
     assert strip.size == (2, 40)
 

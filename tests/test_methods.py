@@ -15,19 +15,19 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import KernelDensity
 
 from oodit import decompose
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.representations.vae import divergence_from_prior
+from oodit.components.scorers import SCORERS
+from oodit.components.scorers.dirichlet import dirichlet_prediction, evidential_loss
+from oodit.components.scorers.local_counts import entropy_bounds, support
+from oodit.components.scorers.reference import reference_rows
 from oodit.data.batch import Batch
-from oodit.encoding import Encoding
-from oodit.geometry.neighbours import Neighbours
-from oodit.geometry.subspace import Subspace
-from oodit.networks.flows import RadialFlows
-from oodit.networks.training import Plan, seeded
-from oodit.representations import REPRESENTATIONS
-from oodit.representations.vae import divergence_from_prior
-from oodit.scorers import SCORERS
-from oodit.scorers.dirichlet import dirichlet_opinion, evidential_loss
-from oodit.scorers.local_counts import entropy_bounds, support
-from oodit.scorers.reference import reference_rows
-from oodit.uncertainty.laplace import Posterior, softmax_hessian
+from oodit.data.encoding import Encoding
+from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.geometry.subspace import Subspace
+from oodit.numerics.networks.flows import RadialFlows
+from oodit.numerics.networks.training import Plan, seeded
+from oodit.numerics.uncertainty.laplace import Posterior, softmax_hessian
 
 Z, Y = blobs(200, 4)
 Z, NEW = Z.astype(np.float32), (1.2 * blobs(30, 4, seed=1)[0]).astype(np.float32)
@@ -207,7 +207,7 @@ def test_masks_drop_units_or_weights_at_their_rate(name, shape):
 def test_the_dirichlet_formulas_by_sampling():
     alpha, wrong = np.array([4.0, 2.0, 1.5]), np.array([1.0, 2.0, 1.5])
     draws = np.random.default_rng(0).dirichlet(alpha, 100_000)
-    opinion = dirichlet_opinion(alpha[None])
+    opinion = dirichlet_prediction(alpha[None])
     assert opinion.aleatoric[0] == pytest.approx(stats.entropy(draws, axis=1).mean(), abs=3e-3)
     assert opinion.epistemic[0] == 3 / 7.5
     divergence = -stats.dirichlet(wrong).entropy() - np.log(2)  # the flat density is 2
@@ -241,7 +241,7 @@ def test_a_posterior_network_shares_out_each_class_count():
             np.bincount(Y) * part.module.network(latent).exp().numpy(),
             atol=1e-4,
         )
-    assert part.opinion(Encoding(NEW * 1e3)).epistemic.min() > 0.99
+    assert part.predict_classes(Encoding(NEW * 1e3)).epistemic.min() > 0.99
 
 
 def test_the_flow_representation_can_be_inverted():
@@ -313,7 +313,10 @@ def test_fuzzy_membership_is_graded():
     np.testing.assert_allclose(
         part.memberships(new)[:3], [[1, 1 / 17], [1 / 2, 1 / 10], [1 / 5, 1 / 5]], 1e-5
     )
-    assert (part.opinion(new).aleatoric.argmax(), part.opinion(new).epistemic.argmax()) == (2, 3)
+    assert (
+        part.predict_classes(new).aleatoric.argmax(),
+        part.predict_classes(new).epistemic.argmax(),
+    ) == (2, 3)
 
 
 def test_the_vae_divergence_and_its_pull_to_the_prior():

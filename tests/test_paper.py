@@ -14,9 +14,9 @@ from samples import digits, write_idx
 from scipy import stats
 
 from oodit import InputError
+from oodit.components.representations.trained import Trained
 from oodit.paper import datasets, density, run
 from oodit.paper.mixtures import Mixture
-from oodit.representations.trained import Trained
 
 TINY = run.Size("QUICK RUN", 3, 1, 120, 500, 40, 40, 1, 90)
 

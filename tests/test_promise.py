@@ -9,9 +9,10 @@ from samples import blobs
 from scipy import stats
 from sklearn import metrics as oracle
 
-from oodit import Detector, metrics
-from oodit.calibration import Calibration
-from oodit.fusion import Fusion
+from oodit import Detector
+from oodit.evaluation import metrics
+from oodit.pipeline.calibration import Calibration
+from oodit.pipeline.fusion import Fusion
 
 scores = st.lists(st.integers(0, 12), min_size=1, max_size=40).map(lambda s: np.array(s, float))
 

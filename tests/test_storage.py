@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from samples import DistanceToMean, blobs, fixed_module
 
 import oodit
-from oodit import InputError, limits, storage
+from oodit import InputError
+from oodit.data import limits
+from oodit.persistence import model_file
 
 FIXTURES = Path(__file__).parent / "fixtures" / "format-1"
 X, y = blobs(100)
@@ -73,7 +75,7 @@ def test_the_fixtures_hold_everything_that_a_file_can():
             stored |= {
                 entry["type"] for entry in json.loads(archive.read("manifest.json"))["objects"]
             }
-    assert stored >= set(storage._TYPES)
+    assert stored >= set(model_file._TYPES)
 
 
 @given(st.floats(0, 0.999), st.booleans())

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from samples import blobs, photo, photo_folder
 
 from oodit import Detector
-from oodit.data.reading import open_source
+from oodit.data.readers.dispatch import open_source
 from oodit.data.source import Source, sliced
-from oodit.data.tables.held import HeldTable
+from oodit.data.table.cache import CachedTable
 
 
 def bytes_kept(build):
@@ -41,7 +41,7 @@ def test_a_folder_is_listed_once_in_order_and_compactly(tmp_path):
 def test_a_training_file_is_held_at_about_its_size(tmp_path):
     frame = pd.DataFrame(blobs(9000, 4)[0], columns=list("abcd"))
     frame.to_csv(tmp_path / "t.csv", index=False)
-    held, size = bytes_kept(lambda: HeldTable(open_source(tmp_path / "t.csv")))
+    held, size = bytes_kept(lambda: CachedTable(open_source(tmp_path / "t.csv")))
     assert size < 1.6 * (tmp_path / "t.csv").stat().st_size
     np.testing.assert_array_equal(held["c"].astype(float), frame["c"])
 

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import birds
 
-from oodit import Detector, InputError, OoditWarning, limits
-from oodit.data.tables.cells import read_numbers
+from oodit import Detector, InputError, OoditWarning
+from oodit.data import limits
+from oodit.data.cells import read_numbers
 
 TRAIN, NEW = birds(300), birds(40, seed=1)
 

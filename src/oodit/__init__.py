@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from oodit.auditing.audit import audit
+    from oodit.components.representations.torch_module import TorchModule
+    from oodit.components.view import View
     from oodit.detector import Detector, load
     from oodit.errors import InputError, OoditWarning
-    from oodit.forest.model import Forest
+    from oodit.numerics.forest.model import Forest
+    from oodit.numerics.uncertainty.measures import Uncertainty, decompose
     from oodit.report.scoring import score_report
-    from oodit.representations.torch_module import TorchModule
-    from oodit.uncertainty.measures import Uncertainty, decompose
-    from oodit.views import View
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,15 +31,15 @@ __all__ = [
 # Imported on first use, so that `import oodit` and `oodit --help` stay instant.
 _MODULES = {
     "Detector": "detector",
-    "Forest": "forest.model",
+    "Forest": "numerics.forest.model",
     "InputError": "errors",
     "OoditWarning": "errors",
-    "TorchModule": "representations.torch_module",
-    "Uncertainty": "uncertainty.measures",
-    "View": "views",
+    "TorchModule": "components.representations.torch_module",
+    "Uncertainty": "numerics.uncertainty.measures",
+    "View": "components.view",
     "audit": "auditing.audit",
     "score_report": "report.scoring",
-    "decompose": "uncertainty.measures",
+    "decompose": "numerics.uncertainty.measures",
     "load": "detector",
 }
 

@@ -13,21 +13,23 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
-from oodit import results, runtime, storage
+from oodit import runtime
 from oodit.arrays import Array
-from oodit.calibration import check_rate
-from oodit.data.tables.frames import is_frame
-from oodit.data.tables.roles import Roles
-from oodit.data.tables.schema import TableSchema
+from oodit.components.view import View
+from oodit.data.readers.frames import is_frame
+from oodit.data.roles import Roles
+from oodit.data.table.schema import TableSchema
 from oodit.data.training import Reading
-from oodit.data.vectors import VectorSchema
+from oodit.data.vector.schema import VectorSchema
 from oodit.errors import InputError
 from oodit.files import check_output
-from oodit.gathering import Settings
-from oodit.learning import learn
-from oodit.model import Model
-from oodit.summary import summarise
-from oodit.views import View
+from oodit.persistence import model_file
+from oodit.pipeline import results
+from oodit.pipeline.calibration import check_rate
+from oodit.pipeline.fit import learn
+from oodit.pipeline.model import Model
+from oodit.pipeline.summary import summarise
+from oodit.pipeline.training_set import Settings
 
 _SHARED_OPTIONS = ("backbone", "architecture", "latent_dim", "epochs")
 
@@ -162,7 +164,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """An earlier file at `path` is replaced only once the new one is whole."""
         check_output(Path(path))
-        storage.write_model(self._fitted, Path(path))
+        model_file.write_model(self._fitted, Path(path))
 
     @property
     def offset_(self) -> float:
@@ -246,7 +248,7 @@ def load(
         own: The torch modules and other objects of yours that its views use, in any order.
         backbone: Where its backbone is now, if that has moved.
     """
-    model = storage.read_model(Path(path))
+    model = model_file.read_model(Path(path))
     model.attach(own, os.fspath(backbone) if backbone else None)
     views = None if model.choice else [view.name for view in model.panel.views]
     detector = Detector(

@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from oodit.auditing import advice, diagnosis, exhibits, grid
+from oodit.auditing import advice, candidates, diagnosis, examples
 from oodit.auditing.command import fit_command, fit_flags
 from oodit.auditing.diagnostics import PROBE_INPUTS
-from oodit.auditing.measuring import Measurer
+from oodit.auditing.experiment import MOST_TRAINING, Experiment
 from oodit.auditing.recommendation import recommend
-from oodit.auditing.study import MOST_TRAINING, Study
 from oodit.auditing.unknown_sets import open_sets
+from oodit.auditing.view_measures import ViewMeasures
+from oodit.components.spec import format_part
+from oodit.components.view import View, reads_frozen_network
 from oodit.data.source import Source
 from oodit.detector import Detector
 from oodit.errors import warn
-from oodit.gathering import TrainingSet, checked_pairs, gather
+from oodit.pipeline.training_set import TrainingSet, checked_pairs, gather
 from oodit.report.page import Report
-from oodit.specs import format_part
-from oodit.views import View, reads_frozen_network
 
 _SWEPT = ("accuracy", "auroc", "proxy_auroc", "density_spearman")
 
@@ -59,8 +59,10 @@ def audit(
         settings = replace(settings, views=first or None, most_embedded=MOST_TRAINING)
         training = gather(X, y, groups, settings, calibration, with_backbone)
         sets = open_sets(unknown, training.schema)
-        reference = grid.reference_for(training, checked_pairs(training, first) if first else [])
-        compared = grid.default_grid(training, own, reference) if views is None else first
+        reference = candidates.reference_for(
+            training, checked_pairs(training, first) if first else []
+        )
+        compared = candidates.default_grid(training, own, reference) if views is None else first
         flags = fit_flags(settings, y, calibration)
         return _run(training, compared, views is None, reference, sets, sweep, settings.seed, flags)
 
@@ -77,7 +79,7 @@ def _run(
 ) -> Report:
     asked = checked_pairs(training, compared)
     (safeguard,) = checked_pairs(training, [f"{reference}:knn"])
-    swept = checked_pairs(training, grid.sweep_views()) if sweep else []
+    swept = checked_pairs(training, candidates.sweep_views()) if sweep else []
     pairs = list({pair.identity: pair for pair in [*asked, safeguard, *swept]}.values())
     places = {pair.identity: place for place, pair in enumerate(pairs)}
     flattered = any(pair.representation.may_know_training_data() for pair in asked)
@@ -86,7 +88,7 @@ def _run(
             "If your network was trained on this data, the audit flatters it. Pass known inputs "
             "that it has not seen as calibration data."
         )
-    study = Study(training, pairs, seed)
+    study = Experiment(training, pairs, seed)
     unknown = {name: study.read(source) for name, source in sets.items()}
     for seen in unknown.values():
         if len(seen.rows) < PROBE_INPUTS:
@@ -94,7 +96,7 @@ def _run(
                 f"{seen.source.title} has under {PROBE_INPUTS} inputs, too few for a probe. It has "
                 "no part in the diagnosis."
             )
-    measurer = Measurer(study, unknown, safeguard.representation.key)
+    measurer = ViewMeasures(study, unknown, safeguard.representation.key)
     measured = measurer.views()
     for view in measured:
         view["diagnosis"] = diagnosis.diagnose(view, measured)
@@ -107,7 +109,7 @@ def _run(
         key=lambda i: (views[i]["diagnosis"] != "forgotten", diagnosis.merit(views[i])),
     )
     strange = study.cross_fitted_scores(
-        checked_pairs(training, grid.contamination_views(reference))
+        checked_pairs(training, candidates.contamination_views(reference))
     )
     data = {
         "headline": advice.headline(views),
@@ -126,10 +128,10 @@ def _run(
         "held_out_classes": measurer.hidden_classes,
         "sweep": [
             {"weight": weight} | {key: measured[places[pair.identity]][key] for key in _SWEPT}
-            for weight, pair in zip(grid.SWEPT_WEIGHTS, swept, strict=False)
+            for weight, pair in zip(candidates.SWEPT_WEIGHTS, swept, strict=False)
         ],
-        "strangest_training": exhibits.strangest_training(study, *strange),
+        "strangest_training": examples.strangest_training(study, *strange),
         "forgotten_view": views[worst]["view"] if unknown else None,
-        "forgotten_inputs": exhibits.forgotten_inputs(study, unknown, worst),
+        "forgotten_inputs": examples.forgotten_inputs(study, unknown, worst),
     }
-    return Report("audit.html", data, exhibits.charts(study, measurer, unknown, views))
+    return Report("audit.html", data, examples.charts(study, measurer, unknown, views))

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from oodit.auditing.recommendation import Recommendation
-from oodit.gathering import Settings, TrainingSet, checked_pairs
-from oodit.own_parts import OwnPart
-from oodit.representations import REPRESENTATIONS
-from oodit.scorers import SCORERS
-from oodit.specs import parse_part, split_view
-from oodit.views import Pair
+from oodit.components.own_parts import OwnPart
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
+from oodit.components.spec import parse_part, split_view
+from oodit.components.view import ViewParts
+from oodit.pipeline.training_set import Settings, TrainingSet, checked_pairs
 
 
 def fit_flags(settings: Settings, labels: Any, calibration: Any) -> list[str]:
@@ -37,7 +37,7 @@ def _as_flags(given: Iterable[tuple[str, Any]]) -> list[str]:
 
 
 def fit_command(
-    training: TrainingSet, flags: Sequence[str], pairs: Sequence[Pair], chosen: Recommendation
+    training: TrainingSet, flags: Sequence[str], pairs: Sequence[ViewParts], chosen: Recommendation
 ) -> str:
     """`pairs` are the views compared. Their names spell out every option."""
     if chosen.is_default:

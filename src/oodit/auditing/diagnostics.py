@@ -5,13 +5,14 @@ from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
-from oodit import metrics, runtime
+from oodit import runtime
 from oodit.arrays import Array
-from oodit.forest.model import Forest
-from oodit.geometry.density import log_density, usual_bandwidth
-from oodit.geometry.neighbours import Neighbours
-from oodit.geometry.scaling import column_scales
-from oodit.geometry.subspace import Subspace
+from oodit.evaluation import metrics
+from oodit.numerics.forest.model import Forest
+from oodit.numerics.geometry.density import log_density, usual_bandwidth
+from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.geometry.scaling import column_scales
+from oodit.numerics.geometry.subspace import Subspace
 
 _NEIGHBOURS, _FOLDS, _PROBE_WIDTH = 10, 5, 128
 #: The fewest inputs on each side for a probe.

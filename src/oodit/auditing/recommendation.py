@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oodit import metrics, runtime
+from oodit import runtime
 from oodit.arrays import Array
 from oodit.auditing.diagnosis import Figures, is_separable, standard_error
-from oodit.auditing.study import Seen, Study
-from oodit.defaults import default_backbone, default_views
-from oodit.fusion import Fusion
-from oodit.gathering import checked_pairs
+from oodit.auditing.experiment import Experiment, ScoredSet
+from oodit.evaluation import metrics
+from oodit.pipeline.defaults import default_backbone, default_views
+from oodit.pipeline.fusion import Fusion
+from oodit.pipeline.training_set import checked_pairs
 
 #: The default is made for any unknown. Views picked on one must beat it by at least this AUROC.
 _MARGIN = 0.005
@@ -28,8 +29,8 @@ class Recommendation:
 
 
 def recommend(
-    study: Study,
-    unknown: Mapping[str, Seen],
+    study: Experiment,
+    unknown: Mapping[str, ScoredSet],
     measured: Sequence[Figures],
     best: Figures,
     safeguard: Figures,
@@ -65,7 +66,7 @@ def recommend(
     return Recommendation(default, True, float(baselines.mean()), float(baselines.mean()))
 
 
-def _default_views(study: Study) -> list[str] | None:
+def _default_views(study: Experiment) -> list[str] | None:
     """None if they need a backbone that could not be loaded."""
     training = study.training
     schema, values = training.schema, training.batch.values

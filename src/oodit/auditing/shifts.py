@@ -10,10 +10,10 @@ from scipy.ndimage import gaussian_filter
 
 from oodit.arrays import Array
 from oodit.data.batch import Batch
-from oodit.data.pictures import channels_first, full_scale
+from oodit.data.image.decoding import channels_first, full_scale
 from oodit.data.schema import Schema
-from oodit.data.source import Chunk
-from oodit.data.tables.schema import TableSchema
+from oodit.data.source import Records
+from oodit.data.table.schema import TableSchema
 
 Shift = Callable[[Any, Generator], Any]
 
@@ -88,7 +88,7 @@ def shifted_batches(schema: Schema, batch: Batch, seed: int) -> dict[str, Batch]
         items = {name: shift(batch.originals, random) for name, shift in _TEXT_SHIFTS.items()}
     else:
         items = {name: _on_images(s, batch.originals, random) for name, s in _IMAGE_SHIFTS.items()}
-    return {name: schema.prepare(Chunk(shifted)).batch for name, shifted in items.items()}
+    return {name: schema.prepare(Records(shifted)).batch for name, shifted in items.items()}
 
 
 def _like(values: Array, original: Array) -> Array:

@@ -8,9 +8,9 @@ from typing import Any
 
 from PIL import Image
 
-from oodit.data.folders import IMAGE_SUFFIXES
-from oodit.data.images import ImageSchema
-from oodit.data.reading import is_loader, open_source
+from oodit.data.image.schema import ImageSchema
+from oodit.data.readers.dispatch import is_loader, open_source
+from oodit.data.readers.image_folder import IMAGE_SUFFIXES
 from oodit.data.schema import Schema
 from oodit.data.source import Source
 from oodit.data.training import open_checked

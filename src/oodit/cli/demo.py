@@ -21,9 +21,10 @@ def demo(
     import numpy as np
     from sklearn.datasets import load_digits
 
-    from oodit import metrics, writers
     from oodit.auditing.audit import audit
     from oodit.detector import Detector
+    from oodit.evaluation import metrics
+    from oodit.report import result_files
     from oodit.report.scoring import score_report
 
     digits = load_digits()
@@ -59,7 +60,7 @@ def demo(
     )
     detector.save(folder / "digits.oodit")
     np.save(folder / "new.npy", images[~training])
-    writers.write_results([table], folder / "scores.csv", numbered=True, class_names=[])
+    result_files.write_results([table], folder / "scores.csv", numbered=True, class_names=[])
     score_report(detector, images[~training]).to_html(folder / "scores.html")
     findings.to_html(folder / "audit.html")
     print(f"\nOpen {folder / 'scores.html'} to see what it caught, and why.")

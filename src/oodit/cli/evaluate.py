@@ -30,14 +30,15 @@ def evaluate(
     threads: o.Threads = None,
 ) -> None:
     """Measure false alarms on known inputs, and detection on unknown ones."""
-    from oodit import evaluation, runtime
-    from oodit.storage import read_model
+    from oodit import runtime
+    from oodit.evaluation.evaluate import evaluate as run
+    from oodit.persistence.model_file import read_model
 
     with runtime.using(device=device, threads=threads, verbose=True):
         loaded = read_model(model)
         loaded.attach((), backbone)
         sets = {name: name for name in unknown or ()}
-        report = evaluation.evaluate(loaded, known, sets, alpha, label_file)
+        report = run(loaded, known, sets, alpha, label_file)
     if json:
         print_json(report)
     else:

@@ -18,7 +18,7 @@ def export(
     check_output(output, [model, backbone])
     with needing_extra("onnx"):
         from oodit.export.detector import write_onnx
-    from oodit.storage import read_model
+    from oodit.persistence.model_file import read_model
 
     session = write_onnx(read_model(model), output, backbone)
     ends = {"input": session.get_inputs(), "output": session.get_outputs()}

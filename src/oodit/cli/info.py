@@ -9,8 +9,8 @@ from oodit.cli.display import print_json, print_table, shortened
 
 def info(model: o.ModelFile, json: o.Json = False) -> None:
     """Describe a model: its views, its guarantee, and what its file reveals."""
-    from oodit.storage import read_model
-    from oodit.summary import summarise
+    from oodit.persistence.model_file import read_model
+    from oodit.pipeline.summary import summarise
 
     summary = summarise(read_model(model))
     if json:

@@ -5,13 +5,13 @@ from typing import Any
 
 from oodit.cli import options as o
 from oodit.cli.display import print_json, print_table
-from oodit.specs import format_value
+from oodit.components.spec import format_value
 
 
 def methods(json: o.Json = False) -> None:
     """List the representations and scorers, with what each needs and its options."""
-    from oodit.representations import REPRESENTATIONS
-    from oodit.scorers import SCORERS
+    from oodit.components.representations import REPRESENTATIONS
+    from oodit.components.scorers import SCORERS
 
     catalogue = {
         f"{registry.role}s": [_describe(registry[name]) for name in registry.locations]

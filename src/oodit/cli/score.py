@@ -46,15 +46,17 @@ def score(
     threads: o.Threads = None,
 ) -> None:
     """Give each input a verdict, a p-value and a reason."""
-    from oodit import results, runtime, writers
-    from oodit.storage import read_model
+    from oodit import runtime
+    from oodit.persistence.model_file import read_model
+    from oodit.pipeline import results
+    from oodit.report import result_files
 
     if engine not in ("local", "ray"):
         raise InputError(f"--engine must be local or ray, not {engine!r}.")
     on_ray = engine == "ray" or ray_address is not None
     if output is not None:
         check_output(output, [model, *data])
-        writers.check_suffix(output)
+        result_files.check_suffix(output)
     if report is not None:
         check_page_output(report, [model, *data])
         if output is not None and output.resolve() == report.resolve():
@@ -85,11 +87,11 @@ def score(
         tables = counted(results.tables(loaded, found, rate, fdr is not None))
         if output is not None:
             named = loaded.schema.id_column() is not None or any(s.named for s in sources)
-            writers.write_results(tables, output, not named, loaded.class_names)
+            result_files.write_results(tables, output, not named, loaded.class_names)
         elif sys.stdout.isatty():
             print_strangest(tables, _ROWS_SHOWN)
         else:
-            writers.write_csv(tables, sys.stdout)
+            result_files.write_csv(tables, sys.stdout)
         tally = ", ".join(f"{counts[name]:,} {name}" for name in results.VERDICTS if counts[name])
         readable = counts.total() - counts["unreadable"]
         chance = f"chance alone would flag about {loaded.calibration.chance(rate) * readable:,.0f}"

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.encoding import Encoding
+from oodit.data.encoding import Encoding
 
 Kind = Literal["vectors", "images", "table", "text"]
 

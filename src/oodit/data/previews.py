@@ -10,13 +10,13 @@ import numpy as np
 from PIL import Image
 
 from oodit.arrays import Array
-from oodit.data.images import ImageSchema
-from oodit.data.pictures import as_pictures
+from oodit.data.cells import as_text
+from oodit.data.image.decoding import as_images
+from oodit.data.image.schema import ImageSchema
 from oodit.data.schema import Prepared, Schema, prepared_chunks
 from oodit.data.source import Source
-from oodit.data.tables.cells import as_text
-from oodit.data.tables.columns import Column
-from oodit.data.tables.schema import TableSchema
+from oodit.data.table.columns import Column
+from oodit.data.table.schema import TableSchema
 from oodit.errors import without_warnings
 
 _THUMBNAIL, _CHARACTERS, _CELLS = 96, 240, 12
@@ -52,7 +52,7 @@ def previews(schema: Schema, prepared: Prepared) -> list[Preview]:
     batch = prepared.batch
     if isinstance(schema, ImageSchema):
         photos = schema.unit_range and schema.channels in (1, 3, 4)
-        shown = as_pictures(batch.originals) if photos else stretched(batch.values)
+        shown = as_images(batch.originals) if photos else stretched(batch.values)
         return [data_url(picture) for picture in shown]
     if schema.kind == "text":
         return [_shortened(text, _CHARACTERS) for text in batch.originals]
@@ -70,7 +70,7 @@ def stretched(values: Array) -> list[Image.Image]:
     """Images on any scale and with any channels, each from its own darkest to its lightest."""
     shown = values if values.shape[1] == 3 else values.mean(axis=1, keepdims=True)
     low, high = (end(shown, axis=(1, 2, 3), keepdims=True) for end in (np.min, np.max))
-    return as_pictures((shown - low) / np.maximum(high - low, 1e-12))
+    return as_images((shown - low) / np.maximum(high - low, 1e-12))
 
 
 def data_url(picture: Image.Image) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.data.batch import Batch, Kind
-from oodit.data.source import Chunk, Source
+from oodit.data.source import Records, Source
 from oodit.errors import InputError
 from oodit.state import Stateful
 
@@ -19,7 +19,7 @@ from oodit.state import Stateful
 class Prepared:
     """A chunk in the model's form. `batch` holds its readable rows only."""
 
-    chunk: Chunk
+    chunk: Records
     batch: Batch
     problems: dict[int, str]
     #: For each row of `batch`, whether `values` stand for only its beginning.
@@ -33,7 +33,7 @@ class Prepared:
     @classmethod
     def of(
         cls,
-        chunk: Chunk,
+        chunk: Records,
         values: Array,
         originals: Any = None,
         problems: dict[int, str] | None = None,
@@ -53,7 +53,7 @@ class Schema(Stateful):
         """As in "images of 28 x 28"."""
         raise NotImplementedError
 
-    def prepare(self, chunk: Chunk) -> Prepared:
+    def prepare(self, chunk: Records) -> Prepared:
         raise NotImplementedError
 
     def blank(self) -> Array:

@@ -17,7 +17,7 @@ def rows_per_chunk(values_per_row: int) -> int:
 
 
 @dataclass(eq=False)
-class Chunk:
+class Records:
     #: An array; a list of image paths, PIL images or strings; or a table's columns by name.
     items: Any
     #: None stands for row numbers.
@@ -31,7 +31,7 @@ class Chunk:
     def __len__(self) -> int:
         return len(next(iter(self.items.values())) if isinstance(self.items, dict) else self.items)
 
-    def take(self, rows: Array) -> "Chunk":
+    def take(self, rows: Array) -> "Records":
         def pick(values: Any) -> Any:
             if isinstance(values, dict):
                 return {name: cells[rows] for name, cells in values.items()}
@@ -40,7 +40,7 @@ class Chunk:
             return None if values is None else values[rows]
 
         problems = {new: self.problems[old] for new, old in enumerate(rows) if old in self.problems}
-        return Chunk(pick(self.items), pick(self.ids), pick(self.labels), problems, self.decimal)
+        return Records(pick(self.items), pick(self.ids), pick(self.labels), problems, self.decimal)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Source:
     name: str
     kind: Kind
     #: Reads from the start each time that it is called.
-    chunks: Callable[[], Iterator[Chunk]]
+    chunks: Callable[[], Iterator[Records]]
     length: int | None = None
     #: Whether its inputs have names as ids, rather than row numbers.
     named: bool = False
@@ -58,7 +58,7 @@ class Source:
     def title(self) -> str:
         return self.name or "The data"
 
-    def chunks_with_ids(self) -> Iterator[Chunk]:
+    def chunks_with_ids(self) -> Iterator[Records]:
         """Row numbers are filled in, so that they outlast any choice among the rows."""
         start = 0
         for chunk in self.chunks():
@@ -69,7 +69,7 @@ class Source:
     def only(self, rows: Array) -> "Source":
         """`rows` are distinct and rising. Nothing is read past the last."""
 
-        def chunks() -> Iterator[Chunk]:
+        def chunks() -> Iterator[Records]:
             start = 0
             for chunk in self.chunks_with_ids() if len(rows) else ():
                 here = rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))]
@@ -85,9 +85,9 @@ class Source:
         return sum(map(len, self.chunks())) if self.length is None else self.length
 
 
-def sliced(items: Any, size: int, **beside: Any) -> Iterator[Chunk]:
+def sliced(items: Any, size: int, **beside: Any) -> Iterator[Records]:
     """Chunks of a sequence, and of the `ids` and `labels` beside it."""
     for start in range(0, len(items), size):
         rows = slice(start, start + size)
         fields = {name: values[rows] for name, values in beside.items() if values is not None}
-        yield Chunk(items[rows], **fields)
+        yield Records(items[rows], **fields)

@@ -9,17 +9,17 @@ import numpy as np
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.data.batch import Batch, Kind
-from oodit.data.images import ImageSchema
-from oodit.data.reading import open_source
+from oodit.data.encoding import Encoding
+from oodit.data.image.schema import ImageSchema
+from oodit.data.readers.dispatch import open_source
+from oodit.data.roles import Roles, find_column
 from oodit.data.schema import Schema, naming, prepared_chunks
 from oodit.data.source import Source
-from oodit.data.tables.held import HeldTable
-from oodit.data.tables.inference import FREE_TEXT
-from oodit.data.tables.roles import Roles, find_column
-from oodit.data.tables.schema import TableSchema
-from oodit.data.text import TextSchema
-from oodit.data.vectors import VectorSchema
-from oodit.encoding import Encoding
+from oodit.data.table.cache import CachedTable
+from oodit.data.table.inference import FREE_TEXT
+from oodit.data.table.schema import TableSchema
+from oodit.data.text.schema import TextSchema
+from oodit.data.vector.schema import VectorSchema
 from oodit.errors import InputError, warn
 
 KINDS: tuple[Kind, ...] = ("vectors", "images", "table", "text")
@@ -85,7 +85,7 @@ def open_training(data: Any, reading: Reading) -> Opened:
 def _open_table(source: Source, reading: Reading) -> Opened:
     if reading.kind == "images":
         raise InputError(f"{source.title} holds a table, which cannot be read as images.")
-    cells, title, roles = HeldTable(source), source.title, reading.roles
+    cells, title, roles = CachedTable(source), source.title, reading.roles
     source = cells.source
     for name in reading.named_columns():
         find_column(cells, name, title)

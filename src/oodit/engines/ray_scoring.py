@@ -17,13 +17,14 @@ from typing import Any
 
 import numpy as np
 
-from oodit import results, runtime
-from oodit.cautions import Cautions
-from oodit.data.source import Chunk, Source
+from oodit import runtime
+from oodit.data.source import Records, Source
 from oodit.engines.ray_cluster import connected
 from oodit.errors import InputError, warn
-from oodit.model import Model
-from oodit.results import Findings
+from oodit.pipeline import results
+from oodit.pipeline.model import Model
+from oodit.pipeline.results import Findings
+from oodit.pipeline.scoring_warnings import ScoringWarnings
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Shard:
     step: int
 
     def of(self, source: Source) -> Source:
-        def chunks() -> Iterator[Chunk]:
+        def chunks() -> Iterator[Records]:
             return itertools.islice(source.chunks_with_ids(), self.first, None, self.step)
 
         return replace(source, name=self.name, chunks=chunks)
@@ -56,7 +57,7 @@ class Worker:
                 yield {"message": np.array([pickle.dumps(message)], object)}
 
     def _messages(self, shard: Shard) -> Iterator[tuple[str, Any]]:
-        model, cautions = self.model, Cautions(self.model.training_digests)
+        model, cautions = self.model, ScoringWarnings(self.model.training_digests)
         with (
             warnings.catch_warnings(record=True) as caught,
             runtime.using(device=self.device, threads=1),
@@ -125,7 +126,7 @@ def _run(
         max_restarts=5,
         max_task_retries=5,
     )
-    finished: dict[Shard, Cautions] = {}
+    finished: dict[Shard, ScoringWarnings] = {}
     remarks: dict[str, None] = {}
     with runtime.progress(f"Scoring on {workers} Ray workers", len(shards)) as advance:
         for batch in scored.iter_batches(batch_size=None):

@@ -11,10 +11,10 @@ from PIL import Image
 from torch import Tensor, nn
 
 from oodit.arrays import Array
-from oodit.backbones.hub_images import HubImageModel
-from oodit.data.images import ImageSchema
+from oodit.data.image.schema import ImageSchema
 from oodit.errors import needing_extra
 from oodit.export.graph import DOUBLE, FLOAT, OPSET, Value
+from oodit.numerics.backbones.hub_images import HubImageModel
 
 
 def encode_backbone(

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.data.source import Chunk
-from oodit.data.tables.schema import TableSchema
-from oodit.data.vectors import VectorSchema
+from oodit.data.source import Records
+from oodit.data.table.schema import TableSchema
+from oodit.data.vector.schema import VectorSchema
 from oodit.errors import InputError, warn
 from oodit.export.inputs import column_inputs
-from oodit.model import Model
+from oodit.pipeline.model import Model
 
 _PROBES = 5
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(string)": object}
@@ -30,7 +30,7 @@ def check_graph(model: Model, session: Any) -> None:
     else:
         items = _array_probes(model, ends[0], random)
         feed = {ends[0].name: items}
-    expected = model.score(model.schema.prepare(Chunk(items))).scores
+    expected = model.score(model.schema.prepare(Records(items))).scores
     found = session.run(["score"], feed)[0]
     slack = 0.02 * np.ptp(np.quantile(model.calibration.scores, [0.1, 0.9]))
     if not np.allclose(found, expected, rtol=0.02, atol=slack + 1e-6):

@@ -9,18 +9,18 @@ import onnx
 import onnxruntime
 
 from oodit import __version__
-from oodit.calibration import Calibration
-from oodit.data.images import ImageSchema
-from oodit.data.tables.schema import TableSchema
-from oodit.data.vectors import VectorSchema
+from oodit.components.representations.pretrained import Pretrained
+from oodit.data.image.schema import ImageSchema
+from oodit.data.table.schema import TableSchema
+from oodit.data.vector.schema import VectorSchema
 from oodit.errors import InputError
 from oodit.export import inputs, parts
 from oodit.export.checking import check_graph
 from oodit.export.graph import DOUBLE, INT, IR_VERSION, OPSET, Graph, Value, side_by_side
 from oodit.files import replacing
-from oodit.fusion import Fusion
-from oodit.model import Model
-from oodit.representations.pretrained import Pretrained
+from oodit.pipeline.calibration import Calibration
+from oodit.pipeline.fusion import Fusion
+from oodit.pipeline.model import Model
 
 
 def write_onnx(model: Model, path: Path, backbone: str | None = None) -> Any:

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from oodit.data.images import ImageSchema
-from oodit.data.pictures import averaging_matrix
-from oodit.data.tables.cells import MISSING_WORDS, category
-from oodit.data.tables.columns import UNSEEN, Column
-from oodit.data.tables.features import TableFeatures
-from oodit.data.tables.schema import TableSchema
-from oodit.data.vectors import VectorSchema
+from oodit.data.cells import MISSING_WORDS, category
+from oodit.data.image.decoding import averaging_matrix
+from oodit.data.image.schema import ImageSchema
+from oodit.data.table.columns import UNSEEN, Column
+from oodit.data.table.features import TableFeatures
+from oodit.data.table.schema import TableSchema
+from oodit.data.vector.schema import VectorSchema
 from oodit.export.graph import DOUBLE, FLOAT, INT, Graph, Value, side_by_side
 from oodit.export.linear import as_latent
-from oodit.geometry.scaling import LARGEST
+from oodit.numerics.geometry.scaling import LARGEST
 
 OUTPUTS = ("score", "p_value")
 

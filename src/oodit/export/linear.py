@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from oodit.components.scorers.reference import Reference
 from oodit.export.graph import DOUBLE, FLOAT, INT, Value
-from oodit.geometry.neighbours import Neighbours
-from oodit.geometry.scaling import LARGEST
-from oodit.geometry.subspace import Subspace, Whitening
-from oodit.scorers.reference import Reference
+from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.geometry.scaling import LARGEST
+from oodit.numerics.geometry.subspace import Subspace, Whitening
 
 
 def as_latent(values: Value) -> Value:

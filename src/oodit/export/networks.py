@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from torch import nn
 
+from oodit.components.representations.network import Network
 from oodit.export.graph import DOUBLE, FLOAT, Value
-from oodit.networks.layers import Decoder, PixelSigmoid
-from oodit.representations.network import Network
+from oodit.numerics.networks.layers import Decoder, PixelSigmoid
 
 
 def encode_network(part: Network, values: Value) -> dict[str, Value]:

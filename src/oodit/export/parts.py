@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from oodit.components.scorers.knn import LEAST_WEIGHT, TIE_MARGIN
+from oodit.components.scorers.range import CHANGED_CONSTANT
 from oodit.data.schema import Schema
 from oodit.export import linear
 from oodit.export.graph import DOUBLE, Value
 from oodit.export.inputs import Inputs
 from oodit.export.trees import forest_measures
-from oodit.scorers.knn import LEAST_WEIGHT, TIE_MARGIN
-from oodit.scorers.range import CHANGED_CONSTANT
 
 #: The fields of an `Encoding`.
 Encoded = dict[str, Value]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from oodit.export.graph import DOUBLE, FLOAT, INT, Value
-from oodit.forest.trees import Trees
+from oodit.numerics.forest.trees import Trees
 
 
 def forest_measures(trees: Trees, latent: Value) -> dict[str, Value]:

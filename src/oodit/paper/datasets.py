@@ -8,7 +8,7 @@ from pathlib import Path
 
 from oodit import runtime
 from oodit.arrays import Array
-from oodit.data.array_files import open_array_file
+from oodit.data.readers.array_files import open_array_file
 from oodit.errors import InputError
 from oodit.files import output_folder, replacing
 from oodit.paper.mnist_models import Images

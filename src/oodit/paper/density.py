@@ -8,12 +8,12 @@ import numpy as np
 from scipy import stats
 
 from oodit import runtime
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
 from oodit.data.batch import Batch
 from oodit.paper import figures
 from oodit.paper.mixtures import Mixture
 from oodit.paper.run import Run
-from oodit.representations import REPRESENTATIONS
-from oodit.scorers import SCORERS
 
 _LATENT_DIM = 10
 _KDE = f"kde(bandwidth={0.2 * _LATENT_DIM**0.5})"

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from oodit import metrics
 from oodit.arrays import Array
+from oodit.evaluation import metrics
 from oodit.files import replacing
 from oodit.paper.mnist_models import MODELS, SHOWN, Images
+from oodit.paper.plotting import INK, KNOWN_COLOUR, UNKNOWN_COLOUR, new_figure
 from oodit.paper.run import Run
-from oodit.plotting import INK, KNOWN_COLOUR, UNKNOWN_COLOUR, new_figure
 
 
 def _save(run: Run, figure: Figure, name: str, title: str) -> None:

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from oodit import metrics, runtime
+from oodit import runtime
 from oodit.arrays import Array
-from oodit.encoding import Encoding
+from oodit.components.scorers import SCORERS
+from oodit.data.encoding import Encoding
+from oodit.evaluation import metrics
 from oodit.paper import figures
 from oodit.paper.mnist_models import Images, trained_outputs
 from oodit.paper.run import Run
-from oodit.scorers import SCORERS
 
 #: An unknown image with less epistemic uncertainty than this, in nats, counts as forgotten.
 SURE = 0.2

@@ -8,9 +8,9 @@ import numpy as np
 
 from oodit import runtime
 from oodit.arrays import Array
+from oodit.components.representations import REPRESENTATIONS
 from oodit.data.batch import Batch
 from oodit.files import replacing
-from oodit.representations import REPRESENTATIONS
 
 MODELS = {
     "mlp": "classifier(architecture=mlp,recipe=paper)",

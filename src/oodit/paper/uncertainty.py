@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from oodit.encoding import Encoding
+from oodit.components.scorers import SCORERS
+from oodit.data.encoding import Encoding
 from oodit.paper import figures
 from oodit.paper.run import Run
-from oodit.scorers import SCORERS
 
 PREDICTOR = "laplace(hidden=[64,64,64],members=256)"
 _PER_CLASS, _SEPARATION, _REACH = 250, 1.2, 9.0
@@ -22,7 +22,7 @@ def run_uncertainty(run: Run) -> dict[str, Any]:
 
     axis = np.linspace(-_REACH, _REACH, run.size.grid, dtype=np.float32)
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
-    opinion = predictor.opinion(Encoding(grid))
+    opinion = predictor.predict_classes(Encoding(grid))
     maps = {"aleatoric": opinion.aleatoric, "epistemic": opinion.epistemic}
     figures.uncertainty_maps(run, points, labels, axis, maps)
 

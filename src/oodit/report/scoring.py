@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from oodit import results
 from oodit.arrays import Array
-from oodit.calibration import Calibration
-from oodit.data.pictures import as_pictures
+from oodit.data.cells import as_text
+from oodit.data.image.decoding import as_images
 from oodit.data.previews import data_url, previews, revisit, stretched
 from oodit.data.source import Source
-from oodit.data.tables.cells import as_text
 from oodit.detector import Detector
-from oodit.model import Model, Scored
+from oodit.pipeline import results
+from oodit.pipeline.calibration import Calibration
+from oodit.pipeline.model import Model, Scored
+from oodit.pipeline.results import Findings
 from oodit.report.page import Report
-from oodit.results import Findings
 
 _STRANGEST, _UNREADABLE, _POINTS, _NEAREST = 24, 50, 1500, 3
 _SLIDER = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3)
@@ -179,7 +179,7 @@ def _decoded(model: Model, scored: Scored) -> list[list[str]]:
     glowing = np.clip(3 * heat - np.arange(3)[:, None, None], 0, 1)  # black, red, yellow, white
     plain = getattr(model.schema, "unit_range", False) and decoded.shape[1] in (1, 3)
     pictures = zip(
-        as_pictures(decoded) if plain else stretched(decoded), as_pictures(glowing), strict=True
+        as_images(decoded) if plain else stretched(decoded), as_images(glowing), strict=True
     )
     return [[data_url(picture) for picture in pair] for pair in pictures]
 

@@ -1,0 +1,44 @@
+"""Which views an audit compares, and against which reference."""
+
+from typing import Any
+
+import numpy as np
+
+from oodit.components.view import View, ViewParts
+from oodit.pipeline.training_set import TrainingSet
+
+SWEPT_WEIGHTS = (0.0, 0.1, 0.5, 0.9, 0.99, 1.0)
+
+
+def reference_for(training: TrainingSet, pairs: list[ViewParts]) -> str:
+    """The spec of the space that stands for the input. Distances between pixels say little of
+    photos, and those between trigrams little of text, so for those it is the default backbone."""
+    if training.backbone is not None:
+        return training.backbone
+    if raw := next((p.representation for p in pairs if p.representation.name == "raw"), None):
+        return raw.spec
+    if training.schema.kind != "vectors":
+        return "raw"
+    spread = training.batch.values[:5000].std(axis=0)
+    low, high = np.quantile(spread[spread > 0], [0.1, 1]) if spread.any() else (1, 1)
+    return "raw(standardise=true)" if high > 10 * low else "raw"
+
+
+def default_grid(training: TrainingSet, own: list[Any], reference: str) -> list[View]:
+    labelled = len(training.class_names) > 1
+    representations = [*own, *["classifier"] * labelled, "autoencoder", reference]
+    scorers = [*["forest-entropy"] * labelled, "knn", "mahalanobis"]
+    return [
+        View(representation, scorer) for representation in representations for scorer in scorers
+    ]
+
+
+def sweep_views() -> list[str]:
+    return [f"hybrid(weight={weight}):knn" for weight in SWEPT_WEIGHTS]
+
+
+def contamination_views(reference: str) -> list[str]:
+    """Cheap enough to fit once for each fold."""
+    return [
+        f"{reference}:{scorer}" for scorer in ("knn(k=10,average=true)", "local-knn", "residual")
+    ]

@@ -1,0 +1,110 @@
+"""The figures of an audit, for each view."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from oodit import runtime
+from oodit.arrays import Array
+from oodit.auditing import diagnostics
+from oodit.auditing.experiment import Experiment, ScoredSet
+from oodit.components.scorers.base import ClassPrediction
+from oodit.evaluation import metrics
+from oodit.pipeline.class_predictor import ClassPredictor
+
+
+def mean_of(values: Any) -> float | None:
+    """Of those that are there."""
+    present = [value for value in values if value is not None and not np.isnan(value)]
+    return float(np.mean(present)) if present else None
+
+
+class ViewMeasures:
+    """What depends only on the representation is computed once for all its views."""
+
+    def __init__(self, study: Experiment, unknown: Mapping[str, ScoredSet], reference: str) -> None:
+        self.study, self.unknown, self.reference = study, unknown, reference
+        self.density, self.neighbours = cache(self._density), cache(self._neighbours)
+        self.probe, self.judged = cache(self._probe), cache(self._judged)
+        self.shifts = study.shift_aurocs()
+        self.hidden_classes, self.class_aurocs = study.held_out_class_aurocs()
+
+    def _sides(self, key: str) -> tuple[Array, Array]:
+        return self.study.encodings[key].latent, self.study.known.encodings[key].latent
+
+    def _density(self, key: str) -> Array:
+        return diagnostics.density(*self._sides(key))
+
+    def _neighbours(self, key: str) -> Array:
+        return diagnostics.neighbourhoods(*self._sides(key))
+
+    def _probe(self, key: str, name: str) -> float | None:
+        unknown = self.unknown[name].encodings[key].latent
+        return diagnostics.probe_auroc(self._sides(key)[1], unknown, self.study.seed)
+
+    def _judged(self, key: str) -> ClassPrediction:
+        study, labels = self.study, self.study.training.labels
+        assert labels is not None
+        judge = ClassPredictor.fit(study.encodings[key].latent, labels[study.rows], study.seed)
+        return judge.predict_classes(study.validation.encodings[key].latent)
+
+    def views(self) -> list[dict[str, Any]]:
+        measured = []
+        with runtime.progress("Measuring the views", len(self.study.pairs)) as advance:
+            for place in range(len(self.study.pairs)):
+                measured.append(self._view(place))
+                advance(1)
+        return measured
+
+    def _view(self, place: int) -> dict[str, Any]:
+        pair, key = self.study.pairs[place], self.study.panel.views[place].key
+        sets = {name: self._against(place, key, name) for name in self.unknown}
+        shifts = {name: float(areas[place]) for name, areas in self.shifts.items()}
+        proxies = {
+            "held_out_classes_auroc": mean_of([self.class_aurocs[place]]),
+            "synthetic_shifts_auroc": mean_of(shifts.values()),
+        }
+        return {
+            "view": pair.name,
+            "representation": pair.representation.spec,
+            "scorer": pair.scorer.spec,
+            "auroc": mean_of(found["auroc"] for found in sets.values()),
+            "probe_auroc": mean_of(found["probe_auroc"] for found in sets.values()),
+            "density_spearman": diagnostics.spearman(
+                self.density(self.reference), self.density(key)
+            ),
+            "neighbours_kept": diagnostics.overlap(
+                self.neighbours(self.reference), self.neighbours(key)
+            ),
+            "is_reference": key == self.reference,
+            **self._classifying(place, key),
+            "proxy_auroc": mean_of(proxies.values()),
+            "proxies": proxies | {"synthetic_shifts": shifts},
+            "unknown": sets,
+        }
+
+    def _against(self, place: int, key: str, name: str) -> dict[str, Any]:
+        sides = self.study.known.scores[:, place], self.unknown[name].scores[:, place]
+        return {
+            "auroc": metrics.auroc(*sides),
+            "auroc_interval": list(metrics.auroc_interval(*sides)),
+            "probe_auroc": self.probe(key, name),
+            # As ordinary as the more ordinary half of the known inputs.
+            "forgotten": float(np.mean(sides[1] <= np.median(sides[0]))),
+        }
+
+    def _classifying(self, place: int, key: str) -> dict[str, float | None]:
+        study, labels = self.study, self.study.training.labels
+        if labels is None or len(study.training.class_names) < 2:
+            return {"accuracy": None, "uncertainty_spearman": None}
+        scorer = study.panel.views[place].scorer
+        own = scorer.predicts_classes
+        opinion = (
+            scorer.predict_classes(study.validation.encodings[key]) if own else self.judged(key)
+        )
+        return {
+            "accuracy": float(np.mean(opinion.probabilities.argmax(axis=1) == labels[study.held])),
+            "uncertainty_spearman": diagnostics.spearman(opinion.aleatoric, opinion.epistemic),
+        }

@@ -1,0 +1,21 @@
+"""Representations turn inputs into an `Encoding`."""
+
+from oodit.components.part import Registry
+from oodit.components.representations.base import Representation
+
+REPRESENTATIONS: Registry[Representation] = Registry(
+    "representation",
+    __name__,
+    {
+        "raw": "raw.Raw",
+        "pca": "pca.Pca",
+        "classifier": "classifier.Classifier",
+        "autoencoder": "autoencoder.Autoencoder",
+        "vae": "vae.Vae",
+        "hybrid": "hybrid.Hybrid",
+        "isometric": "isometric.Isometric",
+        "bilipschitz": "bilipschitz.Bilipschitz",
+        "flow": "flow.FlowLatent",
+        "pretrained": "pretrained.Pretrained",
+    },
+)

@@ -1,0 +1,44 @@
+"""The contract of a representation."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from oodit.arrays import Array
+from oodit.components.part import Part
+from oodit.data.batch import Batch, Kind
+from oodit.data.encoding import Encoding
+
+
+@dataclass(eq=False)
+class Representation(Part):
+    """Turns inputs into an `Encoding`. An input's encoding never depends on its batch."""
+
+    #: Beyond the latent: "logits", "reconstruction". A frozen one may turn out to lack them.
+    gives: ClassVar[frozenset[str]] = frozenset()
+    #: Learns nothing from the training data, so it runs once over `Batch.originals`.
+    frozen: ClassVar[bool] = False
+
+    def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
+        """`labels` are class numbers from 0. Some numbers may not occur."""
+
+    def encode(self, batch: Batch) -> Encoding:
+        raise NotImplementedError
+
+    def reconstruct(self, batch: Batch) -> Array:
+        """The decoded inputs, shaped as `batch.values`. Only if it gives "reconstruction"."""
+        raise NotImplementedError
+
+    def adopt(self, kind: Kind) -> None:
+        """Get ready for that kind of data, or raise InputError. Called once, before the rest."""
+
+    def distinguish_from(self, others: list["Representation"]) -> None:
+        """Take another `spec` if one of `others`, which has another key, goes by the same."""
+
+    def may_know_training_data(self) -> bool:
+        """Whether it was trained elsewhere, quite possibly on the data that it is fitted on."""
+        return False
+
+    @property
+    def key(self) -> str:
+        """Representations with the same key are fitted and run once."""
+        return self.spec

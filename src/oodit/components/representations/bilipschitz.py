@@ -1,0 +1,57 @@
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parametrizations, parametrize
+
+from oodit.arrays import Array
+from oodit.components.part import option
+from oodit.components.representations.trained import Trained
+from oodit.numerics.networks.layers import dense
+from oodit.numerics.networks.training import Plan
+
+
+@dataclass(eq=False)
+class Bilipschitz(Trained):
+    """A residual classifier with spectral normalisation, which cannot collapse distances.
+
+    Each block is x + bound * g(x), with g 1-Lipschitz, so that distances change by a factor between
+    (1 - bound)^blocks and (1 + bound)^blocks (Liu et al. 2020). The latent is as wide as the input.
+    """
+
+    name = "bilipschitz"
+    needs = frozenset({"labels"})
+    gives = frozenset({"logits"})
+    plan = Plan(learning_rate=5e-3)
+
+    blocks: int = option(3, "residual blocks", 1, 32)
+    bound: float = option(0.7, "the Lipschitz constant of each block's branch", 0.01, 0.999)
+
+    def layers(self) -> dict[str, nn.Module]:
+        size = math.prod(self.shape)
+        branches = nn.ModuleList(dense(size, 128, size) for _ in range(self.blocks))
+        return {"branches": branches, "head": nn.Linear(size, self.classes)}
+
+    def _linears(self) -> list[nn.Linear]:
+        return [part for part in self.module.branches.modules() if isinstance(part, nn.Linear)]
+
+    def before_training(self, values: Array) -> None:
+        super().before_training(values)
+        for linear in self._linears():
+            parametrizations.spectral_norm(linear)
+
+    def after_training(self) -> None:
+        # Power iteration underestimates the norm. The bound holds only with the exact one.
+        for linear in self._linears():
+            parametrize.remove_parametrizations(linear, "weight")
+            linear.weight.data /= float(torch.linalg.matrix_norm(linear.weight.data.cpu(), 2))
+
+    def outputs(self, inputs: Tensor) -> dict[str, Tensor]:
+        latent = inputs.flatten(1)
+        for branch in self.module.branches:
+            latent = latent + self.bound * branch(latent)
+        return {"latent": latent, "logits": self.module.head(latent)}
+
+    def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(self.outputs(inputs)["logits"], labels)

@@ -1,0 +1,53 @@
+"""The contract of a scorer."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from oodit.arrays import Array
+from oodit.components.part import Part, option
+from oodit.data.encoding import Encoding
+
+
+class ClassPrediction(NamedTuple):
+    """What a method thinks of the classes, in its own units of uncertainty."""
+
+    #: (inputs, classes), by class number.
+    probabilities: Array
+    aleatoric: Array
+    epistemic: Array
+
+
+@dataclass(eq=False)
+class Scorer(Part):
+    """Higher always means stranger, and an input's score never depends on its batch."""
+
+    #: What a high score means, for the `reason` of a flagged input.
+    symptom: ClassVar[str]
+    #: Whether it writes `compute_prediction`. By default it then scores the epistemic uncertainty.
+    predicts_classes: ClassVar[bool] = False
+    #: Whether its score has a ceiling, which ordinary inputs may reach.
+    saturates: ClassVar[bool] = False
+    #: Whether the model file then holds encodings of training inputs.
+    stores_examples: ClassVar[bool] = False
+
+    trust: float = option(1.0, "this view's weight among several", 1e-3, 1e3)
+
+    def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
+        """`labels` are class numbers from 0. Some numbers may not occur."""
+
+    def score(self, encoding: Encoding) -> Array:
+        return self.predict_classes(encoding).epistemic
+
+    def predict_classes(self, encoding: Encoding) -> ClassPrediction:
+        """Computed once for an encoding, whether for its score or for the result's columns."""
+        return encoding.shared(self, lambda: self.compute_prediction(encoding))
+
+    def compute_prediction(self, encoding: Encoding) -> ClassPrediction:
+        raise NotImplementedError
+
+
+def required(array: Array | None) -> Array:
+    """Something that the part `needs`, which was checked before any fit."""
+    if array is None:
+        raise ValueError("a part was not given what it needs")
+    return array

@@ -1,0 +1,60 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.components.part import option
+from oodit.components.scorers.reference import NeighbourScorer
+from oodit.data.encoding import Encoding
+from oodit.state import fitted
+
+TIE_MARGIN, LEAST_WEIGHT = 0.01, 1e-3
+
+
+@dataclass(eq=False)
+class Knn(NeighbourScorer):
+    """The distance to the k-th nearest training input.
+
+    Exact search. With `metric=cosine` it is the score of Sun et al. (2022).
+    """
+
+    name = "knn"
+    symptom = "far from every known input"
+
+    k: int = option(5, "neighbours", 1, 1000)
+    average: bool = option(False, "use the mean distance to all k neighbours")
+
+    def score(self, encoding: Encoding) -> Array:
+        distances = self.reference.nearest(encoding, self.k)[0]
+        return distances.mean(axis=1) if self.average else distances[:, -1]
+
+
+@dataclass(eq=False)
+class LocalKnn(NeighbourScorer):
+    """The distance to the nearest training inputs, relative to how far apart those lie.
+
+    d(x) / (mean of d over its neighbours + half the overall mean of d), with d the mean distance
+    to k neighbours. A simplified local outlier factor (Breunig et al. 2000); the second term stops
+    a clump of near-copies from making all around it look strange.
+    """
+
+    name = "local-knn"
+    symptom = "farther from its nearest known inputs than they are from each other"
+
+    spacing: Array = fitted()
+
+    def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
+        super().fit(training, labels, seed)
+        self.reference.depth = max(self.reference.depth, self.k + 1)
+        own = self.reference.own_nearest(self.k)[0].mean(axis=1)
+        self.spacing = (own + (0.5 * own.mean() or 1.0)).astype(np.float32)
+
+    def score(self, encoding: Encoding) -> Array:
+        distances, indices = self.reference.nearest(encoding, self.k + 1)
+        near, beyond = distances[:, : self.k], distances[:, -1:]
+        # A neighbour that ties with the first one left out is in by rounding alone. It fades, so
+        # that the score does not jump with the hardware.
+        weights = np.clip((beyond - near) / (TIE_MARGIN * beyond + 1e-30), LEAST_WEIGHT, 1)
+        around = np.average(self.spacing[indices[:, : self.k]], axis=1, weights=weights)
+        ratio: Array = near.mean(axis=1) / around
+        return ratio

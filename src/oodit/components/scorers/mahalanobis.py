@@ -1,0 +1,35 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.components.scorers.base import Scorer
+from oodit.data.encoding import Encoding
+from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.geometry.scaling import as_latent
+from oodit.numerics.geometry.subspace import Whitening, class_means
+from oodit.state import fitted
+
+
+@dataclass(eq=False)
+class Mahalanobis(Scorer):
+    """The distance to the nearest class mean, in standard deviations.
+
+    One covariance for all classes (Lee et al. 2018), shrunk by Ledoit and Wolf's rule. Without
+    labels there is one class.
+    """
+
+    name = "mahalanobis"
+    symptom = "far from the centre of every known class"
+
+    whitening: Whitening = fitted()
+    means: Neighbours = fitted()
+
+    def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
+        self.whitening = Whitening.fit(training.latent, labels)
+        classes = np.zeros(len(training), int) if labels is None else labels
+        means = class_means(training.latent, classes)[0]
+        self.means = Neighbours(as_latent(self.whitening.apply(means)))
+
+    def score(self, encoding: Encoding) -> Array:
+        return self.means.nearest(as_latent(self.whitening.apply(encoding.latent)), 1)[0][:, 0]

@@ -1,0 +1,95 @@
+"""The training inputs that neighbour scorers compare with."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.components.part import option
+from oodit.components.scorers.base import Scorer
+from oodit.data.encoding import Encoding
+from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.geometry.scaling import as_latent, unit_rows
+from oodit.numerics.geometry.subspace import Whitening
+from oodit.state import Stateful, fitted
+
+Metric = Literal["euclidean", "manhattan", "cosine", "centred-cosine"]
+MAX_REFERENCE = 20_000
+#: Whitening stretches no direction by more than about three times the average.
+_LEAST_SHRINKAGE = 0.1
+
+
+def reference_rows(rows: int, labels: Array | None, most: int, seed: int) -> Array:
+    """All the rows, or a random `most` of them. Up to half are shared equally between the classes
+    first, so that a rare class is not thinned out."""
+    if rows <= most:
+        return np.arange(rows)
+    order = np.random.default_rng(seed).permutation(rows)
+    if labels is not None:
+        shuffled, counts = labels[order], np.bincount(labels)
+        rank = np.empty(rows, np.int64)
+        rank[np.argsort(shuffled, kind="stable")] = np.arange(rows) - np.repeat(
+            np.cumsum(counts) - counts, counts
+        )
+        order = order[np.argsort(rank >= most / 2 / np.count_nonzero(counts), kind="stable")]
+    return np.sort(order[:most])
+
+
+@dataclass(eq=False)
+class Reference(Stateful):
+    whitening: Whitening | None
+    #: Whether points become unit vectors, and about which origin if not 0.
+    cosine: bool
+    origin: Array | None
+    #: The most neighbours that any of its scorers asks for. One search serves them all.
+    depth: int = 1
+    neighbours: Neighbours = fitted()
+    labels: Array | None = fitted()
+
+    def place(self, latent: Array) -> Array:
+        points = latent if self.whitening is None else self.whitening.apply(latent)
+        points = points if self.origin is None else points - self.origin
+        return as_latent(unit_rows(points) if self.cosine else points)
+
+    def nearest(self, encoding: Encoding, k: int) -> tuple[Array, Array]:
+        distances, indices = encoding.shared(
+            self, lambda: self.neighbours.nearest(self.place(encoding.latent), self.depth)
+        )
+        return distances[:, :k], indices[:, :k]
+
+    def own_nearest(self, k: int) -> tuple[Array, Array]:
+        """The same for each reference row, among the others."""
+        distances, indices = self.neighbours.nearest(self.neighbours.reference, k + 1)
+        skip = int(distances.shape[1] > 1)
+        return distances[:, skip:], indices[:, skip:]
+
+
+@dataclass(eq=False)
+class NeighbourScorer(Scorer):
+    stores_examples = True
+
+    k: int = option(10, "neighbours", 1, 1000)
+    metric: Metric = option("euclidean", "centred-cosine takes angles about the training mean")
+    whiten: bool = option(False, "first centre, and whiten by the covariance within classes")
+    max_reference: int = option(MAX_REFERENCE, "keep at most this many training inputs", 1)
+
+    reference: Reference = fitted()
+
+    def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
+        def whitening() -> Whitening:
+            return Whitening.fit(training.latent, labels, _LEAST_SHRINKAGE)
+
+        def build() -> Reference:
+            rows = reference_rows(len(training), labels, self.max_reference, seed)
+            shared = training.shared("whitening", whitening) if self.whiten else None
+            centred = self.metric == "centred-cosine" and not self.whiten
+            origin = training.latent.mean(axis=0, dtype=np.float64) if centred else None
+            reference = Reference(shared, self.metric in ("cosine", "centred-cosine"), origin)
+            points = reference.place(training.latent[rows])
+            reference.neighbours = Neighbours(points, "l1" if self.metric == "manhattan" else "l2")
+            reference.labels = None if labels is None else labels[rows].astype(np.int32)
+            return reference
+
+        self.reference = training.shared((self.metric, self.whiten, self.max_reference), build)
+        self.reference.depth = max(self.reference.depth, self.k)

@@ -1,0 +1,142 @@
+"""A view pairs a representation with a scorer."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from oodit.components.own_parts import OwnRepresentation, OwnScorer
+from oodit.components.part import Registry
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.representations.base import Representation
+from oodit.components.scorers import SCORERS
+from oodit.components.scorers.base import Scorer
+from oodit.components.spec import parse_part, split_view
+from oodit.data.batch import Batch, Kind
+from oodit.data.encoding import Encoding
+from oodit.errors import InputError, warn
+
+
+@dataclass(frozen=True)
+class View:
+    """Each side is a spec such as `"knn(k=5)"`, or an object such as a `TorchModule`."""
+
+    representation: Any
+    scorer: Any
+
+
+class ViewParts(NamedTuple):
+    """A view whose parts are built, checked and not yet fitted."""
+
+    representation: Representation
+    scorer: Scorer
+
+    @property
+    def name(self) -> str:
+        return f"{self.representation.spec}:{self.scorer.spec}"
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Unlike the name, this differs between two of the user's modules."""
+        return self.representation.key, self.scorer.spec
+
+
+def reads_frozen_network(view: str | View) -> bool:
+    side = split_view(view)[0] if isinstance(view, str) else view.representation
+    return bool(
+        getattr(
+            REPRESENTATIONS[parse_part(side)[0]] if isinstance(side, str) else side, "frozen", False
+        )
+    )
+
+
+@dataclass
+class ViewBuilder:
+    """Builds the parts that views name. Equal representations become one object."""
+
+    kind: Kind
+    shared_options: dict[str, Any]
+    representations: dict[str, Representation] = field(default_factory=dict)
+    _own: list[Any] = field(default_factory=list)
+
+    def representation(self, given: Any) -> Representation:
+        built: Representation = _build(given, REPRESENTATIONS, self.shared_options, self._own)
+        built.adopt(self.kind)
+        if built.key not in self.representations:
+            built.distinguish_from(list(self.representations.values()))
+        return self.representations.setdefault(built.key, built)
+
+    def pairs(self, views: Any, labelled: bool) -> list[ViewParts]:
+        """Refuses an impossible view with the reason."""
+        listed = [views] if isinstance(views, str | View) else views
+        if not isinstance(listed, Sequence) or not listed:
+            raise InputError('views must be a list such as ["pca:knn"], or None for the default.')
+        pairs: dict[tuple[str, str], ViewParts] = {}
+        for view in listed:
+            if not isinstance(view, str | View):
+                raise InputError(f"A view is a text or an oodit.View, not {view!r}.")
+            view = View(*split_view(view)) if isinstance(view, str) else view
+            representation = self.representation(view.representation)
+            pair = ViewParts(
+                representation, _build(view.scorer, SCORERS, self.shared_options, self._own)
+            )
+            _check_needs(pair, labelled)
+            pairs.setdefault(pair.identity, pair)
+        return list(pairs.values())
+
+    @property
+    def has_frozen(self) -> bool:
+        return any(part.frozen for part in self.representations.values())
+
+    def encode_frozen(self, batch: Batch) -> dict[str, Encoding]:
+        parts = self.representations.items()
+        return {key: part.encode(batch) for key, part in parts if part.frozen}
+
+    def options_taken_by(self, pairs: list[ViewParts]) -> dict[str, Any]:
+        """Those of the shared options that some part has."""
+        names = {entry.name for pair in pairs for part in pair for entry in part.options()}
+        return {name: value for name, value in self.shared_options.items() if name in names}
+
+    def warn_of_unused_options(self, pairs: list[ViewParts]) -> None:
+        for unused in sorted(self.shared_options.keys() - self.options_taken_by(pairs).keys()):
+            warn(f"None of the views has the option {unused}, so it has no effect.")
+
+
+def _build(
+    given: Any, registry: Registry[Any], shared_options: dict[str, Any], own: list[Any]
+) -> Any:
+    if isinstance(given, str):
+        return registry.build(given, shared_options)
+    is_scorer = registry is SCORERS
+    if isinstance(given, Scorer if is_scorer else Representation):
+        return copy.copy(given)
+    methods = ("outlier_score", "score_samples") if is_scorer else ("transform",)
+    if not any(hasattr(given, method) for method in methods):
+        torch_hint = (
+            " Wrap a torch module in oodit.TorchModule." if hasattr(given, "forward") else ""
+        )
+        raise InputError(
+            f"{type(given).__name__} is no {registry.role}: it has no method "
+            f"{methods[0]}.{torch_hint}"
+        )
+    if not any(given is other for other in own):
+        own.append(given)
+    alike = [id(other) for other in own if type(other).__name__ == type(given).__name__]
+    part = OwnScorer() if is_scorer else OwnRepresentation()
+    part.wrap(given, alike.index(id(given)))
+    return part
+
+
+def _check_needs(pair: ViewParts, labelled: bool) -> None:
+    for part in pair:
+        if "labels" in part.needs and not labelled:
+            raise InputError(
+                f"The view {pair.name} needs labels, for its {part.name}. Give them with --label, "
+                "--label-file or y, or choose a view that needs none, such as pca:knn."
+            )
+    for need, givers in (("logits", "classifier"), ("reconstruction", "autoencoder or pca")):
+        if need in pair.scorer.needs - pair.representation.gives:
+            raise InputError(
+                f"The view {pair.name} is impossible: {pair.scorer.name} needs {need}, which "
+                f"{pair.representation.name} does not give. Use {givers}, or another scorer."
+            )

@@ -1,0 +1,1 @@
+"""From files and in-memory objects to records, with one module for each format."""

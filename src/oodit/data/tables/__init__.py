@@ -1,1 +1,0 @@
-"""Tables: their files, their cells, and the schema that a fit fixes."""

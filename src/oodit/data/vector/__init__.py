@@ -1,0 +1,1 @@
+"""The kind `vectors`: rows of numbers, such as embeddings."""

@@ -1,0 +1,1 @@
+"""Measuring a fitted detector on known and unknown inputs."""

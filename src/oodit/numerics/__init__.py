@@ -1,0 +1,1 @@
+"""Forests, distances, networks and backbones. Nothing here knows what a detector is."""

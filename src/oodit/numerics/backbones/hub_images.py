@@ -1,0 +1,66 @@
+"""Images through a Hugging Face model."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from torch import Tensor
+from transformers.models.auto.image_processing_auto import AutoImageProcessor
+
+from oodit import runtime
+from oodit.arrays import Array
+from oodit.data.batch import Batch
+from oodit.data.encoding import Encoding
+from oodit.data.image.decoding import as_images
+from oodit.numerics.backbones.hub import HubModel
+from oodit.numerics.networks.training import infer
+
+_DECODED_AT_ONCE = 32
+_CPU_BATCH = 8  # larger batches of activations fall out of the cache and run slower
+
+
+class HubImageModel(HubModel):
+    def __init__(self, name: str, revision: str | None, crop: bool) -> None:
+        self.crop = crop
+        super().__init__(name, revision)
+
+    def load_preprocessing(self) -> None:
+        # Always through Pillow, so that installing torchvision cannot change a saved model's
+        # scores.
+        self.processor = self.from_pretrained(AutoImageProcessor, backend="pil")
+        self.overrides: dict[str, Any] = {}
+        blank = Image.new("RGB", (64, 64))
+        self.size: tuple[int, ...] = self.pixel_values(blank).shape[1:]
+        if not self.crop:
+            self.overrides = {"do_resize": False, "do_center_crop": False}
+
+    def pixel_values(self, picture: Image.Image) -> Array:
+        picture = picture.convert("RGB")
+        if self.overrides:
+            picture = picture.resize((self.size[1], self.size[0]), self.resample)
+        return np.asarray(self.processor(picture, **self.overrides)["pixel_values"][0], np.float32)
+
+    @property
+    def resample(self) -> int:
+        return int(getattr(self.processor, "resample", Image.Resampling.BICUBIC))
+
+    def outputs(self, pixels: Tensor) -> dict[str, Tensor]:
+        if self.has_head:
+            return self.classify(pixel_values=pixels)
+        if hasattr(self.network, "get_image_features"):  # CLIP and its kin
+            found = self.network.get_image_features(pixel_values=pixels)
+            return {"latent": getattr(found, "pooler_output", found)}
+        found = self.network(pixel_values=pixels)
+        if self.has_pooler and getattr(found, "pooler_output", None) is not None:
+            return {"latent": found.pooler_output.flatten(1)}
+        hidden = found.last_hidden_state
+        return {"latent": hidden[:, 0] if hidden.ndim == 3 else hidden.mean(dim=(2, 3))}
+
+    def embed(self, batch: Batch) -> Encoding:
+        size = _CPU_BATCH if runtime.torch_device().type == "cpu" else _DECODED_AT_ONCE
+        pieces = []
+        for start in range(0, len(batch), _DECODED_AT_ONCE):
+            pictures = as_images(batch.originals[start : start + _DECODED_AT_ONCE])
+            pixels = np.stack(runtime.in_threads(self.pixel_values, pictures))
+            pieces.append(Encoding(**infer(self.network, self.outputs, pixels, size)))
+        return Encoding.join(pieces)

@@ -1,0 +1,123 @@
+"""Images or vectors through an ONNX file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from oodit import runtime
+from oodit.arrays import Array
+from oodit.data.batch import Batch, Kind
+from oodit.data.encoding import Encoding
+from oodit.data.image.decoding import as_images, channels_first, resized, unit_pixels
+from oodit.errors import InputError, needing_extra
+from oodit.numerics.backbones.base import fingerprint_files, pooled
+
+_IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
+_BATCH, _USUAL_SIDE = 32, 224
+
+
+class OnnxModel:
+    """With one output that a linear layer makes, that output may serve as logits and the layer's
+    input is the latent. With several, the one named `logits` is that, and the widest other is the
+    latent."""
+
+    revision: str | None = None
+
+    def __init__(self, path: Path, kind: Kind, imagenet: bool) -> None:
+        with needing_extra("onnx"):
+            import onnx
+            import onnxruntime
+
+        if not path.is_file():
+            raise InputError(f"There is no ONNX file {path}. Say where it is with --backbone.")
+        if kind == "text":
+            raise InputError(f"{path}: text needs a tokenizer too. Pass a Hugging Face folder.")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = runtime.thread_count(), 4
+        try:
+            model = onnx.load(path)
+            self.logits = _expose_features(model.graph)
+            self.session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise InputError(f"{path} cannot be loaded as an ONNX model: {error}") from error
+        inputs = self.session.get_inputs()
+        if len(inputs) != 1 or inputs[0].type != "tensor(float)":
+            found = ", ".join(f"{entry.name} {entry.type}" for entry in inputs)
+            raise InputError(f"{path} must take one float32 input, but takes: {found}.")
+        self.path, self.kind, self.imagenet, self.input = path, kind, imagenet, inputs[0]
+        self.shape = [size if isinstance(size, int) else None for size in inputs[0].shape]
+        self.has_head = self.logits is not None
+        self.fingerprint = fingerprint_files([path])
+
+    def embed(self, batch: Batch) -> Encoding:
+        size = self.shape[0] or _BATCH
+        names = [output.name for output in self.session.get_outputs()]
+        pieces = []
+        for start in range(0, len(batch), size):
+            values = self._values(batch, slice(start, start + size))
+            count = len(values)
+            if self.shape[0]:  # exported for one batch size only
+                values = np.resize(values, (size, *values.shape[1:]))
+            try:
+                results = self.session.run(names, {self.input.name: values})
+            except Exception as error:
+                raise InputError(
+                    f"{self.path} takes {self.input.shape}, and failed on {values.shape}: {error}"
+                ) from error
+            outputs = {name: pooled(out[:count]) for name, out in zip(names, results, strict=True)}
+            logits = outputs.pop(self.logits) if self.logits else None
+            latent = max(outputs.values(), key=lambda array: array.shape[1], default=logits)
+            pieces.append(Encoding(np.asarray(latent), logits))
+        return Encoding.join(pieces)
+
+    def _values(self, batch: Batch, rows: slice) -> Array:
+        if self.kind != "images":
+            return batch.flat[rows].astype(np.float32)
+        if len(self.shape) != 4:  # a dense network: pixels, flat or in rows
+            return batch.values[rows].reshape(-1, *(size or -1 for size in self.shape[1:]))
+        last = self.shape[3] in (1, 3) and self.shape[1] not in (1, 3)
+        channels, height, width = (self.shape[i] for i in ((3, 1, 2) if last else (1, 2, 3)))
+        originals = batch.originals[rows]
+        if isinstance(originals, np.ndarray) and channels in (
+            None,
+            channels_first(originals).shape[1],
+        ):
+            pixels = unit_pixels(originals)
+            pixels = resized(pixels, height or pixels.shape[2], width or pixels.shape[3])
+        else:
+            mode, size = (
+                "L" if channels == 1 else "RGB",
+                (width or _USUAL_SIDE, height or _USUAL_SIDE),
+            )
+            pictures = (p.convert(mode) for p in as_images(originals))
+            fitted = [
+                np.atleast_3d(np.asarray(p.resize(size, Image.Resampling.BILINEAR)))
+                for p in pictures
+            ]
+            pixels = np.moveaxis(np.stack(fitted), 3, 1).astype(np.float32) / 255
+        if self.imagenet:
+            pixels = (pixels - _IMAGENET[0]) / _IMAGENET[1]
+        return np.ascontiguousarray(np.moveaxis(pixels, 1, 3) if last else pixels)
+
+
+def _expose_features(graph: Any) -> str | None:
+    """Make the last linear layer's input an output too. Returns the name of the logits."""
+    outputs = [output.name for output in graph.output]
+    logits = "logits" if "logits" in outputs else None
+    if len(outputs) > 1:
+        return logits
+    makers = {name: node for node in graph.node for name in node.output}
+    name = outputs[0]
+    while name in makers and makers[name].op_type in ("Softmax", "LogSoftmax", "Identity"):
+        name = makers[name].input[0]
+    node = makers.get(name)
+    if node is not None and node.op_type == "Add":
+        node = next((makers[entry] for entry in node.input if entry in makers), None)
+    if node is None or node.op_type not in ("Gemm", "MatMul"):
+        return logits
+    del graph.output[:]
+    for wanted in (name, node.input[0]):
+        graph.output.add().name = wanted
+    return str(name)

@@ -1,0 +1,109 @@
+"""Grown trees as flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oodit import runtime
+from oodit.arrays import Array
+from oodit.numerics.forest.traversal import LANES, Nodes, ordered_keys, sum_leaves
+from oodit.state import Stateful
+
+#: A block of rows stays in the second-level cache while every tree passes over it.
+_BLOCK_VALUES, _BLOCK_ROWS = 2**17, (256, 4096)
+
+
+@dataclass(eq=False)
+class Trees(Stateful):
+    """A row goes from a node to `child` if `row[feature] <= threshold`, else to `child + 1`.
+
+    A negative `child` is a leaf, numbered `~child`. The first `classes` numbers are the pure
+    leaves, which all trees share. Each later one is mixed: it owns the next `leaf_size` entries of
+    `leaf_class` and `leaf_weight`.
+    """
+
+    width: int
+    classes: int
+    roots: Array
+    feature: Array
+    threshold: Array
+    child: Array
+    leaf_size: Array
+    leaf_class: Array
+    leaf_weight: Array
+
+    @classmethod
+    def join(cls, grown: Sequence[tuple[Array, ...]], width: int, classes: int) -> "Trees":
+        """From the results of `grow_tree`, whose `child` arrays it renumbers in place."""
+        roots, nodes, leaves = [], 0, 0
+        for _, _, child, leaf_size, _, _ in grown:
+            child[child >= 0] += nodes
+            child[child < -classes] -= leaves
+            roots.append(nodes)
+            nodes, leaves = nodes + len(child), leaves + len(leaf_size)
+        arrays = (np.concatenate(pieces) for pieces in zip(*grown, strict=True))
+        return cls(width, classes, np.array(roots, np.int32), *arrays)
+
+    def after_load(self) -> None:
+        """The kernel trusts every index, so a damaged file must stop here."""
+        indices = (self.roots, self.feature, self.child, self.leaf_size, self.leaf_class)
+        nodes = len(self.child)
+        sound = (
+            all(array.dtype == np.int32 and array.ndim == 1 for array in indices)
+            and self.threshold.dtype == np.float32
+            and self.feature.shape == self.threshold.shape == (nodes,)
+            and self.leaf_class.shape == self.leaf_weight.shape == (self.leaf_size.sum(),)
+            and len(self.roots) > 0
+            and _within(self.roots, 0, nodes)
+            and _within(self.feature, 0, self.width)
+            and _within(self.child, -self.classes - len(self.leaf_size), nodes - 1)
+            and _within(self.leaf_class, 0, self.classes)
+            and _within(self.leaf_size, 1, self.classes + 1)
+            and _within(self.leaf_weight, 1, 2**31)
+            # Children come after their parent, so every walk ends.
+            and bool(np.all((self.child < 0) | (self.child > np.arange(nodes))))
+        )
+        if not sound:
+            raise ValueError("a tree points outside its arrays")
+
+    @cached_property
+    def mixed_leaves(self) -> tuple[Array, Array, Array]:
+        """Where each starts, each entry's share of its leaf, and (entropy, Gini impurity)."""
+        start = np.append(0, np.cumsum(self.leaf_size, dtype=np.int64))
+        owner = np.repeat(np.arange(len(self.leaf_size)), self.leaf_size)
+        share = self.leaf_weight / np.bincount(owner, self.leaf_weight)[owner]
+        sums = [np.bincount(owner, term) for term in (-share * np.log(share), share * (1 - share))]
+        return start, share, np.stack(sums, axis=1).astype(np.float64)
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        inner = self.child >= 0
+        return (
+            self.feature.view(np.uint32),
+            np.where(inner, ordered_keys(self.threshold), np.iinfo(np.uint32).max),
+            np.where(inner, self.child, np.arange(len(inner))).astype(np.uint32),
+            np.where(inner, 0, ~self.child).astype(np.uint32),
+        )
+
+    def means(self, values: Array, threads: int | None) -> tuple[Array, Array, Array]:
+        """Over the trees: the mean probabilities, mean entropy and mean sum of squares."""
+        shares, moments = np.zeros((len(values), self.classes)), np.zeros((len(values), 2))
+        start, share, leaf_moments = self.mixed_leaves
+        leaves, trees = (start, self.leaf_class, share, leaf_moments), (self.roots, self._nodes)
+
+        def walk(rows: slice) -> None:
+            block = ordered_keys(values[rows])
+            scratch = np.zeros((3, len(block) + LANES), np.uint32)
+            sum_leaves(block.ravel(), *trees, leaves, shares[rows], moments[rows], scratch)
+
+        most = int(np.clip(_BLOCK_VALUES // self.width, *_BLOCK_ROWS))
+        runtime.in_threads(walk, runtime.even_slices(len(values), most, threads), threads)
+        shares /= len(self.roots)
+        moments /= len(self.roots)
+        return shares, moments[:, 0], 1 - moments[:, 1]
+
+
+def _within(array: Array, low: int, stop: int) -> bool:
+    return bool(np.all((array >= low) & (array < stop)))

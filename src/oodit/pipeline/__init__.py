@@ -1,0 +1,1 @@
+"""The steps of a fit and of scoring: split, fit, fuse, calibrate, decide."""

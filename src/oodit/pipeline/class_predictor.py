@@ -1,0 +1,61 @@
+"""The class of an input, and how sure that is, whatever the views are."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.components.scorers.base import ClassPrediction
+from oodit.components.scorers.reference import MAX_REFERENCE, reference_rows
+from oodit.numerics.forest.model import Forest
+from oodit.numerics.geometry.scaling import as_latent
+from oodit.numerics.geometry.subspace import Subspace, Whitening, class_means, spectrum
+from oodit.state import Stateful
+
+_TREES = 100
+_WIDE, _DISCRIMINANTS, _COMPONENTS = 64, 48, 16
+
+
+@dataclass(eq=False)
+class ClassPredictor(Stateful):
+    """A forest whose leaves hold several inputs, so that they are mixed where classes overlap.
+
+    Trees cut one feature at a time, which suits a wide latent badly. That is first projected on
+    the directions that part the class means (Fisher's discriminants) and its leading components.
+    """
+
+    projection: Array | None
+    forest: Forest
+
+    @classmethod
+    def fit(cls, latent: Array, labels: Array, seed: int) -> "ClassPredictor":
+        rows = reference_rows(len(latent), labels, MAX_REFERENCE, seed)
+        latent, labels = latent[rows], labels[rows]
+        leaf = max(1, round(math.sqrt(len(rows) / len(np.unique(labels))) / 2))
+        judge = cls(None, Forest(_TREES, None, seed, min_samples_leaf=leaf))
+        if latent.shape[1] > _WIDE:
+            judge.projection = _telling_directions(latent, labels)
+        judge.forest.fit(judge._project(latent), labels)
+        return judge
+
+    def _project(self, latent: Array) -> Array:
+        if self.projection is None:
+            return latent
+        return as_latent(latent.astype(np.float64) @ self.projection)
+
+    def predict_classes(self, latent: Array) -> ClassPrediction:
+        found = self.forest.uncertainty(self._project(latent))
+        probabilities = np.zeros((len(latent), self.forest.classes_[-1] + 1))
+        probabilities[:, self.forest.classes_] = found.probabilities
+        return ClassPrediction(probabilities, found.aleatoric, found.epistemic)
+
+
+def _telling_directions(latent: Array, labels: Array) -> Array:
+    # With few rows for its width, a weakly shrunk discriminant parts any labels perfectly.
+    whitening = Whitening.fit(
+        latent, labels, float(np.clip(latent.shape[1] / len(latent), 0.1, 0.9))
+    )
+    between = spectrum(whitening.apply(class_means(latent, labels)[0]))[1][:, :_DISCRIMINANTS]
+    directions = [whitening.pull_back(between), Subspace.fit(latent, _COMPONENTS).basis]
+    return np.concatenate(directions, axis=1).astype(np.float32, order="C")

@@ -1,0 +1,93 @@
+"""Several views, fitted on the same inputs."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.components.representations.base import Representation
+from oodit.components.scorers.base import Scorer
+from oodit.components.view import ViewParts
+from oodit.data.batch import Batch
+from oodit.data.encoding import Encoding
+from oodit.data.schema import Schema
+from oodit.data.table.features import TableFeatures
+from oodit.data.table.schema import TableSchema
+from oodit.numerics.geometry.scaling import LARGEST
+from oodit.state import Stateful
+
+_LARGEST_SCORE = 1e35
+
+
+@dataclass(eq=False)
+class FittedView(Stateful):
+    name: str
+    #: Of its representation.
+    key: str
+    scorer: Scorer
+
+
+@dataclass(eq=False)
+class ViewEnsemble(Stateful):
+    features: TableFeatures | None
+    representations: dict[str, Representation]
+    views: list[FittedView]
+
+    @classmethod
+    def fit(
+        cls,
+        pairs: Sequence[ViewParts],
+        schema: Schema,
+        batch: Batch,
+        labels: Array | None,
+        seed: int,
+    ) -> tuple["ViewEnsemble", dict[str, Encoding]]:
+        """Fits copies of the parts. Also returns the training inputs' encodings."""
+        panel = cls(None, {}, [])
+        if isinstance(schema, TableSchema):
+            sizes = [len(column.categories) for column in schema.columns]
+            panel.features = TableFeatures.fit(batch.values, sizes)
+        batch = panel.featurised(batch)
+        encodings = {}
+        for pair in pairs:
+            representation, key = pair.representation, pair.representation.key
+            if key not in encodings:
+                if not representation.frozen:
+                    representation = copy.deepcopy(representation)
+                    representation.fit(batch, labels, seed)
+                panel.representations[key] = representation
+                encodings[key] = _encode(key, representation, batch)
+            scorer = copy.deepcopy(pair.scorer)
+            scorer.fit(encodings[key], labels, seed)
+            panel.views.append(FittedView(pair.name, key, scorer))
+        return panel, encodings
+
+    def featurised(self, batch: Batch) -> Batch:
+        if self.features is None:
+            return batch
+        return replace(batch, values=self.features.apply(batch.values))
+
+    def encode(self, batch: Batch) -> dict[str, Encoding]:
+        batch = self.featurised(batch)
+        return {key: _encode(key, part, batch) for key, part in self.representations.items()}
+
+    def score(self, encodings: dict[str, Encoding]) -> Array:
+        """(inputs, views), finite. An input that overflows a view is as strange as can be."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = [view.scorer.score(encodings[view.key]) for view in self.views]
+        return _finite(np.column_stack(scores).astype(np.float64), _LARGEST_SCORE)
+
+
+def _encode(key: str, representation: Representation, batch: Batch) -> Encoding:
+    encoding = batch.encodings[key] if key in batch.encodings else representation.encode(batch)
+    latent = np.ascontiguousarray(_finite(encoding.latent, LARGEST), np.float32)
+    return replace(encoding, latent=latent)
+
+
+def _finite(values: Array, largest: float) -> Array:
+    if values.min() >= -largest and values.max() <= largest:
+        return values
+    finite: Array = np.nan_to_num(np.clip(values, -largest, largest), nan=largest)
+    return finite

@@ -1,0 +1,41 @@
+"""What to warn of once a whole source has been scored."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.errors import warn
+from oodit.pipeline.duplicates import row_digests
+
+
+@dataclass
+class ScoringWarnings:
+    """Gathered a chunk at a time. Those of several shards of one source add up."""
+
+    #: Sorted.
+    training_digests: Array
+    met: set[int] = field(default_factory=set)
+    truncated: int = 0
+
+    def note(self, values: Array, truncated: Array) -> None:
+        self.truncated += int(truncated.sum())
+        if len(values) and len(self.training_digests):
+            digests = row_digests(values)
+            places = np.searchsorted(self.training_digests, digests) % len(self.training_digests)
+            self.met.update(places[self.training_digests[places] == digests].tolist())
+
+    def absorb(self, other: "ScoringWarnings") -> None:
+        self.met |= other.met
+        self.truncated += other.truncated
+
+    def warn(self, title: str) -> None:
+        if 2 * len(self.met) > len(self.training_digests):
+            warn(
+                f"{title} holds most of the training inputs. The model has seen those, so their "
+                "scores are too low and their p-values too kind. Use held-out data."
+            )
+        if self.truncated:
+            warn(
+                f"{title}: {self.truncated:,} long texts were truncated, and judged by their start."
+            )

@@ -1,0 +1,62 @@
+"""What `oodit info` says of a model, as plain data."""
+
+from typing import Any
+
+from oodit.components.representations.pretrained import Pretrained
+from oodit.data.table.schema import TableSchema
+from oodit.persistence.model_file import FORMAT_VERSION
+from oodit.pipeline.calibration import GUARANTEES
+from oodit.pipeline.model import Model
+
+
+def summarise(model: Model) -> dict[str, Any]:
+    calibration, schema = model.calibration, model.schema
+    guarantee = GUARANTEES[calibration.method]
+    if model.grouped and calibration.method != "given":
+        guarantee += ". Whole groups were held out, so with few or unequal groups it is approximate"
+    summary: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "kind": schema.kind,
+        "input": schema.describe(),
+        "views": [view.name for view in model.panel.views],
+        "views_chosen_for": model.choice,
+        "classes": model.class_names,
+        "seed": model.seed,
+        "n_training": model.n_training,
+        "n_calibration": len(calibration),
+        "calibration": calibration.method,
+        "guarantee": guarantee,
+        "alpha": model.alpha,
+        "smallest_p_value": 1 / (len(calibration) + 1),
+        "false_alarm_range": list(calibration.false_alarm_range(model.alpha)),
+        "backbones": [
+            {"location": part.location, "revision": part.revision, "fingerprint": part.fingerprint}
+            for part in model.parts()
+            if isinstance(part, Pretrained)
+        ],
+        "reveals": _reveals(model),
+    }
+    if isinstance(schema, TableSchema):
+        summary["columns"] = {column.name: column.type for column in schema.columns}
+        summary["left_out"] = schema.left_out
+    return summary
+
+
+def _reveals(model: Model) -> list[str]:
+    """What someone who has the file can learn of the training data."""
+    panel = model.panel
+    stored = {panel.representations[v.key].name for v in panel.views if v.scorer.stores_examples}
+    found = [
+        "training inputs themselves, in a form that is easy to turn back"
+        if name == "raw"
+        else f"the {name} encodings of training inputs, from which much can be recovered"
+        for name in sorted(stored)
+    ]
+    if model.examples is not None:
+        count = len(model.examples.previews)
+        found.append(
+            f"{count} small training examples, for reports (--no-examples leaves them out)"
+        )
+    if isinstance(model.schema, TableSchema):
+        found.append("every category, and the range of every column")
+    return [*found, "statistics and weights learnt from the data"]
