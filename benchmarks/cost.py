@@ -15,7 +15,7 @@ import oodit
 from benchmarks.markdown import print_table
 from benchmarks.speed import timed
 from benchmarks.tasks import idx
-from oodit.export.detector import write_onnx
+from oodit.export.model_graph import write_onnx
 
 #: The data, its detector, new inputs, and the same inputs as the graph takes them.
 Case = tuple[str, oodit.Detector, Any, Any]

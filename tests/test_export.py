@@ -12,7 +12,7 @@ import pytest
 from samples import birds, blobs, digits, photo, sentences, tiny_image_model
 
 from oodit import Detector
-from oodit.export import parts
+from oodit.components.scorers import SCORERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
@@ -48,9 +48,11 @@ def test_tied_distances(cli):
 def test_every_exportable_scorer_in_plain_onnxruntime(cli):
     views = [
         f"{'autoencoder' if name == 'reconstruction' else 'classifier'}:{name}"
-        for name in parts.SCORERS
+        for name in SCORERS.locations
+        if SCORERS[name].exportable
     ]
     views += ["pca:forest-entropy(min_samples_leaf=9,n_trees=20)", "pca:reconstruction"]
+    views += ["hybrid:reconstruction", "isometric:knn"]
     detector, new = (
         Detector(views, epochs=5).fit(*blobs(600)),
         (1.5 * blobs(40, seed=1)[0]).astype(np.float32),

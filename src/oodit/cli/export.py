@@ -17,7 +17,7 @@ def export(
     """Write the whole detector as one ONNX graph, which needs neither oodit nor torch."""
     check_output(output, [model, backbone])
     with needing_extra("onnx"):
-        from oodit.export.detector import write_onnx
+        from oodit.export.model_graph import write_onnx
     from oodit.persistence.model_file import read_model
 
     session = write_onnx(read_model(model), output, backbone)

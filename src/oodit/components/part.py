@@ -34,6 +34,8 @@ class Part(Stateful):
     needs: ClassVar[frozenset[str]] = frozenset()
     #: Too costly to fit once per fold, so a detector that has this part calibrates on a split.
     slow: ClassVar[bool] = False
+    #: Whether it writes `encode_graph` or `score_graph`, so that a detector with it can export.
+    exportable: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         hints = typing.get_type_hints(type(self))

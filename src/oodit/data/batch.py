@@ -8,6 +8,7 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.data.encoding import Encoding
+from oodit.numerics.graphs.builder import Value
 
 Kind = Literal["vectors", "images", "table", "text"]
 
@@ -46,3 +47,15 @@ class Batch:
             key: Encoding.join([batch.encodings[key] for batch in batches]) for key in keys
         }
         return Batch(np.concatenate([batch.values for batch in batches]), None, encodings)
+
+
+@dataclass(frozen=True)
+class GraphBatch:
+    """A `Batch` inside an ONNX graph."""
+
+    #: As doubles.
+    values: Value
+    unreadable: Value | None = None
+    #: The inputs at full size, for a backbone, and the shape of one of them.
+    originals: Value | None = None
+    original_shape: tuple[int, ...] = ()

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.numerics.graphs.builder import Value
 
 Shared = TypeVar("Shared")
 
@@ -48,3 +49,13 @@ class Encoding:
             return pieces[0]
         names = pieces[0].arrays()
         return Encoding(**{n: np.concatenate([getattr(p, n) for p in pieces]) for n in names})
+
+
+@dataclass(frozen=True)
+class GraphEncoding:
+    """An `Encoding` inside an ONNX graph, as doubles."""
+
+    latent: Value
+    logits: Value | None = None
+    error: Value | None = None
+    residual: Value | None = None

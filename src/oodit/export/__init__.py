@@ -1,1 +1,1 @@
-"""A fitted detector as one ONNX graph. Each module mirrors the parts that it names."""
+"""A fitted detector as one ONNX graph. Each part and each kind writes its own piece of it."""

@@ -1,10 +1,8 @@
 """The graph's inputs, brought to the form that representations read."""
 
-from typing import NamedTuple
-
 import numpy as np
-import onnx
 
+from oodit.data.batch import GraphBatch
 from oodit.data.cells import MISSING_WORDS, category
 from oodit.data.image.decoding import averaging_matrix
 from oodit.data.image.schema import ImageSchema
@@ -12,43 +10,37 @@ from oodit.data.table.columns import UNSEEN, Column
 from oodit.data.table.features import TableFeatures
 from oodit.data.table.schema import TableSchema
 from oodit.data.vector.schema import VectorSchema
-from oodit.export.graph import DOUBLE, FLOAT, INT, Graph, Value, side_by_side
-from oodit.export.linear import as_latent
 from oodit.numerics.geometry.scaling import LARGEST
+from oodit.numerics.graphs.builder import (
+    BYTE,
+    DOUBLE,
+    FLOAT,
+    INT,
+    STRING,
+    Graph,
+    Value,
+    side_by_side,
+)
+from oodit.numerics.graphs.geometry import as_latent, finite
 
 OUTPUTS = ("score", "p_value")
 
 
-class Inputs(NamedTuple):
-    #: `Batch.values`, as doubles.
-    values: Value
-    #: For images: (inputs, channels, height, width) at full size, from 0 to 1.
-    pixels: Value | None = None
-    unreadable: Value | None = None
+def vector_inputs(graph: Graph, schema: VectorSchema) -> GraphBatch:
+    values, unreadable = finite(graph.input("vectors", FLOAT, ["batch", schema.width]))
+    return GraphBatch(values, unreadable)
 
 
-def _finite(given: Value) -> tuple[Value, Value]:
-    """The values with zeros for NaN and infinity, and the rows that held any."""
-    bad = given.op("IsNaN") | given.op("IsInf")
-    rows = bad.cast(FLOAT).op("Flatten").reduce("Max") > np.float32(0)
-    return bad.where(0.0, given.cast(DOUBLE)).clip(-LARGEST, LARGEST), rows
-
-
-def vector_inputs(graph: Graph, schema: VectorSchema) -> Inputs:
-    values, unreadable = _finite(graph.input("vectors", FLOAT, ["batch", schema.width]))
-    return Inputs(values, None, unreadable)
-
-
-def image_inputs(graph: Graph, schema: ImageSchema) -> Inputs:
-    dtype = FLOAT if schema.floats else onnx.TensorProto.UINT8
+def image_inputs(graph: Graph, schema: ImageSchema) -> GraphBatch:
+    dtype = FLOAT if schema.floats else BYTE
     given = graph.input("images", dtype, ["batch", *schema.size, schema.channels])
     pixels = given.cast(FLOAT).op("Transpose", perm=[0, 3, 1, 2])
-    pixels, unreadable = _finite(pixels if schema.floats else pixels / np.float32(255))
+    pixels, unreadable = finite(pixels if schema.floats else pixels / np.float32(255))
     small = pixels
     if schema.working_size != schema.size:
         rows, columns = map(averaging_matrix, schema.size, schema.working_size)
         small = graph.double(rows) @ pixels @ graph.double(columns.T)
-    return Inputs(small, pixels, unreadable)
+    return GraphBatch(small, unreadable, pixels, (schema.channels, *schema.size))
 
 
 def column_inputs(schema: TableSchema) -> dict[str, Column]:
@@ -63,13 +55,13 @@ def column_inputs(schema: TableSchema) -> dict[str, Column]:
     return named
 
 
-def table_inputs(graph: Graph, schema: TableSchema, features: TableFeatures) -> Inputs:
+def table_inputs(graph: Graph, schema: TableSchema, features: TableFeatures) -> GraphBatch:
     """Mirrors `TableFeatures.apply`."""
     places = {column: place for place, column in enumerate(features.ordered)}
     cells = []
     for number, (name, column) in enumerate(column_inputs(schema).items()):
         if not column.is_ordered:
-            cells.append(_codes(graph.input(name, onnx.TensorProto.STRING, ["batch"]), column))
+            cells.append(_codes(graph.input(name, STRING, ["batch"]), column))
             continue
         fine = column.type == "date" or features.needs_float64[places[number]]
         cells.append(graph.input(name, DOUBLE if fine else FLOAT, ["batch"]).cast(DOUBLE))
@@ -99,7 +91,7 @@ def table_inputs(graph: Graph, schema: TableSchema, features: TableFeatures) -> 
             graph.op("Gather", table, cells[number]).widened() for table in (axes, weights)
         )
         blocks.append(axis.op("Equal", np.arange(axes[-1] + 1)).cast(DOUBLE) * weight)
-    return Inputs(as_latent(side_by_side([*blocks, never.op("Sqrt") * features.novelty])))
+    return GraphBatch(as_latent(side_by_side([*blocks, never.op("Sqrt") * features.novelty])))
 
 
 def _codes(texts: Value, column: Column) -> Value:

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from oodit.arrays import Array
 from oodit.components.part import Part
-from oodit.data.batch import Batch, Kind
-from oodit.data.encoding import Encoding
+from oodit.data.batch import Batch, GraphBatch, Kind
+from oodit.data.encoding import Encoding, GraphEncoding
 
 
 @dataclass(eq=False)
@@ -22,6 +22,10 @@ class Representation(Part):
         """`labels` are class numbers from 0. Some numbers may not occur."""
 
     def encode(self, batch: Batch) -> Encoding:
+        raise NotImplementedError
+
+    def encode_graph(self, batch: GraphBatch) -> GraphEncoding:
+        """`encode` as ONNX operations. Only if it is `exportable`."""
         raise NotImplementedError
 
     def reconstruct(self, batch: Batch) -> Array:

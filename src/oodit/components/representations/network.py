@@ -10,8 +10,11 @@ from torch.nn import functional
 from oodit.arrays import Array
 from oodit.components.part import option
 from oodit.components.representations.trained import Trained
-from oodit.data.batch import Batch, Kind
+from oodit.data.batch import Batch, GraphBatch, Kind
+from oodit.data.encoding import GraphEncoding
 from oodit.errors import InputError
+from oodit.numerics.graphs.builder import DOUBLE, FLOAT
+from oodit.numerics.graphs.networks import run_layer
 from oodit.numerics.networks.layers import POOL, Decoder, Layout, encoder
 from oodit.numerics.networks.training import Plan, infer
 
@@ -27,6 +30,7 @@ class Network(Trained):
     """An encoder, with a class head if it gives logits and a decoder if it gives a reconstruction.
     A subclass says which, and writes `loss`."""
 
+    exportable = True
     paper_epochs: ClassVar[int]
 
     architecture: Literal["mlp", "cnn"] | None = option(None, "auto: cnn for images, else mlp")
@@ -101,6 +105,17 @@ class Network(Trained):
             difference = self.module.decoder(found["latent"]) - inputs
             found["error"] = difference.square().flatten(1).mean(dim=1)
         return found
+
+    def encode_graph(self, batch: GraphBatch) -> GraphEncoding:
+        inputs = run_layer(self.module.scaler, batch.values.cast(FLOAT))
+        latent = run_layer(self.module.encoder, inputs)
+        logits = error = None
+        if "logits" in self.gives:
+            logits = run_layer(self.module.head, latent).cast(DOUBLE)
+        if "reconstruction" in self.gives:
+            difference = (run_layer(self.module.decoder, latent) - inputs).op("Flatten")
+            error = (difference * difference).reduce("Mean").cast(DOUBLE)
+        return GraphEncoding(latent.cast(DOUBLE), logits, error)
 
     def reconstruct(self, batch: Batch) -> Array:
         def decode(inputs: Tensor) -> dict[str, Tensor]:

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from oodit.components.part import option
 from oodit.components.representations.base import Representation
-from oodit.data.batch import Batch, Kind
-from oodit.data.encoding import Encoding
+from oodit.data.batch import Batch, GraphBatch, Kind
+from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.errors import InputError
 from oodit.numerics.backbones.base import Backbone
 from oodit.state import fitted
@@ -28,6 +28,7 @@ class Pretrained(Representation):
     """
 
     name = "pretrained"
+    exportable = True
     gives = frozenset({"logits"})
     frozen = True
 
@@ -89,6 +90,14 @@ class Pretrained(Representation):
 
     def encode(self, batch: Batch) -> Encoding:
         return self.network.embed(batch)
+
+    def encode_graph(self, batch: GraphBatch) -> GraphEncoding:
+        from oodit.numerics.backbones.hub_images import HubImageModel
+        from oodit.numerics.graphs.backbone import run_backbone
+
+        if not isinstance(self.network, HubImageModel) or batch.originals is None:
+            raise InputError(f"Cannot export pretrained, with the ONNX backbone {self.location}.")
+        return GraphEncoding(*run_backbone(self.network, batch.originals, batch.original_shape))
 
     def may_know_training_data(self) -> bool:
         return self.network.has_head and self.revision is None

@@ -5,9 +5,11 @@ import numpy as np
 from oodit.arrays import Array
 from oodit.components.part import option
 from oodit.components.representations.base import Representation
-from oodit.data.batch import Batch
-from oodit.data.encoding import Encoding
+from oodit.data.batch import Batch, GraphBatch
+from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.scaling import as_latent, column_scales
+from oodit.numerics.graphs import geometry as graphs
+from oodit.numerics.graphs.builder import Value
 from oodit.state import fitted
 
 
@@ -16,6 +18,7 @@ class Raw(Representation):
     """The input itself: a vector, an image's pixels, a table's features, a text's trigrams."""
 
     name = "raw"
+    exportable = True
 
     standardise: bool = option(False, "give each column mean 0 and standard deviation 1")
 
@@ -36,3 +39,10 @@ class Raw(Representation):
 
     def encode(self, batch: Batch) -> Encoding:
         return Encoding(as_latent(self.columns(batch)))
+
+    def columns_graph(self, batch: GraphBatch) -> Value:
+        flat = batch.values.op("Flatten")
+        return flat if self.centre is None else (flat - self.centre) / self.scale
+
+    def encode_graph(self, batch: GraphBatch) -> GraphEncoding:
+        return GraphEncoding(graphs.as_latent(self.columns_graph(batch)))

@@ -16,6 +16,7 @@ class Vae(Autoencoder):
     """
 
     name = "vae"
+    exportable = False  # the inherited graph would take the variances for part of the latent
 
     noise: float = option(0.3, "the decoder's standard deviation, relative to the data's", 1e-3, 10)
 

@@ -1,11 +1,14 @@
 """The contract of a scorer."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 from oodit.arrays import Array
 from oodit.components.part import Part, option
-from oodit.data.encoding import Encoding
+from oodit.data.encoding import Encoding, GraphEncoding
+from oodit.numerics.graphs.builder import Value
+
+Needed = TypeVar("Needed")
 
 
 class ClassPrediction(NamedTuple):
@@ -38,6 +41,10 @@ class Scorer(Part):
     def score(self, encoding: Encoding) -> Array:
         return self.predict_classes(encoding).epistemic
 
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        """`score` as ONNX operations. Only if it is `exportable`."""
+        raise NotImplementedError
+
     def predict_classes(self, encoding: Encoding) -> ClassPrediction:
         """Computed once for an encoding, whether for its score or for the result's columns."""
         return encoding.shared(self, lambda: self.compute_prediction(encoding))
@@ -46,8 +53,8 @@ class Scorer(Part):
         raise NotImplementedError
 
 
-def required(array: Array | None) -> Array:
+def required(given: Needed | None) -> Needed:
     """Something that the part `needs`, which was checked before any fit."""
-    if array is None:
+    if given is None:
         raise ValueError("a part was not given what it needs")
-    return array
+    return given

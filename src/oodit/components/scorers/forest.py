@@ -4,8 +4,10 @@ from typing import ClassVar
 from oodit.arrays import Array
 from oodit.components.part import option
 from oodit.components.scorers.base import Scorer, required
-from oodit.data.encoding import Encoding
+from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.forest.model import Forest
+from oodit.numerics.graphs.builder import Value
+from oodit.numerics.graphs.forest import forest_measures
 from oodit.numerics.uncertainty.measures import Measure
 from oodit.state import fitted
 
@@ -14,6 +16,7 @@ from oodit.state import fitted
 class ForestScorer(Scorer):
     needs = frozenset({"labels"})
     slow = True
+    exportable = True
     saturates = True
     symptom = "the trees of the forest disagree on its class"
     measure: ClassVar[Measure]
@@ -33,6 +36,10 @@ class ForestScorer(Scorer):
     def score(self, encoding: Encoding) -> Array:
         found = encoding.shared(self.forest, lambda: self.forest.uncertainty(encoding.latent))
         return found.disagreement(self.measure)
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        latent, trees = encoding.latent, self.forest.trees_
+        return latent.graph.shared(trees, lambda: forest_measures(trees, latent))[self.measure]
 
 
 @dataclass(eq=False)

@@ -5,10 +5,11 @@ import numpy as np
 from oodit.arrays import Array
 from oodit.components.part import option
 from oodit.components.scorers.reference import NeighbourScorer
-from oodit.data.encoding import Encoding
+from oodit.data.encoding import Encoding, GraphEncoding
+from oodit.numerics.graphs.builder import Value
 from oodit.state import fitted
 
-TIE_MARGIN, LEAST_WEIGHT = 0.01, 1e-3
+_TIE_MARGIN, _LEAST_WEIGHT = 0.01, 1e-3
 
 
 @dataclass(eq=False)
@@ -19,6 +20,7 @@ class Knn(NeighbourScorer):
     """
 
     name = "knn"
+    exportable = True
     symptom = "far from every known input"
 
     k: int = option(5, "neighbours", 1, 1000)
@@ -27,6 +29,10 @@ class Knn(NeighbourScorer):
     def score(self, encoding: Encoding) -> Array:
         distances = self.reference.nearest(encoding, self.k)[0]
         return distances.mean(axis=1) if self.average else distances[:, -1]
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        distances = self.reference.nearest_graph(encoding, self.k)[0]
+        return distances.reduce("Mean") if self.average else distances.last_column()
 
 
 @dataclass(eq=False)
@@ -39,6 +45,7 @@ class LocalKnn(NeighbourScorer):
     """
 
     name = "local-knn"
+    exportable = True
     symptom = "farther from its nearest known inputs than they are from each other"
 
     spacing: Array = fitted()
@@ -54,7 +61,14 @@ class LocalKnn(NeighbourScorer):
         near, beyond = distances[:, : self.k], distances[:, -1:]
         # A neighbour that ties with the first one left out is in by rounding alone. It fades, so
         # that the score does not jump with the hardware.
-        weights = np.clip((beyond - near) / (TIE_MARGIN * beyond + 1e-30), LEAST_WEIGHT, 1)
+        weights = np.clip((beyond - near) / (_TIE_MARGIN * beyond + 1e-30), _LEAST_WEIGHT, 1)
         around = np.average(self.spacing[indices[:, : self.k]], axis=1, weights=weights)
         ratio: Array = near.mean(axis=1) / around
         return ratio
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        distances, indices = self.reference.nearest_graph(encoding, self.k + 1)
+        near, beyond = distances.columns(0, self.k), distances.last_column().widened()
+        weights = ((beyond - near) / (beyond * _TIE_MARGIN + 1e-30)).clip(_LEAST_WEIGHT, 1)
+        spacing = near.graph.double(self.spacing).op("Gather", indices.columns(0, self.k))
+        return near.reduce("Mean") * weights.reduce("Sum") / (spacing * weights).reduce("Sum")

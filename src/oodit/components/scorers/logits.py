@@ -8,8 +8,10 @@ from scipy.special import logsumexp
 from oodit.arrays import Array
 from oodit.components.part import option
 from oodit.components.scorers.base import Scorer, required
-from oodit.data.encoding import Encoding
+from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.subspace import Subspace
+from oodit.numerics.graphs import geometry as graphs
+from oodit.numerics.graphs.builder import Value
 from oodit.state import fitted
 
 
@@ -32,6 +34,7 @@ class Msp(LogitScorer):
     """
 
     name = "msp"
+    exportable = True
 
     def score(self, encoding: Encoding) -> Array:
         ordered = np.sort(_logits(encoding), axis=1)
@@ -39,6 +42,11 @@ class Msp(LogitScorer):
             return np.zeros(len(ordered))
         odds: Array = logsumexp(ordered[:, :-1], axis=1) - ordered[:, -1]
         return odds
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        logits = required(encoding.logits)
+        falling = logits.graph.several(2, "TopK", logits, logits.op("Shape", start=1))[0]
+        return graphs.log_sum_exp(falling.columns(1, 2**31)) - logits.reduce("Max")
 
 
 @dataclass(eq=False)
@@ -49,10 +57,14 @@ class MaxLogit(LogitScorer):
     """
 
     name = "max-logit"
+    exportable = True
 
     def score(self, encoding: Encoding) -> Array:
         score: Array = -_logits(encoding).max(axis=1)
         return score
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        return 0.0 - required(encoding.logits).reduce("Max")
 
 
 @dataclass(eq=False)
@@ -63,12 +75,17 @@ class Energy(LogitScorer):
     """
 
     name = "energy"
+    exportable = True
 
     temperature: float = option(1.0, "T", 1e-3, 1e6)
 
     def score(self, encoding: Encoding) -> Array:
         energy: Array = -self.temperature * logsumexp(_logits(encoding) / self.temperature, axis=1)
         return energy
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        temperature = float(self.temperature)
+        return graphs.log_sum_exp(required(encoding.logits) / temperature) * -temperature
 
 
 @dataclass(eq=False)

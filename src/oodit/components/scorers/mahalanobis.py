@@ -4,10 +4,12 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.components.scorers.base import Scorer
-from oodit.data.encoding import Encoding
+from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import as_latent
 from oodit.numerics.geometry.subspace import Whitening, class_means
+from oodit.numerics.graphs import geometry as graphs
+from oodit.numerics.graphs.builder import Value
 from oodit.state import fitted
 
 
@@ -20,6 +22,7 @@ class Mahalanobis(Scorer):
     """
 
     name = "mahalanobis"
+    exportable = True
     symptom = "far from the centre of every known class"
 
     whitening: Whitening = fitted()
@@ -33,3 +36,7 @@ class Mahalanobis(Scorer):
 
     def score(self, encoding: Encoding) -> Array:
         return self.means.nearest(as_latent(self.whitening.apply(encoding.latent)), 1)[0][:, 0]
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        points = graphs.as_latent(graphs.whiten(self.whitening, encoding.latent))
+        return graphs.nearest(self.means, points, 1)[0].last_column()

@@ -5,11 +5,12 @@ import numpy as np
 from oodit.arrays import Array
 from oodit.components.part import option
 from oodit.components.scorers.base import Scorer
-from oodit.data.encoding import Encoding
+from oodit.data.encoding import Encoding, GraphEncoding
+from oodit.numerics.graphs.builder import DOUBLE, Value
 from oodit.state import fitted
 
 #: The same in every fit, so that cross-fitted scores tie with the final model's.
-CHANGED_CONSTANT = 10.0
+_CHANGED_CONSTANT = 10.0
 
 
 @dataclass(eq=False)
@@ -22,6 +23,7 @@ class Range(Scorer):
     """
 
     name = "range"
+    exportable = True
     symptom = "has a value outside the known range"
 
     graded: bool = option(True, "false: score 0 inside every range, and so stay silent there")
@@ -47,5 +49,17 @@ class Range(Scorer):
         inside = excess.mean(axis=1) if self.graded else 0.0
         ranged = np.where(worst > 0, np.log1p(np.maximum(worst, 0)), inside)
         return np.where(
-            changed > 0, np.maximum(ranged, CHANGED_CONSTANT + np.log(changed.clip(1))), ranged
+            changed > 0, np.maximum(ranged, _CHANGED_CONSTANT + np.log(changed.clip(1))), ranged
         )
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        latent = encoding.latent
+        excess = latent.graph.op("Sub", self.low, latent).op("Max", latent - self.high) / self.span
+        constant = latent.graph.constant(self.low == self.high)
+        changed = (constant & (excess > 1.0)).cast(DOUBLE).reduce("Sum")
+        excess = constant.where(-0.5, excess)
+        worst = excess.reduce("Max")
+        inside = excess.reduce("Mean") if self.graded else 0.0
+        ranged = (worst > 0.0).where((worst.clip(0) + 1.0).op("Log"), inside)
+        at_least = changed.clip(1).op("Log") + _CHANGED_CONSTANT
+        return (changed > 0.0).where(ranged.op("Max", at_least), ranged)

@@ -3,8 +3,10 @@ from dataclasses import dataclass
 from oodit.arrays import Array
 from oodit.components.part import option
 from oodit.components.scorers.base import Scorer, required
-from oodit.data.encoding import Encoding
+from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.subspace import Subspace
+from oodit.numerics.graphs import geometry as graphs
+from oodit.numerics.graphs.builder import Value
 from oodit.state import fitted
 
 
@@ -13,10 +15,14 @@ class Reconstruction(Scorer):
     """The mean squared difference between an input and its reconstruction."""
 
     name = "reconstruction"
+    exportable = True
     needs = frozenset({"reconstruction"})
     symptom = "reconstructed poorly"
 
     def score(self, encoding: Encoding) -> Array:
+        return required(encoding.error)
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
         return required(encoding.error)
 
 
@@ -29,6 +35,7 @@ class Residual(Scorer):
     """
 
     name = "residual"
+    exportable = True
     symptom = "varies in ways that known inputs do not"
 
     components: int | None = option(None, "of the latent; auto: 95% of the variance", 1)
@@ -43,3 +50,8 @@ class Residual(Scorer):
         if self.subspace is None:
             return required(encoding.residual)
         return self.subspace.split(encoding.latent)[1]
+
+    def score_graph(self, encoding: GraphEncoding) -> Value:
+        if self.subspace is None:
+            return required(encoding.residual)
+        return graphs.split(self.subspace, encoding.latent)[1]

@@ -8,10 +8,12 @@ import numpy as np
 from oodit.arrays import Array
 from oodit.components.part import option
 from oodit.components.scorers.base import Scorer
-from oodit.data.encoding import Encoding
+from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import as_latent, unit_rows
 from oodit.numerics.geometry.subspace import Whitening
+from oodit.numerics.graphs import geometry as graphs
+from oodit.numerics.graphs.builder import Value
 from oodit.state import Stateful, fitted
 
 Metric = Literal["euclidean", "manhattan", "cosine", "centred-cosine"]
@@ -57,6 +59,20 @@ class Reference(Stateful):
             self, lambda: self.neighbours.nearest(self.place(encoding.latent), self.depth)
         )
         return distances[:, :k], indices[:, :k]
+
+    def nearest_graph(self, encoding: GraphEncoding, k: int) -> tuple[Value, Value]:
+        def search() -> tuple[Value, Value]:
+            points = encoding.latent
+            if self.whitening is not None:
+                points = graphs.whiten(self.whitening, points)
+            if self.origin is not None:
+                points = points - self.origin
+            if self.cosine:
+                points = points / points.reduce("SumSquare", keep=True).op("Sqrt").clip(1e-30)
+            return graphs.nearest(self.neighbours, graphs.as_latent(points), self.depth)
+
+        distances, indices = encoding.latent.graph.shared(self, search)
+        return distances.columns(0, k), indices.columns(0, k)
 
     def own_nearest(self, k: int) -> tuple[Array, Array]:
         """The same for each reference row, among the others."""

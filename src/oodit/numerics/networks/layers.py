@@ -47,6 +47,9 @@ def dense(*widths: int) -> nn.Sequential:
 class Standardise(nn.Module):
     """Shift and scale by statistics of the training data; the identity until `learn` is called."""
 
+    #: Clamping here keeps an absurd input absurd, but its activations finite.
+    LIMIT = 1e6
+
     centre: Tensor
     scale: Tensor
 
@@ -63,8 +66,7 @@ class Standardise(nn.Module):
         self.scale.copy_(torch.from_numpy(column_scales(columns)))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        # The clamp keeps an absurd input absurd, but its activations finite.
-        return ((inputs - self.centre) / self.scale).clamp(-1e6, 1e6)
+        return ((inputs - self.centre) / self.scale).clamp(-self.LIMIT, self.LIMIT)
 
     def undo(self, standardised: Tensor) -> Tensor:
         return standardised * self.scale + self.centre

@@ -2,7 +2,6 @@
 
 import logging
 import warnings
-from typing import Any
 
 import numpy as np
 import onnx
@@ -11,24 +10,17 @@ from PIL import Image
 from torch import Tensor, nn
 
 from oodit.arrays import Array
-from oodit.data.image.schema import ImageSchema
 from oodit.errors import needing_extra
-from oodit.export.graph import DOUBLE, FLOAT, OPSET, Value
 from oodit.numerics.backbones.hub_images import HubImageModel
+from oodit.numerics.graphs.builder import DOUBLE, FLOAT, OPSET, TRACED, Value
 
 
-def encode_backbone(
-    backbone: HubImageModel, schema: ImageSchema, pixels: Value
-) -> dict[str, Value]:
-    graph, prefix = pixels.graph, pixels.graph.fresh_name() + "/"
-    prepared = _preprocess(backbone, schema, pixels)
-    traced = onnx.compose.add_prefix_graph(_trace(backbone).graph, prefix)
-    graph.nodes.append(onnx.helper.make_node("Identity", [prepared.name], [traced.input[0].name]))
-    graph.nodes += traced.node
-    graph.constants += traced.initializer
-    return {
-        end.name.removeprefix(prefix): Value(graph, end.name).cast(DOUBLE) for end in traced.output
-    }
+def run_backbone(backbone: HubImageModel, pixels: Value, shape: tuple[int, ...]) -> list[Value]:
+    """The latent, then any logits. `shape` is that of one image, with the channels first."""
+    prepared = _preprocess(backbone, pixels, shape)
+    traced = _trace(backbone)
+    outputs = pixels.graph.several(len(traced.output), TRACED, prepared, graph=traced)
+    return [output.cast(DOUBLE) for output in outputs]
 
 
 def _resampling(before: int, after: int, kept: int, method: int) -> Array:
@@ -42,23 +34,29 @@ def _bytes(levels: Value) -> Value:
     return (levels + 0.5).op("Floor").clip(0, 255)
 
 
-def _preprocess(backbone: HubImageModel, schema: ImageSchema, pixels: Value) -> Value:
-    graph, (height, width) = pixels.graph, schema.size
+def _size_before_crop(backbone: HubImageModel, height: int, width: int) -> tuple[int, ...]:
+    processor = backbone.processor
+    if not backbone.crop:
+        return backbone.size
+    if getattr(processor, "do_center_crop", False):
+        uncropped = processor(Image.new("RGB", (width, height)), do_center_crop=False)
+        return tuple(np.shape(uncropped["pixel_values"][0])[1:])
+    share = getattr(processor, "crop_pct", None)
+    if share and min(backbone.size) < 384:  # ConvNeXt's way
+        short = int(min(backbone.size) / share)
+        return tuple(short * side // min(height, width) for side in (height, width))
+    return backbone.size
+
+
+def _preprocess(backbone: HubImageModel, pixels: Value, shape: tuple[int, ...]) -> Value:
+    graph = pixels.graph
+    channels, height, width = shape
     black, white = (Image.new("RGB", (width, height), colour) for colour in ("black", "white"))
-    resized = backbone.size
-    if backbone.crop and getattr(backbone.processor, "do_center_crop", False):
-        resized = np.shape(backbone.processor(black, do_center_crop=False)["pixel_values"][0])[1:]
-    elif backbone.crop and (share := getattr(backbone.processor, "crop_pct", None)):
-        short = int(min(backbone.size) / share) if min(backbone.size) < 384 else 0  # ConvNeXt's way
-        resized = (
-            tuple(short * side // min(schema.size) for side in schema.size) if short else resized
-        )
-    rows, columns = (
-        _resampling(*sides, backbone.resample)
-        for sides in zip(schema.size, resized, backbone.size, strict=True)
-    )
+    resized = _size_before_crop(backbone, height, width)
+    rows = _resampling(height, resized[0], backbone.size[0], backbone.resample)
+    columns = _resampling(width, resized[1], backbone.size[1], backbone.resample)
     levels = _bytes(pixels * 255.0)
-    if schema.channels == 4:
+    if channels == 4:
         opacity = levels.columns(3, 4) / 255.0
         levels = _bytes(levels.columns(0, 3) * opacity + (1.0 - opacity) * 255.0)
     # Pillow resizes across, rounds to bytes, then resizes down and rounds again.
@@ -78,7 +76,7 @@ class _Traceable(nn.Module):
         return tuple(self.backbone.outputs(pixels).values())
 
 
-def _trace(backbone: HubImageModel) -> Any:
+def _trace(backbone: HubImageModel) -> onnx.GraphProto:
     with needing_extra("onnx"):
         import onnxscript  # noqa: F401  # torch's exporter needs it
 
@@ -99,7 +97,7 @@ def _trace(backbone: HubImageModel) -> Any:
     finally:
         logger.setLevel(level)
     assert program is not None
-    model = program.model_proto
-    for node in model.graph.node:
+    graph: onnx.GraphProto = program.model_proto.graph
+    for node in graph.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
-    return model
+    return graph

@@ -8,16 +8,17 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from oodit import __version__
-from oodit.components.representations.pretrained import Pretrained
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
 from oodit.data.image.schema import ImageSchema
 from oodit.data.table.schema import TableSchema
 from oodit.data.vector.schema import VectorSchema
 from oodit.errors import InputError
-from oodit.export import inputs, parts
+from oodit.export import inputs
 from oodit.export.checking import check_graph
-from oodit.export.graph import DOUBLE, INT, IR_VERSION, OPSET, Graph, Value, side_by_side
+from oodit.export.protobuf import as_model
 from oodit.files import replacing
+from oodit.numerics.graphs.builder import DOUBLE, INT, Graph, Value, side_by_side
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.fusion import Fusion
 from oodit.pipeline.model import Model
@@ -44,23 +45,18 @@ def write_onnx(model: Model, path: Path, backbone: str | None = None) -> Any:
 
 def _refuse_unsupported(model: Model) -> None:
     schema, panel = model.schema, model.panel
-    refused = [
-        p.spec for p in panel.representations.values() if p.name not in parts.REPRESENTATIONS
-    ]
-    refused += [view.scorer.spec for view in panel.views if view.scorer.name not in parts.SCORERS]
-    refused += [
-        f"pretrained, with the ONNX backbone {part.location}"
-        for part in model.parts()
-        if isinstance(part, Pretrained) and part.location.lower().endswith(".onnx")
-    ]
+    refused = [part.spec for part in model.parts() if not part.exportable]
     if schema.kind == "text":
         names = ", ".join(part.name for part in panel.representations.values())
         raise InputError(f"Cannot export a model of text ({names}): ONNX holds no tokenizer.")
     if refused:
+        representations, scorers = (
+            ", ".join(name for name in registry.locations if registry[name].exportable)
+            for registry in (REPRESENTATIONS, SCORERS)
+        )
         raise InputError(
             f"Cannot export {', '.join(dict.fromkeys(refused))}. ONNX export covers the "
-            f"representations {', '.join(parts.REPRESENTATIONS)} and the scorers "
-            f"{', '.join(parts.SCORERS)}."
+            f"representations {representations} and the scorers {scorers}."
         )
 
 
@@ -73,35 +69,19 @@ def _build(model: Model) -> Any:
     else:
         assert isinstance(schema, VectorSchema)
         given = inputs.vector_inputs(graph, schema)
-    encodings = {
-        key: parts.REPRESENTATIONS[part.name](part, schema, given)
-        for key, part in panel.representations.items()
-    }
-    scores = [
-        parts.SCORERS[view.scorer.name](view.scorer, encodings[view.key]) for view in panel.views
-    ]
+    encodings = {key: part.encode_graph(given) for key, part in panel.representations.items()}
+    scores = [view.scorer.score_graph(encodings[view.key]) for view in panel.views]
     score = _fuse(model.fusion, scores)
     ends = [score, _p_values(model.calibration, score)]
     if given.unreadable is not None:
         ends = [given.unreadable.where(np.nan, value) for value in ends]
     floats = isinstance(schema, ImageSchema) and schema.floats and schema.unit_range
     scale = ", from 0 to 1" if floats else ""
-    exported = onnx.helper.make_model(
-        graph.finish(
-            {name: (v, DOUBLE, ["batch"]) for name, v in zip(inputs.OUTPUTS, ends, strict=True)}
-        ),
-        opset_imports=[
-            onnx.helper.make_opsetid("", OPSET),
-            onnx.helper.make_opsetid("ai.onnx.ml", 2),
-        ],
-        ir_version=IR_VERSION,
-        producer_name="oodit",
-        producer_version=__version__,
-        doc_string=f"Takes {schema.describe()}{scale}. An input is unknown where p_value <= alpha.",
-    )
+    for name, value in zip(inputs.OUTPUTS, ends, strict=True):
+        graph.output(name, value, DOUBLE, ["batch"])
     views = json.dumps([view.name for view in panel.views])
-    onnx.helper.set_model_props(exported, {"alpha": str(model.alpha), "views": views})
-    return exported
+    description = f"Takes {schema.describe()}{scale}. An input is unknown where p_value <= alpha."
+    return as_model(graph, description, {"alpha": str(model.alpha), "views": views})
 
 
 def _fuse(fusion: Fusion, scores: list[Value]) -> Value:

@@ -1,39 +1,31 @@
 """oodit's own networks, layer by layer."""
 
-from typing import Any
-
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
-from oodit.components.representations.network import Network
-from oodit.export.graph import DOUBLE, FLOAT, Value
-from oodit.numerics.networks.layers import Decoder, PixelSigmoid
-
-
-def encode_network(part: Network, values: Value) -> dict[str, Value]:
-    module = part.module
-    centre, scale = _arrays(module.scaler.centre, module.scaler.scale)
-    inputs = ((values.cast(FLOAT) - centre) / scale).op("Clip", np.float32(-1e6), np.float32(1e6))
-    found = {"latent": _run(module.encoder, inputs)}
-    if "logits" in part.gives:
-        found["logits"] = _run(module.head, found["latent"])
-    if "reconstruction" in part.gives:
-        difference = (_run(module.decoder, found["latent"]) - inputs).op("Flatten")
-        found["error"] = (difference * difference).reduce("Mean")
-    return {name: value.cast(DOUBLE) for name, value in found.items()}
+from oodit.arrays import Array
+from oodit.numerics.graphs.builder import Value
+from oodit.numerics.networks.layers import Decoder, PixelSigmoid, Standardise
 
 
-def _arrays(*tensors: Any) -> list[Any]:
-    return [tensor.detach().cpu().contiguous().numpy() for tensor in tensors]
+def _arrays(*tensors: Tensor | None) -> list[Array | None]:
+    return [None if t is None else t.detach().cpu().contiguous().numpy() for t in tensors]
 
 
-def _run(layer: nn.Module, value: Value) -> Value:
+def run_layer(layer: nn.Module, value: Value) -> Value:
+    """On float32 values, as torch computes."""
+    if isinstance(layer, Standardise):
+        centre, scale = _arrays(layer.centre, layer.scale)
+        limit = np.float32(layer.LIMIT)
+        return ((value - centre) / scale).op("Clip", -limit, limit)
     if isinstance(layer, nn.Sequential):
         for step in layer:
-            value = _run(step, value)
+            value = run_layer(step, value)
         return value
     if isinstance(layer, Decoder):
-        return _run(layer.rest, _run(layer.dense, value).op("Reshape", [-1, *layer.map_shape]))
+        return run_layer(
+            layer.rest, run_layer(layer.dense, value).op("Reshape", [-1, *layer.map_shape])
+        )
     if isinstance(layer, nn.Linear):
         return value.op("Gemm", *_arrays(layer.weight, layer.bias), transB=1)
     if isinstance(layer, nn.Conv2d):

@@ -2,16 +2,27 @@
 
 import numpy as np
 
-from oodit.components.scorers.reference import Reference
-from oodit.export.graph import DOUBLE, FLOAT, INT, Value
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import LARGEST
 from oodit.numerics.geometry.subspace import Subspace, Whitening
+from oodit.numerics.graphs.builder import DOUBLE, FLOAT, INT, Value
 
 
 def as_latent(values: Value) -> Value:
     """Rounds to float32 where the library does, so that a forest takes the same branches."""
     return values.clip(-LARGEST, LARGEST).cast(FLOAT).cast(DOUBLE)
+
+
+def finite(given: Value) -> tuple[Value, Value]:
+    """The values with zeros for NaN and infinity, and the rows that held any."""
+    bad = given.op("IsNaN") | given.op("IsInf")
+    rows = bad.cast(FLOAT).op("Flatten").reduce("Max") > np.float32(0)
+    return bad.where(0.0, given.cast(DOUBLE)).clip(-LARGEST, LARGEST), rows
+
+
+def log_sum_exp(logits: Value) -> Value:
+    top = logits.reduce("Max")
+    return (logits - top.widened()).op("Exp").reduce("Sum").op("Log") + top
 
 
 def split(subspace: Subspace, values: Value) -> tuple[Value, Value]:
@@ -42,7 +53,7 @@ def nearest(neighbours: Neighbours, queries: Value, k: int) -> tuple[Value, Valu
     centred = stored - centre
     # |q - r|^2 without its |q|^2 picks the neighbours. Their distances are then taken exactly.
     products = (queries - centre) @ (centred * -2.0).op("Transpose")
-    indices = (products + centred.reduce("SumSquare")).top(k, largest=False)[1]
+    indices = (products + centred.reduce("SumSquare")).smallest(k)[1]
     offsets = stored.op("Gather", indices) - queries.widened(1)
     return offsets.reduce("SumSquare").op("Sqrt"), indices
 
@@ -52,23 +63,10 @@ def _nearest_l1(neighbours: Neighbours, queries: Value, k: int) -> tuple[Value, 
     graph, width = queries.graph, neighbours.reference.shape[1]
     columns, body = graph.constant(np.ascontiguousarray(neighbours.reference.T)), graph.inner()
     query = body.input(body.fresh_name(), FLOAT, [width]).widened()
-    distances, indices = (query - columns).op("Abs").reduce("Sum", 0).top(k, largest=False)
-    ends = {body.fresh_name(): (distances, FLOAT, [k]), body.fresh_name(): (indices, INT, [k])}
+    distances, indices = (query - columns).op("Abs").reduce("Sum", 0).smallest(k)
+    body.output(body.fresh_name(), distances, FLOAT, [k])
+    body.output(body.fresh_name(), indices, INT, [k])
     padded = queries.cast(FLOAT).op("Pad", [0, 0, 1, 0])  # Scan fails on an empty batch
-    found = graph.several(2, "Scan", padded, body=body.finish(ends), num_scan_inputs=1)
+    found = graph.several(2, "Scan", padded, body=body, num_scan_inputs=1)
     distances, indices = (each.op("Slice", [0], [-1], [0]) for each in found)
     return distances.cast(DOUBLE), indices
-
-
-def search(reference: Reference, latent: Value) -> tuple[Value, Value]:
-    """Mirrors `Reference.nearest`, at its full depth."""
-
-    def build() -> tuple[Value, Value]:
-        points = latent if reference.whitening is None else whiten(reference.whitening, latent)
-        points = points if reference.origin is None else points - reference.origin
-        if reference.cosine:
-            points = points / points.reduce("SumSquare", keep=True).op("Sqrt").clip(1e-30)
-        return nearest(reference.neighbours, as_latent(points), reference.depth)
-
-    found: tuple[Value, Value] = latent.graph.shared(reference, build)
-    return found

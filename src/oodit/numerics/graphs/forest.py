@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from oodit.export.graph import DOUBLE, FLOAT, INT, Value
 from oodit.numerics.forest.trees import Trees
+from oodit.numerics.graphs.builder import DOUBLE, FLOAT, INT, Value
 
 
 def forest_measures(trees: Trees, latent: Value) -> dict[str, Value]:

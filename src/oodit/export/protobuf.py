@@ -1,0 +1,56 @@
+"""From a `Graph` to ONNX's own objects."""
+
+import onnx
+from onnx import helper, numpy_helper
+
+from oodit import __version__
+from oodit.numerics.graphs.builder import OPSET, TRACED, Graph, Node
+
+_IR_VERSION = 9
+
+
+def as_model(graph: Graph, description: str, properties: dict[str, str]) -> onnx.ModelProto:
+    model = helper.make_model(
+        _as_graph(graph),
+        opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 2)],
+        ir_version=_IR_VERSION,
+        producer_name="oodit",
+        producer_version=__version__,
+        doc_string=description,
+    )
+    helper.set_model_props(model, properties)
+    return model
+
+
+def _as_graph(graph: Graph) -> onnx.GraphProto:
+    nodes: list[onnx.NodeProto] = []
+    constants = [numpy_helper.from_array(array, name) for name, array in graph.constants.items()]
+    for node in graph.nodes:
+        if node.operator == TRACED:
+            # Its names are torch's, and would clash with those of a second backbone.
+            traced = onnx.compose.add_prefix_graph(node.attributes["graph"], f"{node.outputs[0]}/")
+            nodes += _joined(node, traced)
+            constants += traced.initializer
+        else:
+            nodes.append(_as_node(node))
+    inputs = [helper.make_tensor_value_info(*port) for port in graph.inputs]
+    outputs = [helper.make_tensor_value_info(*port) for port in graph.outputs]
+    return helper.make_graph(nodes, graph.fresh_name(), inputs, outputs, constants)
+
+
+def _as_node(node: Node) -> onnx.NodeProto:
+    attributes = {
+        name: _as_graph(value) if isinstance(value, Graph) else value
+        for name, value in node.attributes.items()
+    }
+    return helper.make_node(node.operator, node.inputs, node.outputs, **attributes)
+
+
+def _joined(node: Node, traced: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """The traced nodes, wired to the input and the outputs of the node that stood for them."""
+    entry = helper.make_node("Identity", node.inputs, [traced.input[0].name])
+    exits = [
+        helper.make_node("Identity", [port.name], [name])
+        for port, name in zip(traced.output, node.outputs, strict=True)
+    ]
+    return [entry, *traced.node, *exits]

@@ -1,0 +1,1 @@
+"""The numerics again, as ONNX operations. A part calls these from its own graph method."""
