@@ -44,7 +44,7 @@ def measure_default(task: Task) -> dict[str, Any]:
 
     def latents(data: Any) -> tuple[Any, list[Any]]:
         chunks = [
-            (model.panel.encode(p.batch)[model.panel.views[0].key].latent, p.chunk.labels)
+            (model.ensemble.encode(p.batch)[model.ensemble.views[0].key].latent, p.chunk.labels)
             for p in prepared_chunks(model.open(data), model.schema)
         ]
         return np.concatenate([z for z, _ in chunks]), [y for _, y in chunks if y is not None]
@@ -62,7 +62,7 @@ def measure_default(task: Task) -> dict[str, Any]:
         **sets,
     )
     return result | {
-        "pretrained": any(part.frozen for part in model.panel.representations.values())
+        "pretrained": any(part.frozen for part in model.ensemble.representations.values())
     }
 
 

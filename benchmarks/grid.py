@@ -22,7 +22,7 @@ def column(name: str, train: Batch, labels: np.ndarray, sides: list[Batch]) -> d
     representation.fit(train, labels, 0)
     training, *encoded = map(representation.encode, [train, *sides])
     found = {}
-    for scorer in map(SCORERS.build, SCORERS.locations):
+    for scorer in map(SCORERS.build, SCORERS.names()):
         if scorer.needs <= representation.gives | {"labels"}:
             scorer.fit(training, labels, 0)
             found[scorer.name] = auroc(*map(scorer.score, encoded))
@@ -35,15 +35,15 @@ def main(data: Path) -> None:
 
     images, labels = (part[:TRAINING] for part in idx(data, "mnist", "train"))
     sides = [batch(idx(data, name, "t10k")[0][:TEST]) for name in ("mnist", "fashion-mnist")]
-    names = [name for name in REPRESENTATIONS.locations if name != "pretrained"]
+    names = [name for name in REPRESENTATIONS.names() if name != "pretrained"]
     columns = [
         kept(f"grid {n}", partial(column, n, batch(images), labels.astype(int), sides))
         for n in names
     ]
     table = 100 * np.array(
-        [[found.get(scorer, np.nan) for found in columns] for scorer in SCORERS.locations]
+        [[found.get(scorer, np.nan) for found in columns] for scorer in SCORERS.names()]
     )
-    rows = zip(SCORERS.locations, table, strict=True)
+    rows = zip(SCORERS.names(), table, strict=True)
     print_table(
         ["", *names], [[s, *("" if np.isnan(a) else f"{a:.1f}" for a in row)] for s, row in rows]
     )

@@ -36,10 +36,10 @@ SMALL = {
 
 
 def every_part():
-    trained = [name for name in REPRESENTATIONS.locations if name != "pretrained"]
+    trained = [name for name in REPRESENTATIONS.names() if name != "pretrained"]
     hybrid = REPRESENTATIONS.build("hybrid", SMALL).spec
     return [f"{REPRESENTATIONS.build(name, SMALL).spec}:knn" for name in trained] + [
-        f"{hybrid}:{SCORERS.build(name, SMALL).spec}" for name in SCORERS.locations
+        f"{hybrid}:{SCORERS.build(name, SMALL).spec}" for name in SCORERS.names()
     ]
 
 

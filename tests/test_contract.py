@@ -20,7 +20,7 @@ def view_for(scorer):
     return f"{giver}:{scorer}"
 
 
-VIEWS = [*map(view_for, SCORERS.locations), *(f"{name}:knn" for name in REPRESENTATIONS.locations)]
+VIEWS = [*map(view_for, SCORERS.names()), *(f"{name}:knn" for name in REPRESENTATIONS.names())]
 VIEWS = list(dict.fromkeys(VIEWS))
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
@@ -85,7 +85,7 @@ def test_is_finite_on_degenerate_data(case, flaw):
     assert np.isfinite(table[["score", "p_value", "aleatoric", "epistemic"]].to_numpy()).all()
 
 
-@pytest.mark.parametrize("name", [n for n in REPRESENTATIONS.locations if n != "pretrained"])
+@pytest.mark.parametrize("name", [n for n in REPRESENTATIONS.names() if n != "pretrained"])
 @pytest.mark.parametrize("shape", [(3, 13, 7), (1, 1, 1), (1,)])
 def test_a_representation_takes_any_shape(name, shape):
     part, batch = (
@@ -103,4 +103,4 @@ def test_a_representation_takes_any_shape(name, shape):
 
 @pytest.mark.parametrize("registry", [REPRESENTATIONS, SCORERS])
 def test_a_part_goes_by_its_registered_name(registry):
-    assert [registry.build(name).spec for name in registry.locations] == list(registry.locations)
+    assert [registry.build(name).spec for name in registry.names()] == list(registry.names())

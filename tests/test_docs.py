@@ -29,7 +29,7 @@ def test_links_lead_somewhere():
 
 
 def test_every_part_and_limit_is_documented():
-    for name in [*REPRESENTATIONS.locations, *SCORERS.locations]:
+    for name in [*REPRESENTATIONS.names(), *SCORERS.names()]:
         assert f"\n| `{name}`" in PAGES["docs/methods.md"]
     for limit in (
         limits.IMAGE_PIXELS,

@@ -48,7 +48,7 @@ def test_tied_distances(cli):
 def test_every_exportable_scorer_in_plain_onnxruntime(cli):
     views = [
         f"{'autoencoder' if name == 'reconstruction' else 'classifier'}:{name}"
-        for name in SCORERS.locations
+        for name in SCORERS.names()
         if SCORERS[name].exportable
     ]
     views += ["pca:forest-entropy(min_samples_leaf=9,n_trees=20)", "pca:reconstruction"]

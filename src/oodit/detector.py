@@ -24,6 +24,7 @@ from oodit.data.vector.schema import VectorSchema
 from oodit.errors import InputError
 from oodit.files import check_output
 from oodit.persistence import model_file
+from oodit.persistence.migrations import FORMAT_VERSION
 from oodit.pipeline import results
 from oodit.pipeline.calibration import check_rate
 from oodit.pipeline.fit import learn
@@ -32,6 +33,7 @@ from oodit.pipeline.summary import summarise
 from oodit.pipeline.training_set import Settings
 
 _SHARED_OPTIONS = ("backbone", "architecture", "latent_dim", "epochs")
+_RUNTIME_OPTIONS = ("device", "threads", "verbose")
 
 
 class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
@@ -109,6 +111,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         with self._running():
             settings, y, groups = self._settings(X, y, groups)
             self._model = learn(X, y, groups, calibration, settings)
+            self._parameters = self._stored_parameters(settings.seed)
+            self._format_version = FORMAT_VERSION
             results.chosen_rate(self._model, self.alpha, None)
         return self
 
@@ -159,12 +163,14 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def info(self) -> dict[str, Any]:
         """What `oodit info --json` prints: the views, the columns, the guarantee."""
-        return summarise(self._fitted)
+        return summarise(self._fitted, self._format_version)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """An earlier file at `path` is replaced only once the new one is whole."""
         check_output(Path(path))
-        model_file.write_model(self._fitted, Path(path))
+        model_file.write_model(
+            self._fitted, self._parameters | {"alpha": self._fitted.alpha}, Path(path)
+        )
 
     @property
     def offset_(self) -> float:
@@ -194,6 +200,19 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _running(self) -> AbstractContextManager[None]:
         return runtime.using(device=str(self.device), threads=self.threads, verbose=self.verbose)
+
+    def _stored_parameters(self, seed: int) -> dict[str, Any]:
+        parameters: dict[str, Any] = self.get_params(deep=False)
+        for name in _RUNTIME_OPTIONS:
+            del parameters[name]
+        parameters["random_state"] = seed
+        parameters["backbone"] = self.backbone and os.fspath(self.backbone)
+        for name in ("ignore", "keep"):
+            parameters[name] = parameters[name] and _names(parameters[name])
+        views = [self.views] if isinstance(self.views, str | View) else self.views or []
+        if not all(isinstance(view, str) for view in views):
+            parameters["views"] = None  # `load` takes them from the model
+        return parameters
 
     def _settings(self, X: Any, y: Any, groups: Any) -> tuple[Settings, Any, Any]:
         """Also `y` and `groups`, unless they name columns, which then become settings."""
@@ -248,11 +267,14 @@ def load(
         own: The torch modules and other objects of yours that its views use, in any order.
         backbone: Where its backbone is now, if that has moved.
     """
-    model = model_file.read_model(Path(path))
+    model, parameters, format_version = model_file.read_model(Path(path))
     model.attach(own, os.fspath(backbone) if backbone else None)
-    views = None if model.choice else [view.name for view in model.panel.views]
-    detector = Detector(
-        views, model.alpha, model.seed, device=device, threads=threads, verbose=verbose
+    detector = Detector(**parameters, device=device, threads=threads, verbose=verbose)
+    if detector.views is None and model.choice is None:
+        detector.views = model.ensemble.as_given()
+    detector._model, detector._parameters, detector._format_version = (
+        model,
+        parameters,
+        format_version,
     )
-    detector._model = model
     return detector

@@ -80,8 +80,8 @@ def _run(
     asked = checked_pairs(training, compared)
     (safeguard,) = checked_pairs(training, [f"{reference}:knn"])
     swept = checked_pairs(training, candidates.sweep_views()) if sweep else []
-    pairs = list({pair.identity: pair for pair in [*asked, safeguard, *swept]}.values())
-    places = {pair.identity: place for place, pair in enumerate(pairs)}
+    pairs = list({pair.name: pair for pair in [*asked, safeguard, *swept]}.values())
+    places = {pair.name: place for place, pair in enumerate(pairs)}
     flattered = any(pair.representation.may_know_training_data() for pair in asked)
     if flattered and training.calibration is None:
         warn(
@@ -96,11 +96,11 @@ def _run(
                 f"{seen.source.title} has under {PROBE_INPUTS} inputs, too few for a probe. It has "
                 "no part in the diagnosis."
             )
-    measurer = ViewMeasures(study, unknown, safeguard.representation.key)
+    measurer = ViewMeasures(study, unknown, safeguard.representation.spec)
     measured = measurer.views()
     for view in measured:
         view["diagnosis"] = diagnosis.diagnose(view, measured)
-    views, fallback = measured[: len(asked)], measured[places[safeguard.identity]]
+    views, fallback = measured[: len(asked)], measured[places[safeguard.name]]
     best = diagnosis.best_view(views, fallback)
     recommended = recommend(study, unknown, measured, best, fallback, is_default_grid)
     # What has forgotten most is what a user needs to see the mistakes of.
@@ -127,7 +127,7 @@ def _run(
         "n_unknown": {name: len(seen.rows) for name, seen in unknown.items()},
         "held_out_classes": measurer.hidden_classes,
         "sweep": [
-            {"weight": weight} | {key: measured[places[pair.identity]][key] for key in _SWEPT}
+            {"weight": weight} | {key: measured[places[pair.name]][key] for key in _SWEPT}
             for weight, pair in zip(candidates.SWEPT_WEIGHTS, swept, strict=False)
         ],
         "strangest_training": examples.strangest_training(study, *strange),

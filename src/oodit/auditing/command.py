@@ -57,7 +57,7 @@ def _python_call(views: Sequence[str]) -> str:
     sides = (split_view(view.replace("#", "-")) for view in views)
     written = []
     for left, right in sides:
-        ours = parse_part(left)[0] in REPRESENTATIONS.locations
-        scorer = repr(right) if parse_part(right)[0] in SCORERS.locations else "your_scorer"
+        ours = parse_part(left)[0] in REPRESENTATIONS.names()
+        scorer = repr(right) if parse_part(right)[0] in SCORERS.names() else "your_scorer"
         written.append(f"oodit.View({repr(left) if ours else 'your_model'}, {scorer})")
     return f"oodit.Detector(views=[{', '.join(written)}]).fit(X, y, calibration=X_held_out)"

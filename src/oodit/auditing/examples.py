@@ -69,7 +69,7 @@ def _reasons(training: TrainingSet, places: Array) -> Sequence[str | None]:
     if isinstance(schema, TableSchema):
         profile = ColumnProfile.fit(np.delete(training.batch.values, places, 0), schema.columns)
         for rows, prepared in revisit(training.source, schema, training.rows[places]):
-            reasons = profile.reasons(schema.columns, prepared.batch.values, prepared.chunk.items)
+            reasons = profile.reasons(prepared.batch.values, prepared.chunk.items)
             found |= dict(zip(rows, reasons, strict=True))
     return [found.get(row) for row in training.rows[places]]
 
@@ -78,7 +78,7 @@ def forgotten_inputs(
     study: Experiment, unknown: Mapping[str, ScoredSet], place: int
 ) -> list[dict[str, Any]]:
     """The unknown inputs that one view finds most ordinary, with their nearest training inputs."""
-    key, known = study.panel.views[place].key, study.known.scores[:, place]
+    key, known = study.ensemble.views[place].key, study.known.scores[:, place]
     search, training, found = Neighbours(study.encodings[key].latent), study.training, []
     for name, seen in unknown.items():
         scores = seen.scores[:, place]
@@ -111,7 +111,7 @@ def charts(
     pooled = np.concatenate([seen.scores for seen in unknown.values()]) if unknown else None
     drawn: dict[str, Any] = {"histograms": [], "densities": {}, "curves": {}}
     for place, view in enumerate(views):
-        known, key = study.known.scores[:, place], study.panel.views[place].key
+        known, key = study.known.scores[:, place], study.ensemble.views[place].key
         odd = None if pooled is None else pooled[:, place]
         drawn["histograms"].append(histogram(known, odd))
         if odd is not None:

@@ -63,7 +63,7 @@ class Experiment:
         )
         self.held = self._sample(held, MOST_OF_A_SET)
         self.rows = self._sample(rest, MOST_TRAINING - len(self.held))
-        self.panel, self.encodings = self.fitting.panel(self.rows)
+        self.ensemble, self.encodings = self.fitting.ensemble(self.rows)
         self.validation = self._see(
             training.batch.take(self.held),
             training.source,
@@ -82,8 +82,8 @@ class Experiment:
         return splitting.sample_of(rows, most, self.seed)
 
     def _see(self, batch: Batch, source: Source, rows: Array, ids: Array) -> ScoredSet:
-        encodings = self.panel.encode(batch)
-        return ScoredSet(batch, encodings, self.panel.score(encodings), source, rows, ids)
+        encodings = self.ensemble.encode(batch)
+        return ScoredSet(batch, encodings, self.ensemble.score(encodings), source, rows, ids)
 
     def read(self, source: Source) -> ScoredSet:
         schema = self.training.schema
@@ -110,7 +110,9 @@ class Experiment:
         shifted, found = shifted_batches(schema, batch, self.seed), {}
         with runtime.progress("Trying synthetic shifts", len(shifted)) as advance:
             for name, moved in shifted.items():
-                found[name] = _aurocs(self.known.scores, self.panel.score(self.panel.encode(moved)))
+                found[name] = _aurocs(
+                    self.known.scores, self.ensemble.score(self.ensemble.encode(moved))
+                )
                 advance(1)
         return found
 
@@ -129,8 +131,8 @@ class Experiment:
         hidden = self._sample(classes, len(classes) // 3)
         runtime.say(f"Fitting again without {len(hidden)} of the classes, to try to detect those.")
         fitting = replace(self.fitting, pairs=[self.pairs[i] for i in able])
-        panel = fitting.panel(self.rows[~np.isin(labels[self.rows], hidden)])[0]
-        scores, unseen = fitting.scores(panel, self.held), np.isin(labels[self.held], hidden)
+        ensemble = fitting.ensemble(self.rows[~np.isin(labels[self.rows], hidden)])[0]
+        scores, unseen = fitting.scores(ensemble, self.held), np.isin(labels[self.held], hidden)
         areas[able] = _aurocs(scores[~unseen], scores[unseen])
         return [self.training.class_names[number] for number in hidden], areas
 
@@ -142,8 +144,8 @@ class Experiment:
         folds = splitting.folds(len(rows), members, self.seed, len(rows), _FOLDS)
         with runtime.progress("Looking for strange training inputs", len(folds)) as advance:
             for fold in folds:
-                panel: ViewEnsemble = fitting.panel(np.delete(rows, fold))[0]
-                scores[fold] = fitting.scores(panel, rows[fold])
+                ensemble: ViewEnsemble = fitting.ensemble(np.delete(rows, fold))[0]
+                scores[fold] = fitting.scores(ensemble, rows[fold])
                 advance(1)
         return rows, Fusion.fit(scores, np.ones(len(pairs))).apply(scores)
 

@@ -52,8 +52,8 @@ def recommend(
         return Recommendation(views, False, float(aurocs.mean()), None)
     runtime.say("Fitting the default views, to compare.")
     pairs = checked_pairs(study.training, default)
-    panel = replace(study.fitting, pairs=pairs).panel(study.rows)[0]
-    scores = [panel.score(panel.encode(seen.batch)) for seen in sets]
+    ensemble = replace(study.fitting, pairs=pairs).ensemble(study.rows)[0]
+    scores = [ensemble.score(ensemble.encode(seen.batch)) for seen in sets]
     baselines = _fused_aurocs(scores, [pair.scorer.trust for pair in pairs])
     # On a few inputs, or on a set that nothing can tell apart, any view may come out ahead.
     gains = [

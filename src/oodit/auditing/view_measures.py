@@ -47,8 +47,10 @@ class ViewMeasures:
     def _judged(self, key: str) -> ClassPrediction:
         study, labels = self.study, self.study.training.labels
         assert labels is not None
-        judge = ClassPredictor.fit(study.encodings[key].latent, labels[study.rows], study.seed)
-        return judge.predict_classes(study.validation.encodings[key].latent)
+        class_predictor = ClassPredictor.fit(
+            study.encodings[key].latent, labels[study.rows], study.seed
+        )
+        return class_predictor.predict_classes(study.validation.encodings[key].latent)
 
     def views(self) -> list[dict[str, Any]]:
         measured = []
@@ -59,7 +61,7 @@ class ViewMeasures:
         return measured
 
     def _view(self, place: int) -> dict[str, Any]:
-        pair, key = self.study.pairs[place], self.study.panel.views[place].key
+        pair, key = self.study.pairs[place], self.study.ensemble.views[place].key
         sets = {name: self._against(place, key, name) for name in self.unknown}
         shifts = {name: float(areas[place]) for name, areas in self.shifts.items()}
         proxies = {
@@ -99,7 +101,7 @@ class ViewMeasures:
         study, labels = self.study, self.study.training.labels
         if labels is None or len(study.training.class_names) < 2:
             return {"accuracy": None, "uncertainty_spearman": None}
-        scorer = study.panel.views[place].scorer
+        scorer = study.ensemble.views[place].scorer
         own = scorer.predicts_classes
         opinion = (
             scorer.predict_classes(study.validation.encodings[key]) if own else self.judged(key)

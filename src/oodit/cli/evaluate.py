@@ -35,7 +35,7 @@ def evaluate(
     from oodit.persistence.model_file import read_model
 
     with runtime.using(device=device, threads=threads, verbose=True):
-        loaded = read_model(model)
+        loaded = read_model(model).model
         loaded.attach((), backbone)
         sets = {name: name for name in unknown or ()}
         report = run(loaded, known, sets, alpha, label_file)

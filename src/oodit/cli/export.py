@@ -20,7 +20,7 @@ def export(
         from oodit.export.model_graph import write_onnx
     from oodit.persistence.model_file import read_model
 
-    session = write_onnx(read_model(model), output, backbone)
+    session = write_onnx(read_model(model).model, output, backbone)
     ends = {"input": session.get_inputs(), "output": session.get_outputs()}
     print_table(
         ["", "name", "type", "shape"], [(k, e.name, e.type, e.shape) for k in ends for e in ends[k]]

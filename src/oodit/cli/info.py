@@ -12,7 +12,8 @@ def info(model: o.ModelFile, json: o.Json = False) -> None:
     from oodit.persistence.model_file import read_model
     from oodit.pipeline.summary import summarise
 
-    summary = summarise(read_model(model))
+    saved = read_model(model)
+    summary = summarise(saved.model, saved.format_version)
     if json:
         print_json(summary)
     else:

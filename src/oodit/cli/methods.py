@@ -14,7 +14,7 @@ def methods(json: o.Json = False) -> None:
     from oodit.components.scorers import SCORERS
 
     catalogue = {
-        f"{registry.role}s": [_describe(registry[name]) for name in registry.locations]
+        f"{registry.role}s": [_describe(registry[name]) for name in registry.names()]
         for registry in (REPRESENTATIONS, SCORERS)
     }
     if json:

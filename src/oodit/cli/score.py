@@ -69,7 +69,7 @@ def score(
             yield table
 
     with runtime.using(device="cpu" if ray_address else device, threads=threads, verbose=True):
-        loaded = read_model(model)
+        loaded = read_model(model).model
         loaded.attach((), backbone)
         rate = results.chosen_rate(loaded, alpha, fdr)
         sources = [loaded.open(name) for name in data]

@@ -33,6 +33,10 @@ class OwnPart(Part):
     def wrap(self, wrapped: Any, number: int) -> None:
         self.wrapped, self.class_name = copy.deepcopy(wrapped), type(wrapped).__name__
         self.number = number
+        self._given = wrapped
+
+    def as_given(self) -> Any:
+        return self._given
 
     @property
     def spec(self) -> str:
@@ -58,7 +62,8 @@ class OwnPart(Part):
                 f"The model uses your own {self.spec}. Pass it again: oodit.load(path, "
                 "that_object)."
             )
-        stored, self.wrapped = self.wrapped, copy.deepcopy(matches[self.number])
+        stored = self.wrapped
+        self.wrap(matches[self.number], self.number)
         if stored is not None:
             self.wrapped.restore(stored)
 
@@ -83,7 +88,6 @@ class OwnRepresentation(OwnPart, Representation):
 @dataclass(eq=False)
 class OwnScorer(OwnPart, Scorer):
     name = "own scorer"
-    symptom = "scored high"
 
     def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
         self.fit_wrapped(training.latent, labels)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from oodit.components.own_parts import OwnRepresentation, OwnScorer
-from oodit.components.part import Registry
+from oodit.components.registry import Registry
 from oodit.components.representations import REPRESENTATIONS
 from oodit.components.representations.base import Representation
 from oodit.components.scorers import SCORERS
@@ -35,11 +35,6 @@ class ViewParts(NamedTuple):
     def name(self) -> str:
         return f"{self.representation.spec}:{self.scorer.spec}"
 
-    @property
-    def identity(self) -> tuple[str, str]:
-        """Unlike the name, this differs between two of the user's modules."""
-        return self.representation.key, self.scorer.spec
-
 
 def reads_frozen_network(view: str | View) -> bool:
     side = split_view(view)[0] if isinstance(view, str) else view.representation
@@ -62,16 +57,20 @@ class ViewBuilder:
     def representation(self, given: Any) -> Representation:
         built: Representation = _build(given, REPRESENTATIONS, self.shared_options, self._own)
         built.adopt(self.kind)
-        if built.key not in self.representations:
-            built.distinguish_from(list(self.representations.values()))
-        return self.representations.setdefault(built.key, built)
+        others = list(self.representations.values())
+        for other in others:
+            if other.identity == built.identity:
+                return other
+        built.distinguish_from(others)
+        self.representations[built.spec] = built
+        return built
 
     def pairs(self, views: Any, labelled: bool) -> list[ViewParts]:
         """Refuses an impossible view with the reason."""
         listed = [views] if isinstance(views, str | View) else views
         if not isinstance(listed, Sequence) or not listed:
             raise InputError('views must be a list such as ["pca:knn"], or None for the default.')
-        pairs: dict[tuple[str, str], ViewParts] = {}
+        pairs: dict[str, ViewParts] = {}
         for view in listed:
             if not isinstance(view, str | View):
                 raise InputError(f"A view is a text or an oodit.View, not {view!r}.")
@@ -81,7 +80,7 @@ class ViewBuilder:
                 representation, _build(view.scorer, SCORERS, self.shared_options, self._own)
             )
             _check_needs(pair, labelled)
-            pairs.setdefault(pair.identity, pair)
+            pairs.setdefault(pair.name, pair)
         return list(pairs.values())
 
     @property

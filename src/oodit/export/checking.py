@@ -34,7 +34,7 @@ def check_graph(model: Model, session: Any) -> None:
     found = session.run(["score"], feed)[0]
     slack = 0.02 * np.ptp(np.quantile(model.calibration.scores, [0.1, 0.9]))
     if not np.allclose(found, expected, rtol=0.02, atol=slack + 1e-6):
-        parts, worst = model.panel.representations.values(), np.abs(found - expected).argmax()
+        parts, worst = model.ensemble.representations.values(), np.abs(found - expected).argmax()
         raise InputError(
             f"The graph of {', '.join(part.spec for part in parts)} does not reproduce the model's "
             f"scores ({found[worst]:.4g} against {expected[worst]:.4g}), so nothing was written."
@@ -46,7 +46,7 @@ def check_graph(model: Model, session: Any) -> None:
 def _table_probes(
     model: Model, schema: TableSchema, random: np.random.Generator
 ) -> dict[str, Array]:
-    features = model.panel.features
+    features = model.ensemble.features
     assert features is not None
     spread = random.normal(size=(_PROBES, len(features.ordered))) * features.scale
     numbers = iter((features.centre + spread).T)
@@ -62,7 +62,7 @@ def _array_probes(model: Model, end: Any, random: np.random.Generator) -> Array:
         return (256 * shares).astype(np.uint8)
     if not isinstance(model.schema, VectorSchema):
         return shares.astype(np.float32)
-    parts: Any = model.panel.representations.values()
+    parts: Any = model.ensemble.representations.values()
     standardising = next((p for p in parts if getattr(p, "scale", None) is not None), None)
     if standardising is None:
         return (shares * (255 if model.schema.scale == "bytes" else 1)).astype(np.float32)

@@ -44,14 +44,14 @@ def write_onnx(model: Model, path: Path, backbone: str | None = None) -> Any:
 
 
 def _refuse_unsupported(model: Model) -> None:
-    schema, panel = model.schema, model.panel
+    schema, ensemble = model.schema, model.ensemble
     refused = [part.spec for part in model.parts() if not part.exportable]
     if schema.kind == "text":
-        names = ", ".join(part.name for part in panel.representations.values())
+        names = ", ".join(part.name for part in ensemble.representations.values())
         raise InputError(f"Cannot export a model of text ({names}): ONNX holds no tokenizer.")
     if refused:
         representations, scorers = (
-            ", ".join(name for name in registry.locations if registry[name].exportable)
+            ", ".join(name for name in registry.names() if registry[name].exportable)
             for registry in (REPRESENTATIONS, SCORERS)
         )
         raise InputError(
@@ -61,16 +61,16 @@ def _refuse_unsupported(model: Model) -> None:
 
 
 def _build(model: Model) -> Any:
-    graph, schema, panel = Graph(), model.schema, model.panel
-    if isinstance(schema, TableSchema) and panel.features is not None:
-        given = inputs.table_inputs(graph, schema, panel.features)
+    graph, schema, ensemble = Graph(), model.schema, model.ensemble
+    if isinstance(schema, TableSchema) and ensemble.features is not None:
+        given = inputs.table_inputs(graph, schema, ensemble.features)
     elif isinstance(schema, ImageSchema):
         given = inputs.image_inputs(graph, schema)
     else:
         assert isinstance(schema, VectorSchema)
         given = inputs.vector_inputs(graph, schema)
-    encodings = {key: part.encode_graph(given) for key, part in panel.representations.items()}
-    scores = [view.scorer.score_graph(encodings[view.key]) for view in panel.views]
+    encodings = {key: part.encode_graph(given) for key, part in ensemble.representations.items()}
+    scores = [view.scorer.score_graph(encodings[view.key]) for view in ensemble.views]
     score = _fuse(model.fusion, scores)
     ends = [score, _p_values(model.calibration, score)]
     if given.unreadable is not None:
@@ -79,7 +79,7 @@ def _build(model: Model) -> Any:
     scale = ", from 0 to 1" if floats else ""
     for name, value in zip(inputs.OUTPUTS, ends, strict=True):
         graph.output(name, value, DOUBLE, ["batch"])
-    views = json.dumps([view.name for view in panel.views])
+    views = json.dumps([view.name for view in ensemble.views])
     description = f"Takes {schema.describe()}{scale}. An input is unknown where p_value <= alpha."
     return as_model(graph, description, {"alpha": str(model.alpha), "views": views})
 

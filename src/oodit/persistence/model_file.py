@@ -1,104 +1,37 @@
 """The model file: a zip of `manifest.json`, `arrays.safetensors` and their `sha256`.
 
-The manifest is the model's state as JSON. In it `{"$array": NAME}` stands for an array,
-`{"$dict": ...}` for a dictionary, and `{"$object": N}` for the Nth entry of `objects`, each of
-which has a `type` and a `state` and refers only to earlier ones. Nothing in the file is ever run.
+The manifest holds the detector's parameters and the state of every fitted object, as JSON.
+Nothing in the file is ever run.
 """
 
 import hashlib
-import importlib
 import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import safetensors
 import safetensors.numpy
 
 from oodit import __version__
-from oodit.arrays import Array
-from oodit.components.representations import REPRESENTATIONS
-from oodit.components.scorers import SCORERS
 from oodit.data import limits
 from oodit.errors import InputError
 from oodit.files import replacing
+from oodit.persistence.migrations import FORMAT_VERSION, migrate
+from oodit.persistence.objects import ObjectReader, ObjectWriter
 from oodit.pipeline.model import Model
-from oodit.state import Stateful
 
-FORMAT_VERSION = 1
 _MEMBERS = ("manifest.json", "arrays.safetensors", "sha256")
 _MANIFEST_BYTES = 256 * 2**20
 
-#: Every class that a file may name. The names are part of the format; the locations are not.
-_TYPES = {
-    "model": "pipeline.model.Model",
-    "panel": "pipeline.ensemble.ViewEnsemble",
-    "view": "pipeline.ensemble.FittedView",
-    "fusion": "pipeline.fusion.Fusion",
-    "evidence-curve": "pipeline.fusion.EvidenceCurve",
-    "calibration": "pipeline.calibration.Calibration",
-    "judge": "pipeline.class_predictor.ClassPredictor",
-    "examples": "pipeline.examples.Examples",
-    "forest": "numerics.forest.model.Forest",
-    "trees": "numerics.forest.trees.Trees",
-    "neighbours": "numerics.geometry.neighbours.Neighbours",
-    "subspace": "numerics.geometry.subspace.Subspace",
-    "whitening": "numerics.geometry.subspace.Whitening",
-    "reference": "components.scorers.reference.Reference",
-    "schema/vectors": "data.vector.schema.VectorSchema",
-    "schema/images": "data.image.schema.ImageSchema",
-    "schema/text": "data.text.schema.TextSchema",
-    "schema/table": "data.table.schema.TableSchema",
-    "table/column": "data.table.columns.Column",
-    "table/roles": "data.roles.Roles",
-    "table/features": "data.table.features.TableFeatures",
-    "table/profile": "data.table.explanations.ColumnProfile",
-    "own/module": "components.representations.torch_module.TorchModule",
-    "own/representation": "components.own_parts.OwnRepresentation",
-    "own/scorer": "components.own_parts.OwnScorer",
-} | {
-    f"{registry.role}/{name}": f"{registry.package.removeprefix('oodit.')}.{location}"
-    for registry in (REPRESENTATIONS, SCORERS)
-    for name, location in registry.locations.items()
-}
-_NAMES = {f"oodit.{location}": name for name, location in _TYPES.items()}
 
-
-class _Writer:
-    def __init__(self) -> None:
-        self.arrays: dict[str, Array] = {}
-        self.objects: list[dict[str, Any]] = []
-        self._numbers: dict[int, int] = {}
-
-    def encode(self, value: Any) -> Any:
-        if isinstance(value, Stateful):
-            return {"$object": self._number(value)}
-        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-            name = str(len(self.arrays))
-            # safetensors would write any other layout scrambled.
-            self.arrays[name] = np.require(value, requirements="C")
-            return {"$array": name}
-        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-            return {"$dict": {key: self.encode(item) for key, item in value.items()}}
-        if isinstance(value, list | tuple):
-            return [self.encode(item) for item in value]
-        plain = value.item() if isinstance(value, np.generic) else value
-        if plain is None or isinstance(plain, str | int | float):
-            return plain
-        raise InputError(f"A model file holds JSON values and numeric arrays, not {value!r:.60}.")
-
-    def _number(self, value: Stateful) -> int:
-        """An object that several views share is stored once."""
-        if id(value) not in self._numbers:
-            location = f"{type(value).__module__}.{type(value).__name__}"
-            if location not in _NAMES:
-                raise InputError(f"{location} is not a part that a model file can hold.")
-            state = {key: self.encode(item) for key, item in value.state().items()}
-            self._numbers[id(value)] = len(self.objects)
-            self.objects.append({"type": _NAMES[location], "state": state})
-        return self._numbers[id(value)]
+class ModelFile(NamedTuple):
+    model: Model
+    #: The arguments of `Detector` that the model was fitted with, as JSON values.
+    parameters: dict[str, Any]
+    #: Of the file that it was read from.
+    format_version: int = FORMAT_VERSION
 
 
 def _checksum(manifest: bytes, arrays: bytes) -> bytes:
@@ -107,11 +40,18 @@ def _checksum(manifest: bytes, arrays: bytes) -> bytes:
     return digest.hexdigest().encode()
 
 
-def write_model(model: Model, path: Path) -> None:
-    writer = _Writer()
+def write_model(model: Model, parameters: dict[str, Any], path: Path) -> None:
+    writer = ObjectWriter()
     writer.encode(model)
-    header = {"format": "oodit", "format_version": FORMAT_VERSION, "written_by": __version__}
-    manifest = json.dumps(header | {"objects": writer.objects}).encode()
+    manifest = json.dumps(
+        {
+            "format": "oodit",
+            "format_version": FORMAT_VERSION,
+            "written_by": __version__,
+            "parameters": writer.encode(parameters),
+            "objects": writer.objects,
+        }
+    ).encode()
     arrays = safetensors.numpy.save(writer.arrays)
     if len(manifest) > _MANIFEST_BYTES or len(manifest) + len(arrays) > limits.MODEL_BYTES:
         raise InputError(
@@ -125,7 +65,7 @@ def write_model(model: Model, path: Path) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
-def read_model(path: Path) -> Model:
+def read_model(path: Path) -> ModelFile:
     """The model, still without the user's own objects: see `Model.attach`."""
     if not path.is_file():
         raise InputError(f"There is no model file {path}. Make one with oodit fit.")
@@ -147,7 +87,7 @@ _DAMAGE = (
 )
 
 
-def _read(archive: zipfile.ZipFile, path: Path) -> Model:
+def _read(archive: zipfile.ZipFile, path: Path) -> ModelFile:
     size = sum(member.file_size for member in archive.infolist())
     if size > limits.MODEL_BYTES or archive.getinfo(_MEMBERS[0]).file_size > _MANIFEST_BYTES:
         raise InputError(
@@ -170,25 +110,12 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Model:
     packed = content(_MEMBERS[1])
     if _checksum(text, packed) != content(_MEMBERS[2]):
         raise ValueError("its checksum does not match")
-    arrays = safetensors.numpy.load(packed)
-    objects: list[Stateful] = []
-
-    def decode(value: Any) -> Any:
-        if isinstance(value, list):
-            return [decode(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        if "$dict" in value:
-            return {key: decode(item) for key, item in value["$dict"].items()}
-        return arrays[value["$array"]] if "$array" in value else objects[value["$object"]]
-
+    migrate(manifest)
+    reader = ObjectReader(safetensors.numpy.load(packed), str(path))
     for entry in manifest["objects"]:
-        if entry["type"] not in _TYPES:
-            raise InputError(f"{path} uses {entry['type']}, from a newer oodit: upgrade oodit.")
-        module, _, name = _TYPES[entry["type"]].rpartition(".")
-        stored = getattr(importlib.import_module(f"oodit.{module}"), name)
-        objects.append(stored.from_state(decode({"$dict": entry["state"]})))
-    if not isinstance(model := objects[-1], Model):
+        reader.add(entry)
+    model = reader.objects[-1]
+    if not isinstance(model, Model):
         raise ValueError("it holds no model")
     model.check_shapes()
-    return model
+    return ModelFile(model, dict(reader.decode(manifest["parameters"])), manifest["format_version"])

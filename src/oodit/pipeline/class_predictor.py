@@ -33,11 +33,11 @@ class ClassPredictor(Stateful):
         rows = reference_rows(len(latent), labels, MAX_REFERENCE, seed)
         latent, labels = latent[rows], labels[rows]
         leaf = max(1, round(math.sqrt(len(rows) / len(np.unique(labels))) / 2))
-        judge = cls(None, Forest(_TREES, None, seed, min_samples_leaf=leaf))
+        predictor = cls(None, Forest(_TREES, None, seed, min_samples_leaf=leaf))
         if latent.shape[1] > _WIDE:
-            judge.projection = _telling_directions(latent, labels)
-        judge.forest.fit(judge._project(latent), labels)
-        return judge
+            predictor.projection = _telling_directions(latent, labels)
+        predictor.forest.fit(predictor._project(latent), labels)
+        return predictor
 
     def _project(self, latent: Array) -> Array:
         if self.projection is None:

@@ -9,7 +9,7 @@ import numpy as np
 from oodit.arrays import Array
 from oodit.components.representations.base import Representation
 from oodit.components.scorers.base import Scorer
-from oodit.components.view import ViewParts
+from oodit.components.view import View, ViewParts
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
 from oodit.data.schema import Schema
@@ -45,24 +45,32 @@ class ViewEnsemble(Stateful):
         seed: int,
     ) -> tuple["ViewEnsemble", dict[str, Encoding]]:
         """Fits copies of the parts. Also returns the training inputs' encodings."""
-        panel = cls(None, {}, [])
+        ensemble = cls(None, {}, [])
         if isinstance(schema, TableSchema):
             sizes = [len(column.categories) for column in schema.columns]
-            panel.features = TableFeatures.fit(batch.values, sizes)
-        batch = panel.featurised(batch)
+            ensemble.features = TableFeatures.fit(batch.values, sizes)
+        batch = ensemble.featurised(batch)
         encodings = {}
         for pair in pairs:
-            representation, key = pair.representation, pair.representation.key
+            representation, key = pair.representation, pair.representation.spec
             if key not in encodings:
                 if not representation.frozen:
                     representation = copy.deepcopy(representation)
                     representation.fit(batch, labels, seed)
-                panel.representations[key] = representation
+                ensemble.representations[key] = representation
                 encodings[key] = _encode(key, representation, batch)
             scorer = copy.deepcopy(pair.scorer)
             scorer.fit(encodings[key], labels, seed)
-            panel.views.append(FittedView(pair.name, key, scorer))
-        return panel, encodings
+            ensemble.views.append(FittedView(pair.name, key, scorer))
+        return ensemble, encodings
+
+    def as_given(self) -> list[str | View]:
+        """What `Detector` takes to build these views again."""
+        views: list[str | View] = []
+        for view in self.views:
+            sides = self.representations[view.key].as_given(), view.scorer.as_given()
+            views.append(view.name if all(isinstance(s, str) for s in sides) else View(*sides))
+        return views
 
     def featurised(self, batch: Batch) -> Batch:
         if self.features is None:

@@ -23,11 +23,11 @@ METHODS = ("auto", "split", "cross")
 
 
 class Fitted(NamedTuple):
-    panel: ViewEnsemble
+    ensemble: ViewEnsemble
     fusion: Fusion
     #: None if calibration data is to come.
     calibration: Calibration | None
-    #: The rows that the panel learnt from, and their encodings.
+    #: The rows that the ensemble learnt from, and their encodings.
     rows: Array
     encodings: dict[str, Encoding]
 
@@ -53,13 +53,13 @@ class EnsembleFitter:
             self._split(needed, calibrate) if method == "split" else self._cross(needed, calibrate)
         )
 
-    def panel(self, rows: Array) -> tuple[ViewEnsemble, dict[str, Encoding]]:
+    def ensemble(self, rows: Array) -> tuple[ViewEnsemble, dict[str, Encoding]]:
         batch = self.batch if len(rows) == len(self.batch) else self.batch.take(rows)
         labels = None if self.labels is None else self.labels[rows]
         return ViewEnsemble.fit(self.pairs, self.schema, batch, labels, self.seed)
 
-    def scores(self, panel: ViewEnsemble, rows: Array) -> Array:
-        return panel.score(panel.encode(self.batch.take(rows)))
+    def scores(self, ensemble: ViewEnsemble, rows: Array) -> Array:
+        return ensemble.score(ensemble.encode(self.batch.take(rows)))
 
     def labelled_latents(self, fitted: Fitted, key: str) -> tuple[Array, Array]:
         """Latents under one representation, with their labels. A class that was held out whole is
@@ -69,7 +69,7 @@ class EnsembleFitter:
         absent = np.flatnonzero(~np.isin(self.labels, labels))
         if not len(absent):
             return latent, labels
-        extra = fitted.panel.encode(self.batch.take(absent))[key].latent
+        extra = fitted.ensemble.encode(self.batch.take(absent))[key].latent
         return np.concatenate([latent, extra]), np.concatenate([labels, self.labels[absent]])
 
     def _fusion(self, scores: Array) -> Fusion:
@@ -84,13 +84,13 @@ class EnsembleFitter:
             calibration=splitting.calibration_size(count, needed) if calibrate else 0,
             tuning=splitting.tuning_size(count) if several else 0,
         )
-        panel, encodings = self.panel(training)
+        ensemble, encodings = self.ensemble(training)
         # With too few inputs to spare any, the training inputs set the scale. That is valid too.
         scale_rows = tuning if len(tuning) else training
-        fusion = self._fusion(self.scores(panel, scale_rows) if several else np.zeros((0, 1)))
-        scores = fusion.apply(self.scores(panel, held)) if calibrate else None
+        fusion = self._fusion(self.scores(ensemble, scale_rows) if several else np.zeros((0, 1)))
+        scores = fusion.apply(self.scores(ensemble, held)) if calibrate else None
         calibration = None if scores is None else Calibration.fit(scores, "split")
-        return Fitted(panel, fusion, calibration, training, encodings)
+        return Fitted(ensemble, fusion, calibration, training, encodings)
 
     def _cross(self, needed: int, calibrate: bool) -> Fitted:
         """Score each fold with views fitted without it, then fit the views on everything."""
@@ -102,7 +102,7 @@ class EnsembleFitter:
             with runtime.progress("Cross-fitting", len(folds)) as advance:
                 held = []
                 for fold in folds:
-                    held.append(self.scores(self.panel(np.delete(everything, fold))[0], fold))
+                    held.append(self.scores(self.ensemble(np.delete(everything, fold))[0], fold))
                     advance(1)
         calibration = None
         if calibrate:
@@ -112,5 +112,7 @@ class EnsembleFitter:
                 for scores, rest in zip(held, others, strict=True)
             ]
             calibration = Calibration.fit(np.concatenate(fused), "cross")
-        panel, encodings = self.panel(everything)
-        return Fitted(panel, self._fusion(np.concatenate(held)), calibration, everything, encodings)
+        ensemble, encodings = self.ensemble(everything)
+        return Fitted(
+            ensemble, self._fusion(np.concatenate(held)), calibration, everything, encodings
+        )

@@ -39,12 +39,12 @@ def learn(data: Any, labels: Any, groups: Any, calibration: Any, settings: Setti
         )
     fitting = EnsembleFitter(pairs, schema, batch, training.labels, training.groups, settings.seed)
     fitted = fitting.run(settings.calibration_method, settings.alpha, calibrate=calibration is None)
-    judge, key = None, pairs[0].representation.key
+    class_predictor, key = None, pairs[0].representation.spec
     if training.labels is not None and not any(pair.scorer.predicts_classes for pair in pairs):
-        judge = ClassPredictor.fit(*fitting.labelled_latents(fitted, key), settings.seed)
+        class_predictor = ClassPredictor.fit(*fitting.labelled_latents(fitted, key), settings.seed)
     model = Model(
         schema=schema,
-        panel=fitted.panel,
+        ensemble=fitted.ensemble,
         fusion=fitted.fusion,
         calibration=fitted.calibration or Calibration.fit(np.zeros(1), "given"),
         alpha=settings.alpha,
@@ -54,9 +54,9 @@ def learn(data: Any, labels: Any, groups: Any, calibration: Any, settings: Setti
         grouped=training.groups is not None,
         training_digests=sample_of_unique(training.digests),
         class_names=training.class_names,
-        judge=judge,
+        class_predictor=class_predictor,
         examples=_examples(training, fitted, key) if settings.examples else None,
-        profile=ColumnProfile.fit(batch.values, schema.columns)
+        explainer=ColumnProfile.fit(batch.values, schema.columns)
         if isinstance(schema, TableSchema)
         else None,
     )
@@ -69,7 +69,7 @@ def learn(data: Any, labels: Any, groups: Any, calibration: Any, settings: Setti
 
 def _warn_if_saturated(model: Model) -> None:
     tied = model.calibration.share_tied_at_top()
-    capped = all(view.scorer.saturates for view in model.panel.views)
+    capped = all(view.scorer.saturates for view in model.ensemble.views)
     if tied > max(model.alpha if capped else 0.999, 1.5 / len(model.calibration)):
         warn(
             f"{tied:.0%} of the calibration inputs tie for the highest score. If these views can "

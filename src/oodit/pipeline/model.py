@@ -41,7 +41,7 @@ class Scored(NamedTuple):
 @dataclass(eq=False)
 class Model(Stateful):
     schema: Schema
-    panel: ViewEnsemble
+    ensemble: ViewEnsemble
     fusion: Fusion
     calibration: Calibration
     alpha: float
@@ -53,12 +53,15 @@ class Model(Stateful):
     training_digests: Array
     class_names: list[Any]
     #: None without labels, or when a view has its own opinion of the classes.
-    judge: ClassPredictor | None
-    profile: ColumnProfile | None
+    class_predictor: ClassPredictor | None
+    explainer: ColumnProfile | None
     examples: Examples | None
 
     def parts(self) -> list[Part]:
-        return [*self.panel.representations.values(), *(view.scorer for view in self.panel.views)]
+        return [
+            *self.ensemble.representations.values(),
+            *(view.scorer for view in self.ensemble.views),
+        ]
 
     def attach(self, own: Sequence[Any], backbone: str | None = None) -> None:
         """After loading: supply what the file only names."""
@@ -70,15 +73,15 @@ class Model(Stateful):
     def check_shapes(self) -> None:
         """Run one blank input through, so that arrays that do not fit together fail at the load.
         Views that wait for a backbone or for the user's objects are left out."""
-        parts = self.panel.representations
+        parts = self.ensemble.representations
         ready = {k: p for k, p in parts.items() if not (p.frozen or isinstance(p, OwnPart))}
         views = [
-            v for v in self.panel.views if v.key in ready and not isinstance(v.scorer, OwnPart)
+            v for v in self.ensemble.views if v.key in ready and not isinstance(v.scorer, OwnPart)
         ]
         if views:
-            panel = ViewEnsemble(self.panel.features, ready, views)
-            panel.score(panel.encode(Batch(self.schema.blank())))
-        self.fusion.apply(np.zeros((1, len(self.panel.views))))
+            ensemble = ViewEnsemble(self.ensemble.features, ready, views)
+            ensemble.score(ensemble.encode(Batch(self.schema.blank())))
+        self.fusion.apply(np.zeros((1, len(self.ensemble.views))))
 
     def open(self, data: Any) -> Source:
         return open_source(data, self.schema.expected_columns())
@@ -99,9 +102,9 @@ class Model(Stateful):
         scores = np.full(len(prepared.chunk), np.nan)
         truncated = np.zeros(len(prepared.batch), bool)
         if not len(prepared.batch):
-            return Scored(prepared, scores, {}, np.zeros((0, len(self.panel.views))), truncated)
-        encodings = self.panel.encode(prepared.batch)
-        evidence = self.fusion.evidence(self.panel.score(encodings))
+            return Scored(prepared, scores, {}, np.zeros((0, len(self.ensemble.views))), truncated)
+        encodings = self.ensemble.encode(prepared.batch)
+        evidence = self.fusion.evidence(self.ensemble.score(encodings))
         scores[prepared.readable] = self.fusion.combine(evidence)
         for cut in (prepared.truncated, *(encoding.truncated for encoding in encodings.values())):
             truncated |= False if cut is None else cut
@@ -113,9 +116,11 @@ class Model(Stateful):
         )
 
     def predict_classes(self, encodings: dict[str, Encoding]) -> ClassPrediction | None:
-        if self.judge is not None:
-            return self.judge.predict_classes(encodings[self.panel.views[0].key].latent)
-        view = next((view for view in self.panel.views if view.scorer.predicts_classes), None)
+        if self.class_predictor is not None:
+            return self.class_predictor.predict_classes(
+                encodings[self.ensemble.views[0].key].latent
+            )
+        view = next((view for view in self.ensemble.views if view.scorer.predicts_classes), None)
         if view is None or not self.class_names:
             return None
         return view.scorer.predict_classes(encodings[view.key])

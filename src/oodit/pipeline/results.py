@@ -71,7 +71,7 @@ def examine(model: Model, scored: Scored, source: str, rate: float) -> Findings:
         found["problem"][row] = problem
     found["note"][rows[scored.truncated]] = "the text was truncated"
     if len(places := np.flatnonzero(p_values[rows] <= rate)):
-        views = [model.panel.views[number] for number in scored.evidence[places].argmax(axis=1)]
+        views = [model.ensemble.views[number] for number in scored.evidence[places].argmax(axis=1)]
         found["view"][rows[places]] = [view.name for view in views]
         found["suspicion"][rows[places]] = _suspicions(model, scored.prepared, places, views)
     if len(rows) and (opinion := model.predict_classes(scored.encodings)) is not None:
@@ -92,10 +92,10 @@ def _blank(count: int) -> dict[str, Array]:
 def _suspicions(
     model: Model, prepared: Prepared, places: Array, views: list[FittedView]
 ) -> list[str]:
-    if model.profile is not None and isinstance(model.schema, TableSchema):
+    if model.explainer is not None and isinstance(model.schema, TableSchema):
         cells = prepared.chunk.take(prepared.readable[places]).items
-        return model.profile.reasons(model.schema.columns, prepared.batch.values[places], cells)
-    parts = model.panel.representations
+        return model.explainer.reasons(prepared.batch.values[places], cells)
+    parts = model.ensemble.representations
     return [f"{view.scorer.symptom} ({parts[view.key].name} view)" for view in views]
 
 

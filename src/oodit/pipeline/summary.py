@@ -4,21 +4,20 @@ from typing import Any
 
 from oodit.components.representations.pretrained import Pretrained
 from oodit.data.table.schema import TableSchema
-from oodit.persistence.model_file import FORMAT_VERSION
 from oodit.pipeline.calibration import GUARANTEES
 from oodit.pipeline.model import Model
 
 
-def summarise(model: Model) -> dict[str, Any]:
+def summarise(model: Model, format_version: int) -> dict[str, Any]:
     calibration, schema = model.calibration, model.schema
     guarantee = GUARANTEES[calibration.method]
     if model.grouped and calibration.method != "given":
         guarantee += ". Whole groups were held out, so with few or unequal groups it is approximate"
     summary: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": format_version,
         "kind": schema.kind,
         "input": schema.describe(),
-        "views": [view.name for view in model.panel.views],
+        "views": [view.name for view in model.ensemble.views],
         "views_chosen_for": model.choice,
         "classes": model.class_names,
         "seed": model.seed,
@@ -44,8 +43,10 @@ def summarise(model: Model) -> dict[str, Any]:
 
 def _reveals(model: Model) -> list[str]:
     """What someone who has the file can learn of the training data."""
-    panel = model.panel
-    stored = {panel.representations[v.key].name for v in panel.views if v.scorer.stores_examples}
+    ensemble = model.ensemble
+    stored = {
+        ensemble.representations[v.key].name for v in ensemble.views if v.scorer.stores_examples
+    }
     found = [
         "training inputs themselves, in a form that is easy to turn back"
         if name == "raw"

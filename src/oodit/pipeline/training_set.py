@@ -152,7 +152,7 @@ def _loads(builder: ViewBuilder, backbone: str) -> bool:
         return part.network is not None
     except InputError:
         warn(f"Cannot load {part.location}, so the raw input is the reference instead.")
-        del builder.representations[part.key]
+        del builder.representations[part.spec]
         return False
 
 
@@ -160,7 +160,7 @@ def checked_pairs(training: TrainingSet, views: Any) -> list[ViewParts]:
     """The views, checked against what the data turned out to hold."""
     pairs = training.builder.pairs(views, labelled=training.labels is not None)
     for pair in pairs:
-        encoding = training.batch.encodings.get(pair.representation.key)
+        encoding = training.batch.encodings.get(pair.representation.spec)
         if "logits" in pair.scorer.needs and encoding is not None and encoding.logits is None:
             classes = len(training.class_names)
             raise InputError(

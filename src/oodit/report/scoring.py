@@ -97,7 +97,7 @@ class Collector:
             "shift": shift,
             "sources": [source.name for source in self.sources if source.name],
             "kind": model.schema.kind,
-            "views": [view.name for view in model.panel.views],
+            "views": [view.name for view in model.ensemble.views],
             "n_calibration": len(calibration),
             "n_examples": len(model.examples.previews) if model.examples else 0,
             "strangest": self._cards(),
@@ -143,7 +143,7 @@ def _highest(pieces: list[Findings], key: str, count: int) -> dict[str, Array]:
 
 def _describe(model: Model, scored: Scored, source: str) -> list[dict[str, Any]]:
     found, rows = results.examine(model, scored, source, rate=1.0), scored.prepared.readable
-    latent = scored.encodings[model.panel.views[0].key].latent
+    latent = scored.encodings[model.ensemble.views[0].key].latent
     nearest = model.examples.nearest(latent, _NEAREST) if model.examples else [[]] * len(rows)
     shown = zip(
         rows, previews(model.schema, scored.prepared), nearest, _decoded(model, scored), strict=True
@@ -169,7 +169,7 @@ def _decoded(model: Model, scored: Scored) -> list[list[str]]:
     """For each image, its reconstruction and its error map, if a view has a decoder."""
     batch = scored.prepared.batch
     decoders = [
-        part for part in model.panel.representations.values() if "reconstruction" in part.gives
+        part for part in model.ensemble.representations.values() if "reconstruction" in part.gives
     ]
     if model.schema.kind != "images" or not decoders:
         return [[]] * len(batch)

@@ -1,10 +1,10 @@
 """Representations turn inputs into an `Encoding`."""
 
-from oodit.components.part import Registry
+from oodit.components.registry import Registry
 from oodit.components.representations.base import Representation
 
 REPRESENTATIONS: Registry[Representation] = Registry(
-    "representation",
+    Representation,
     __name__,
     {
         "raw": "raw.Raw",

@@ -1,5 +1,6 @@
 """The contract of a representation."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,6 +14,7 @@ from oodit.data.encoding import Encoding, GraphEncoding
 class Representation(Part):
     """Turns inputs into an `Encoding`. An input's encoding never depends on its batch."""
 
+    role = "representation"
     #: Beyond the latent: "logits", "reconstruction". A frozen one may turn out to lack them.
     gives: ClassVar[frozenset[str]] = frozenset()
     #: Learns nothing from the training data, so it runs once over `Batch.originals`.
@@ -36,13 +38,13 @@ class Representation(Part):
         """Get ready for that kind of data, or raise InputError. Called once, before the rest."""
 
     def distinguish_from(self, others: list["Representation"]) -> None:
-        """Take another `spec` if one of `others`, which has another key, goes by the same."""
+        """Take another `spec` if one of `others`, which has another identity, goes by the same."""
 
     def may_know_training_data(self) -> bool:
         """Whether it was trained elsewhere, quite possibly on the data that it is fitted on."""
         return False
 
     @property
-    def key(self) -> str:
-        """Representations with the same key are fitted and run once."""
+    def identity(self) -> Hashable:
+        """Representations with the same identity are fitted and run once."""
         return self.spec

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrizations, parametrize
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.trained import Trained
 from oodit.numerics.networks.layers import dense
 from oodit.numerics.networks.training import Plan

@@ -3,9 +3,9 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.trained import Trained
-from oodit.numerics.networks.flows import FLOW_PLAN, MaskedFlow
+from oodit.numerics.networks.flows import FLOW_PLAN, MaskedFlow, rename_zuko_weights
 
 
 @dataclass(eq=False)
@@ -17,6 +17,7 @@ class FlowLatent(Trained):
 
     name = "flow"
     plan = FLOW_PLAN
+    migrations = (rename_zuko_weights,)
 
     transforms: int = option(3, "layers of the flow", 1, 32)
     jitter: float = option(0.2, "noise added to the flow's training inputs", 0, 10)

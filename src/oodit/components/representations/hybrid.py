@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.autoencoder import Autoencoder
 
 

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.classifier import Classifier
 
 

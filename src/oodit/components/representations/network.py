@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.trained import Trained
 from oodit.data.batch import Batch, GraphBatch, Kind
 from oodit.data.encoding import GraphEncoding

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.raw import Raw
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding, GraphEncoding

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.base import Representation
 from oodit.data.batch import Batch, GraphBatch, Kind
 from oodit.data.encoding import Encoding, GraphEncoding

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.base import Representation
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding, GraphEncoding

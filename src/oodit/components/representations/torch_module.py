@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
@@ -66,13 +66,12 @@ class TorchModule(Representation):
             raise InputError(
                 f"batch_size must be a whole number of at least 1, not {batch_size!r}."
             )
-        self.model, self.layer, self.transform, self.batch_size = (
-            model,
-            layer,
-            transform,
-            batch_size,
-        )
-        self.class_name, self.has_transform = type(model).__name__, transform is not None
+        self.model = model
+        self.layer = layer
+        self.transform = transform
+        self.batch_size = batch_size
+        self.class_name = type(model).__name__
+        self.has_transform = transform is not None
         self.kind = self.fingerprint = None
         self.title = self.name
 
@@ -84,8 +83,11 @@ class TorchModule(Representation):
         return format_part(self.title, {"layer": self.layer} if self.layer else {})
 
     @property
-    def key(self) -> str:
-        return f"{self.layer} {self.fingerprint} {id(self.model)} {id(self.transform)}"
+    def identity(self) -> Hashable:
+        return self.layer, self.fingerprint, id(self.model), id(self.transform)
+
+    def as_given(self) -> Self:
+        return self
 
     def adopt(self, kind: Kind) -> None:
         if kind == "text" and self.transform is None:
@@ -104,9 +106,7 @@ class TorchModule(Representation):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         restored = cls.__new__(cls)
-        vars(restored).update(
-            {name: state[name] for name in cls.__dataclass_fields__ if name in state}
-        )
+        vars(restored).update(state)
         return restored
 
     def attach(self, own: Sequence[Any]) -> None:

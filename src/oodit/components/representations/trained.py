@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.base import Representation
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding

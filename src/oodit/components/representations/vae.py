@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor, nn
 
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.representations.autoencoder import Autoencoder
 from oodit.numerics.networks.layers import encoder
 

@@ -1,10 +1,10 @@
 """Scorers turn an `Encoding` into one number for each input. Higher always means stranger."""
 
-from oodit.components.part import Registry
+from oodit.components.registry import Registry
 from oodit.components.scorers.base import Scorer
 
 SCORERS: Registry[Scorer] = Registry(
-    "scorer",
+    Scorer,
     __name__,
     {
         "forest-entropy": "forest.ForestEntropy",

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar
 
 from oodit.arrays import Array
-from oodit.components.part import Part, option
+from oodit.components.options import option
+from oodit.components.part import Part
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.graphs.builder import Value
 
@@ -24,8 +25,9 @@ class ClassPrediction(NamedTuple):
 class Scorer(Part):
     """Higher always means stranger, and an input's score never depends on its batch."""
 
+    role = "scorer"
     #: What a high score means, for the `reason` of a flagged input.
-    symptom: ClassVar[str]
+    symptom: ClassVar[str] = "scored high"
     #: Whether it writes `compute_prediction`. By default it then scores the epistemic uncertainty.
     predicts_classes: ClassVar[bool] = False
     #: Whether its score has a ceiling, which ordinary inputs may reach.

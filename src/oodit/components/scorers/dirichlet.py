@@ -11,7 +11,7 @@ from torch.distributions import Dirichlet, kl_divergence
 from torch.nn import functional
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.base import ClassPrediction
 from oodit.components.scorers.neural import Head
 from oodit.data.encoding import Encoding

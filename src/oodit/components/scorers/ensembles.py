@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.neural import MemberHead
 from oodit.numerics.networks.layers import dense
 

@@ -3,10 +3,10 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.neural import NeuralScorer
 from oodit.data.encoding import Encoding
-from oodit.numerics.networks.flows import FLOW_PLAN, MaskedFlow
+from oodit.numerics.networks.flows import FLOW_PLAN, MaskedFlow, rename_zuko_weights
 
 
 @dataclass(eq=False)
@@ -19,6 +19,7 @@ class FlowDensity(NeuralScorer):
     name = "flow"
     symptom = "improbable under the density of known inputs"
     plan = FLOW_PLAN
+    migrations = (rename_zuko_weights,)
 
     transforms: int = option(3, "layers of the flow", 1, 32)
     jitter: float = option(0.2, "noise added to the flow's training inputs", 0, 10)

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.base import Scorer, required
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.forest.model import Forest

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.reference import NeighbourScorer
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.graphs.builder import Value

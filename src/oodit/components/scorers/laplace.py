@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.neural import MemberHead
 from oodit.numerics.networks.layers import dense
 from oodit.numerics.networks.training import Plan

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.base import ClassPrediction, required
 from oodit.components.scorers.reference import NeighbourScorer
 from oodit.data.encoding import Encoding

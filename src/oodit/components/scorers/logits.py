@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.base import Scorer, required
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.subspace import Subspace

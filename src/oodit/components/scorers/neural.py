@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.base import ClassPrediction, Scorer
 from oodit.data.encoding import Encoding
 from oodit.numerics.networks.holder import ModuleHolder

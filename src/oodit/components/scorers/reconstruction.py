@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.base import Scorer, required
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.subspace import Subspace

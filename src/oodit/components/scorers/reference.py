@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.components.part import option
+from oodit.components.options import option
 from oodit.components.scorers.base import Scorer
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.neighbours import Neighbours

@@ -23,6 +23,7 @@ _LEVELS = 8
 class ColumnProfile(Stateful):
     """What the known rows look like. It words reasons, and has no part in any score."""
 
+    columns: list[Column]
     #: (columns, 4): the minimum, the two ends of the usual range, the maximum. NaN for categories.
     ranges: Array
     spread: Array
@@ -50,7 +51,14 @@ class ColumnProfile(Stateful):
                 axes += [(place, code) for code in ([-1] if column.is_ordered else common)]
         empty = np.zeros(0)
         profile = cls(
-            ranges, spread, np.isnan(values).mean(axis=0), shares, np.array(axes), empty, empty
+            columns,
+            ranges,
+            spread,
+            np.isnan(values).mean(axis=0),
+            shares,
+            np.array(axes),
+            empty,
+            empty,
         )
         points = profile._points(values[:: 1 + len(values) // _COMBINED_ROWS])
         present = np.isfinite(points)
@@ -66,18 +74,17 @@ class ColumnProfile(Stateful):
         cells = values[:, places]
         return np.asarray(np.where(codes < 0, cells / self.spread[places], 2.0 * (cells == codes)))
 
-    def reasons(self, columns: list[Column], rows: Array, cells: dict[str, Array]) -> list[str]:
+    def reasons(self, rows: Array, cells: dict[str, Array]) -> list[str]:
         """`rows` are the prepared form of `cells`."""
         unusual = ~((rows >= self.ranges[:, 1]) & (rows <= self.ranges[:, 2]))
         each = zip(rows.tolist(), unusual, self._combinations(rows), strict=True)
         return [
-            self._reason(columns, row, cells, at, np.flatnonzero(odd), *combination)
+            self._reason(row, cells, at, np.flatnonzero(odd), *combination)
             for at, (row, odd, combination) in enumerate(each)
         ]
 
     def _reason(
         self,
-        columns: list[Column],
         row: list[float],
         cells: dict[str, Array],
         at: int,
@@ -85,6 +92,7 @@ class ColumnProfile(Stateful):
         combined: list[int],
         surprise: float,
     ) -> str:
+        columns = self.columns
         found = [
             self._oddity(p, columns[p], row[p], cells[columns[p].name][at]) for p in odd.tolist()
         ]

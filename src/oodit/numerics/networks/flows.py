@@ -1,12 +1,15 @@
 """Normalizing flows."""
 
 import math
+import re
+from collections.abc import Iterator
 
 import torch
 import zuko
 from torch import Tensor, nn
 
 from oodit.numerics.networks.training import Plan
+from oodit.state import State
 
 FLOW_PLAN = Plan(usual_epochs=10, step_range=(300, 2000), learning_rate=2e-3)
 
@@ -27,6 +30,35 @@ class MaskedFlow(nn.Module):
         """Without some noise, the density collapses onto constant and discrete columns."""
         log_density: Tensor = self(inputs + jitter * torch.randn_like(inputs))[1]
         return -log_density.mean() / inputs.shape[1]
+
+    def stored_tensors(self) -> Iterator[tuple[str, Tensor]]:
+        """Found by their place, and not by zuko's names for them."""
+        for number, step in enumerate(self.flow.transform.transforms):
+            layers = [layer for layer in step.modules() if isinstance(layer, nn.Linear)]
+            for place, layer in enumerate(layers):
+                (mask,) = layer.buffers()
+                yield f"step{number}.layer{place}.weight", layer.weight
+                yield f"step{number}.layer{place}.bias", layer.bias
+                yield f"step{number}.layer{place}.mask", mask
+            if not layers:  # a flow of one feature has nothing to condition on
+                shift, scale = step.parameters()
+                yield f"step{number}.shift", shift
+                yield f"step{number}.scale", scale
+
+
+def rename_zuko_weights(state: State) -> State:
+    """Version 1 stored zuko's own names, and its constants: the orders and the base Gaussian."""
+    weights = {}
+    for name, array in state["module"].items():
+        owner, in_zuko, rest = name.partition(".flow.")
+        if not in_zuko:
+            weights[name] = array
+        elif found := re.fullmatch(r"transform\.transforms\.(\d+)\.hyper\.(\d+)\.(\w+)", rest):
+            layer = int(found[2]) // 2  # zuko counts the activations too
+            weights[f"{owner}.step{found[1]}.layer{layer}.{found[3]}"] = array
+        elif found := re.fullmatch(r"transform\.transforms\.(\d+)\.phi\.([01])", rest):
+            weights[f"{owner}.step{found[1]}.{('shift', 'scale')[int(found[2])]}"] = array
+    return state | {"module": weights}
 
 
 class RadialFlows(nn.Module):

@@ -1,0 +1,81 @@
+"""From the manifest of an older format to that of the next.
+
+These are for changes that span several objects. A change within one type is a migration of its
+own, beside its class: see `Stateful`. They work on plain JSON, so that they never need to change.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+Manifest = dict[str, Any]
+
+_TYPES_RENAMED_IN_2 = {
+    "panel": "ensemble",
+    "judge": "class-predictor",
+    "own/module": "representation/module",
+}
+_MODEL_FIELDS_RENAMED_IN_2 = {
+    "panel": "ensemble",
+    "judge": "class_predictor",
+    "profile": "explainer",
+}
+
+
+def _from_format_1(manifest: Manifest) -> None:
+    """Format 2 gives each object a version, and keeps the detector's parameters."""
+    objects = manifest["objects"]
+    manifest["parameters"] = {"$dict": _parameters_of_format_1(objects)}
+    for entry in objects:
+        entry["type"] = _TYPES_RENAMED_IN_2.get(entry["type"], entry["type"])
+        entry["version"] = 1
+    model = objects[-1]["state"]
+    for old, new in _MODEL_FIELDS_RENAMED_IN_2.items():
+        model[new] = model.pop(old)
+    if model["explainer"] is not None:
+        columns = _state(objects, model["schema"])["columns"]
+        _state(objects, model["explainer"])["columns"] = columns
+
+
+def _parameters_of_format_1(objects: list[Manifest]) -> dict[str, Any]:
+    """Those that left a trace in the model. The views are read from its ensemble."""
+    model = objects[-1]["state"]
+    schema = _state(objects, model["schema"])
+    parameters = {
+        "alpha": model["alpha"],
+        "random_state": model["seed"],
+        "examples": model["examples"] is not None,
+        "text": schema.get("column"),
+    }
+    if "roles" in schema:
+        parameters |= _state(objects, schema["roles"])
+    left_out = schema.get("left_out", {"$dict": {}})["$dict"]
+    parameters["ignore"] = [name for name, why in left_out.items() if why == "ignored"] or None
+    if len(schema.get("shape", ())) > 1:
+        parameters["kind"] = "vectors"
+    method = _state(objects, model["calibration"])["method"]
+    if method != "given":
+        parameters["calibration_method"] = method
+    if model["choice"] is not None:  # the default views set none of these themselves
+        for entry in objects:
+            for name in ("backbone", "architecture", "epochs"):
+                if entry["state"].get(name) is not None:
+                    parameters[name] = entry["state"][name]
+    return parameters
+
+
+def _state(objects: list[Manifest], reference: dict[str, int]) -> dict[str, Any]:
+    state: dict[str, Any] = objects[reference["$object"]]["state"]
+    return state
+
+
+_STEPS: tuple[Callable[[Manifest], None], ...] = (_from_format_1,)
+FORMAT_VERSION = 1 + len(_STEPS)
+
+
+def migrate(manifest: Manifest) -> None:
+    """In place, up to `FORMAT_VERSION`."""
+    version = manifest["format_version"]
+    if version < 1:
+        raise ValueError(f"there is no format {version}")
+    for step in _STEPS[version - 1 :]:
+        step(manifest)

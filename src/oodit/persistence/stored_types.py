@@ -1,0 +1,83 @@
+"""Every class that a model file may name. The names are part of the format, and never change."""
+
+from oodit.components.own_parts import OwnRepresentation, OwnScorer
+from oodit.components.part import Part
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
+from oodit.components.scorers.reference import Reference
+from oodit.data.image.schema import ImageSchema
+from oodit.data.roles import Roles
+from oodit.data.table.columns import Column
+from oodit.data.table.explanations import ColumnProfile
+from oodit.data.table.features import TableFeatures
+from oodit.data.table.schema import TableSchema
+from oodit.data.text.schema import TextSchema
+from oodit.data.vector.schema import VectorSchema
+from oodit.errors import InputError
+from oodit.numerics.forest.model import Forest
+from oodit.numerics.forest.trees import Trees
+from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.geometry.subspace import Subspace, Whitening
+from oodit.pipeline.calibration import Calibration
+from oodit.pipeline.class_predictor import ClassPredictor
+from oodit.pipeline.ensemble import FittedView, ViewEnsemble
+from oodit.pipeline.examples import Examples
+from oodit.pipeline.fusion import EvidenceCurve, Fusion
+from oodit.pipeline.model import Model
+from oodit.state import Stateful
+
+#: A registered part needs no line here. It is stored as `ROLE/NAME`, as in `scorer/knn`.
+TYPES: dict[str, type[Stateful]] = {
+    "model": Model,
+    "ensemble": ViewEnsemble,
+    "view": FittedView,
+    "fusion": Fusion,
+    "evidence-curve": EvidenceCurve,
+    "calibration": Calibration,
+    "class-predictor": ClassPredictor,
+    "examples": Examples,
+    "forest": Forest,
+    "trees": Trees,
+    "neighbours": Neighbours,
+    "subspace": Subspace,
+    "whitening": Whitening,
+    "reference": Reference,
+    "own/representation": OwnRepresentation,
+    "own/scorer": OwnScorer,
+    "table/roles": Roles,
+    "schema/vectors": VectorSchema,
+    "schema/images": ImageSchema,
+    "schema/text": TextSchema,
+    "schema/table": TableSchema,
+    "table/column": Column,
+    "table/features": TableFeatures,
+    "table/profile": ColumnProfile,
+}
+_NAMES = {stored: name for name, stored in TYPES.items()}
+#: Not in `TYPES`, because it imports torch.
+TORCH_MODULE = "representation/module"
+
+
+def stored_class(name: str) -> type[Stateful] | None:
+    """None unless the name is one of oodit's, or that of a part that is installed."""
+    if name == TORCH_MODULE:
+        from oodit.components.representations.torch_module import TorchModule
+
+        return TorchModule
+    role, _, part = name.partition("/")
+    for registry in (REPRESENTATIONS, SCORERS):
+        if role == registry.role:
+            return registry.find(part)
+    return TYPES.get(name)
+
+
+def stored_name(stored: type[Stateful]) -> str:
+    name = _NAMES.get(stored)
+    if name is None and issubclass(stored, Part):
+        name = f"{stored.role}/{stored.name}"
+    if name is None or stored_class(name) is not stored:
+        raise InputError(
+            f"{stored.__module__}.{stored.__name__} is not a part that a model file can hold. "
+            "Register it in the entry point group oodit.parts."
+        )
+    return name
