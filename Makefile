@@ -17,6 +17,7 @@ lint: .venv/.tests
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports
 
 benchmark: .venv/.runs .venv-peers/.ready
 	.venv/bin/python -m benchmarks.detection "$(DATA)" --peers .venv-peers/bin/python

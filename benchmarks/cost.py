@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 from PIL import Image
 
@@ -15,7 +16,6 @@ import oodit
 from benchmarks.markdown import print_table
 from benchmarks.speed import timed
 from benchmarks.tasks import idx
-from oodit.export.model_graph import write_onnx
 
 #: The data, its detector, new inputs, and the same inputs as the graph takes them.
 Case = tuple[str, oodit.Detector, Any, Any]
@@ -55,7 +55,9 @@ def per_million(seconds: float, count: int) -> str:
 
 def in_onnx(detector: oodit.Detector, given: Any, expected: pd.DataFrame) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        session = write_onnx(detector._fitted, path := Path(folder, "m.onnx"))
+        path = Path(folder, "m.onnx")
+        detector.export(path)
+        session = onnxruntime.InferenceSession(path)
         size = path.stat().st_size
     types = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(uint8)": np.uint8}
     feed = {end.name: np.asarray(given[end.name], types[end.type]) for end in session.get_inputs()}

@@ -16,9 +16,8 @@ from benchmarks.markdown import print_table
 from benchmarks.tasks import Task, all_tasks
 from oodit.components.scorers.reference import MAX_REFERENCE, reference_rows
 from oodit.data.labels import number_classes
+from oodit.data.loading import batches
 from oodit.data.readers.dispatch import open_source
-from oodit.data.schema import prepared_chunks
-from oodit.evaluation.evaluate import evaluate
 
 PAPER = "autoencoder(architecture=mlp):forest-entropy"
 PEER_DEFAULTS = ("PyOD auto", "pytorch-ood KNN", "cleanlab", "scikit-learn IsolationForest")
@@ -28,7 +27,7 @@ def measure(task: Task, views: Any = None) -> tuple[dict[str, Any], oodit.Detect
     start = time.process_time()
     detector = oodit.Detector(views, **task.options).fit(task.train, task.labels)
     seconds = time.process_time() - start
-    report = evaluate(detector._fitted, task.known, task.unknown, None, task.known_labels)
+    report = detector.evaluate(task.known, task.unknown, task.known_labels)
     aurocs = {name: found["auroc"] for name, found in report.pop("unknown").items()}
     return report | {"auroc": aurocs, "fit_seconds": seconds}, detector
 
@@ -44,8 +43,8 @@ def measure_default(task: Task) -> dict[str, Any]:
 
     def latents(data: Any) -> tuple[Any, list[Any]]:
         chunks = [
-            (model.ensemble.encode(p.batch)[model.ensemble.views[0].key].latent, p.chunk.labels)
-            for p in prepared_chunks(model.open(data), model.schema)
+            (model.ensemble.encode(batch)[model.ensemble.views[0].key].latent, batch.records.labels)
+            for batch in batches(model.open(data), model.schema)
         ]
         return np.concatenate([z for z, _ in chunks]), [y for _, y in chunks if y is not None]
 

@@ -169,7 +169,9 @@ def photos(data: Path) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         oodit.Detector().fit(steel / "unknown").save(Path(folder, "m"))
         detector, size = oodit.load(Path(folder, "m")), Path(folder, "m").stat().st_size
-    backbone = detector._fitted.parts()[0].network
+    pretrained = detector._fitted.parts()[0]
+    pretrained.load()
+    backbone = pretrained.network
     files = sorted((steel / "known").rglob("*.jpg"))
     pixels = torch.tensor(np.stack([backbone.pixel_values(Image.open(file)) for file in files]))
     with torch.no_grad():

@@ -25,9 +25,11 @@ from torch.utils.data import DataLoader, TensorDataset
 import oodit
 from oodit import Detector, InputError, OoditWarning, TorchModule, View
 from oodit.components.representations import REPRESENTATIONS
-from oodit.components.representations.pretrained import DEFAULT_BACKBONES, Pretrained
+from oodit.components.representations.pretrained import Pretrained
 from oodit.data import limits
 from oodit.data.batch import Batch
+from oodit.data.kinds import KINDS
+from oodit.data.readers.dispatch import open_source
 
 ODD_TEXTS = ["", "word " * 20_000, "🙂🙂", "今日は雨ですか", "  Mixed CASE, déjà vu  "]
 PHOTOS = [photo(seed, (70, 50)) for seed in range(3)]
@@ -35,7 +37,7 @@ PHOTOS = [photo(seed, (70, 50)) for seed in range(3)]
 
 def encode(part, kind, originals):
     part = REPRESENTATIONS.build(part) if isinstance(part, str) else part
-    part.adopt(kind)
+    part.adopt(KINDS[kind].fit(open_source(originals)))
     return part.encode(Batch(np.zeros((len(originals), 1)), originals))
 
 
@@ -52,19 +54,19 @@ def small_cnn():
 
 
 def test_text_embeddings_match_sentence_transformers():
-    needs_hub(DEFAULT_BACKBONES["text"])
+    needs_hub(KINDS["text"].usual_backbone)
     from sentence_transformers import SentenceTransformer
 
     texts = ODD_TEXTS + sentences(30)[0]
     encoding = encode("pretrained", "text", texts)
     np.testing.assert_allclose(
-        encoding.latent, SentenceTransformer(DEFAULT_BACKBONES["text"]).encode(texts), atol=1e-5
+        encoding.latent, SentenceTransformer(KINDS["text"].usual_backbone).encode(texts), atol=1e-5
     )
     assert list(np.flatnonzero(encoding.truncated)) == [1]
 
 
 def test_the_default_for_text(cli):
-    needs_hub(DEFAULT_BACKBONES["text"])
+    needs_hub(KINDS["text"].usual_backbone)
     texts, labels = sentences(80)
     pd.DataFrame({"query": texts, "label": labels}).to_csv("train.csv", index=False)
     assert "MiniLM" in cli("fit train.csv --text query --label label -o m").out
@@ -79,7 +81,7 @@ def test_the_default_for_text(cli):
 
 
 def test_the_default_for_photos(tmp_path):
-    needs_hub(DEFAULT_BACKBONES["images"])
+    needs_hub(KINDS["images"].usual_backbone)
     with pytest.warns(OoditWarning, match="cannot be reached"):
         detector = Detector().fit([photo(seed) for seed in range(6)])
     detector.save(tmp_path / "m")

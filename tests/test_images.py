@@ -19,7 +19,7 @@ def detector(tmp_path_factory):
 
 
 def pixels(detector, picture):
-    return detector._fitted.schema.prepare(Records([picture])).batch.values[0]
+    return detector._fitted.schema.prepare(Records([picture])).values[0]
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tif"])

@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from oodit.auditing.audit import audit
     from oodit.components.representations.torch_module import TorchModule
     from oodit.components.view import View
     from oodit.detector import Detector, load
     from oodit.errors import InputError, OoditWarning
     from oodit.numerics.forest.model import Forest
     from oodit.numerics.uncertainty.measures import Uncertainty, decompose
+    from oodit.report.audit import audit
     from oodit.report.scoring import score_report
 
 __version__ = "0.1.0"
@@ -37,7 +37,7 @@ _MODULES = {
     "TorchModule": "components.representations.torch_module",
     "Uncertainty": "numerics.uncertainty.measures",
     "View": "components.view",
-    "audit": "auditing.audit",
+    "audit": "report.audit",
     "score_report": "report.scoring",
     "decompose": "numerics.uncertainty.measures",
     "load": "detector",

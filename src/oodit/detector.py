@@ -3,8 +3,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,42 +14,45 @@ from sklearn.exceptions import NotFittedError
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.components.view import View
-from oodit.data.readers.frames import is_frame
-from oodit.data.roles import Roles
-from oodit.data.table.schema import TableSchema
-from oodit.data.training import Reading
-from oodit.data.vector.schema import VectorSchema
-from oodit.errors import InputError
+from oodit.errors import InputError, needing_extra
+from oodit.evaluation.evaluate import evaluate
 from oodit.files import check_output
-from oodit.persistence import model_file
-from oodit.persistence.migrations import FORMAT_VERSION
-from oodit.pipeline import results
-from oodit.pipeline.calibration import check_rate
-from oodit.pipeline.fit import learn
+from oodit.persistence.model_file import ModelFile, read_model, write_model
+from oodit.pipeline.calibration import check_rate, is_flagged
+from oodit.pipeline.fit import fit_model
 from oodit.pipeline.model import Model
+from oodit.pipeline.settings import Settings, column_list
+from oodit.pipeline.stream import ResultStream
 from oodit.pipeline.summary import summarise
-from oodit.pipeline.training_set import Settings
 
-_SHARED_OPTIONS = ("backbone", "architecture", "latent_dim", "epochs")
 _RUNTIME_OPTIONS = ("device", "threads", "verbose")
 
 
 class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     """Flags inputs unlike the training data, at the false-alarm rate `alpha`.
 
+    It is a scikit-learn estimator: fit it on known data, then call `inspect` on new data.
+
     Args:
         views: Specs such as `"autoencoder:forest-entropy"`, or `View`s. None chooses by the data.
-        alpha: The share of known inputs that may be flagged.
+        alpha: The share of known inputs that may be flagged. It can be changed after the fit.
         random_state: The seed. The same seed and data give the same model.
         kind: `vectors`, `images`, `table` or `text`, where the data could be read in two ways.
-        label, text, id, group: A table's columns with those roles.
-        ignore, keep: Columns to leave out, and columns to use though they look like ids.
-        backbone, architecture, latent_dim, epochs: Set that option on every part that has it.
+        label: The column of a table that holds each row's class.
+        text: The column of a table to fit on as text. The other columns are then not used.
+        id: The column that names each row in results.
+        group: A column whose rows of one value (a patient, a video) are held out together.
+        ignore: Columns to leave out.
+        keep: Columns to use, though they look like ids or timestamps.
+        backbone: A Hugging Face model's name or folder, or an `.onnx` file, for `pretrained`.
+        architecture: `mlp` or `cnn`, for every network that oodit trains.
+        latent_dim: The width of every latent that has that option.
+        epochs: How long to train every network that oodit trains.
         calibration_method: `split` is exact, `cross` learns from every input, and `auto` takes
             `cross` for up to 25,000 inputs unless a view is slow to train.
         examples: Keep a few small training examples in the model, for reports to show.
         device: `auto`, `cpu`, `cuda` or `mps`.
-        threads: None uses every core.
+        threads: How many threads to compute on. None uses every core.
         verbose: Show progress on standard error.
     """
 
@@ -109,27 +110,77 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             groups: Given as `y` is. Related inputs (a patient, a video) are held out together.
         """
         with self._running():
-            settings, y, groups = self._settings(X, y, groups)
-            self._model = learn(X, y, groups, calibration, settings)
-            self._parameters = self._stored_parameters(settings.seed)
-            self._format_version = FORMAT_VERSION
-            results.chosen_rate(self._model, self.alpha, None)
+            settings = Settings.of(self.get_params(deep=False), X, y, groups, calibration)
+            self._file = ModelFile(fit_model(X, settings), self._stored_parameters(settings.seed))
+        self._alpha()
         return self
 
     def recalibrate(self, X: Any) -> Self:
         """Take the p-values from these known inputs instead. Nothing is retrained."""
         with self._running():
-            self._model = replace(self._fitted, calibration=self._fitted.calibrated_on(X))
-            results.chosen_rate(self._model, self.alpha, None)
+            model = self._fitted.recalibrated(X)
+        self._file = self._file._replace(model=model)
+        self._alpha()
         return self
 
     def inspect(self, X: Any, alpha: float | None = None, fdr: float | None = None) -> pd.DataFrame:
         """One row for each input: its verdict, p-value, score, class and reason.
 
-        With `fdr`, flags so that on average at most that share of the flags are false.
+        Args:
+            X: New inputs, in any form that `fit` takes.
+            alpha: The false-alarm rate, for this call only.
+            fdr: Instead of `alpha`: flag so that on average at most this share of the flags
+                are false.
+        """
+        return self.inspect_batches(X, alpha=alpha, fdr=fdr).whole()
+
+    def inspect_batches(
+        self, X: Any, *more: Any, alpha: float | None = None, fdr: float | None = None
+    ) -> ResultStream:
+        """An iterator over the table of `inspect`, a few thousand rows at a time.
+
+        A file or folder is read as the tables are asked for, so memory does not grow with it.
+
+        Args:
+            X: New inputs, in any form that `fit` takes.
+            *more: Further sets of inputs, whose rows follow.
+            alpha: As for `inspect`.
+            fdr: As for `inspect`, over all the inputs. The first table then comes only once every
+                input has been scored.
+        """
+        model = self._fitted
+        if alpha is not None and fdr is not None:
+            raise InputError("Give either alpha or fdr, not both.")
+        rate = self._alpha(alpha) if fdr is None else model.calibration.reachable(fdr, "fdr")
+        sources = [model.open(data) for data in (X, *more)]
+        return ResultStream(model, sources, rate, fdr is not None, self._running)
+
+    def evaluate(
+        self, known: Any, unknown: Any = None, y: Any = None, alpha: float | None = None
+    ) -> dict[str, Any]:
+        """Measure false alarms and detection. This is what `oodit evaluate --json` prints.
+
+        Args:
+            known: Held-out inputs like the training data.
+            unknown: Inputs that should be flagged: one set, a list of sets, or a dict of named
+                sets.
+            y: The labels of `known`, if it does not bring its own.
+            alpha: The false-alarm rate, for this call only.
         """
         with self._running():
-            return results.inspect(self._fitted, X, alpha, fdr)
+            return evaluate(self._fitted, known, unknown, self._alpha(alpha), y)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole detector as one ONNX graph, which needs neither oodit nor torch.
+
+        It needs the extra `onnx`. The graph is checked against the detector before it is written.
+        """
+        model = self._fitted
+        check_output(Path(path))
+        with needing_extra("onnx"):
+            from oodit.export.model_graph import write_onnx
+        with self._running():
+            write_onnx(model, check_rate(self.alpha, "alpha"), Path(path))
 
     def outlier_score(self, X: Any) -> Array:
         """Higher is stranger. NaN for an unreadable input."""
@@ -142,8 +193,9 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def is_outlier(self, X: Any) -> Array:
         """True where the p-value is at most `alpha`, or the input is unreadable."""
-        rate = results.chosen_rate(self._fitted, None, None)
-        return ~(self.p_value(X) > rate)
+        p_values = self.p_value(X)
+        outliers: Array = is_flagged(p_values, self._alpha()) | np.isnan(p_values)
+        return outliers
 
     def score_samples(self, X: Any) -> Array:
         """Minus `outlier_score`: in scikit-learn, lower is stranger."""
@@ -163,28 +215,31 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def info(self) -> dict[str, Any]:
         """What `oodit info --json` prints: the views, the columns, the guarantee."""
-        return summarise(self._fitted, self._format_version)
+        return summarise(self._fitted, check_rate(self.alpha, "alpha"), self._file.format_version)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """An earlier file at `path` is replaced only once the new one is whole."""
+        """Write a model file. An earlier one at `path` is replaced only once this one is whole."""
+        model = self._fitted
         check_output(Path(path))
-        model_file.write_model(
-            self._fitted, self._parameters | {"alpha": self._fitted.alpha}, Path(path)
-        )
+        parameters = self._file.parameters | {"alpha": check_rate(self.alpha, "alpha")}
+        write_model(model, parameters, Path(path))
 
     @property
     def offset_(self) -> float:
-        return -self._fitted.calibration.threshold(self._fitted.alpha)
+        """The value of `score_samples` below which an input is flagged."""
+        return -self._fitted.calibration.threshold(check_rate(self.alpha, "alpha"))
 
     @property
     def n_features_in_(self) -> int:
+        """The width of the vectors, or the number of a table's columns in use."""
         schema = self._fitted.schema
-        if not isinstance(schema, VectorSchema | TableSchema):
+        count = schema.n_features()
+        if count is None:
             raise AttributeError(f"{schema.kind} have no n_features_in_")
-        return int(schema.blank().shape[1])
+        return count
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+        return hasattr(self, "_file")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -195,8 +250,10 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     def _fitted(self) -> Model:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This Detector is not fitted yet. Call fit, or use oodit.load.")
-        self._model.alpha = check_rate(self.alpha, "alpha")  # it may be changed after the fit
-        return self._model
+        return self._file.model
+
+    def _alpha(self, given: float | None = None) -> float:
+        return self._fitted.calibration.reachable(self.alpha if given is None else given, "alpha")
 
     def _running(self) -> AbstractContextManager[None]:
         return runtime.using(device=str(self.device), threads=self.threads, verbose=self.verbose)
@@ -208,49 +265,12 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         parameters["random_state"] = seed
         parameters["backbone"] = self.backbone and os.fspath(self.backbone)
         for name in ("ignore", "keep"):
-            parameters[name] = parameters[name] and _names(parameters[name])
+            if parameters[name] is not None:
+                parameters[name] = column_list(parameters[name])
         views = [self.views] if isinstance(self.views, str | View) else self.views or []
         if not all(isinstance(view, str) for view in views):
             parameters["views"] = None  # `load` takes them from the model
         return parameters
-
-    def _settings(self, X: Any, y: Any, groups: Any) -> tuple[Settings, Any, Any]:
-        """Also `y` and `groups`, unless they name columns, which then become settings."""
-        seed = self.random_state
-        if seed is None or isinstance(seed, np.random.RandomState):
-            seed = int((seed or np.random.RandomState()).randint(2**31))
-        if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
-            raise InputError(f"The seed must be a whole number of at least 0, not {seed!r}.")
-        label, y = _column_or_values(X, self.label, y)
-        group, groups = _column_or_values(X, self.group, groups)
-        roles = Roles(label, self.id, group)
-        reading = Reading(self.kind, roles, self.text, _names(self.ignore), _names(self.keep))
-        shared = {name: getattr(self, name) for name in _SHARED_OPTIONS}
-        shared["backbone"] = self.backbone and os.fspath(self.backbone)
-        shared = {name: value for name, value in shared.items() if value is not None}
-        alpha = check_rate(self.alpha, "alpha")
-        settings = Settings(
-            self.views, shared, reading, alpha, int(seed), self.calibration_method, self.examples
-        )
-        return settings, y, groups
-
-
-def _column_or_values(X: Any, column: str | None, given: Any) -> tuple[str | None, Any]:
-    if (
-        isinstance(given, str)
-        and (is_frame(X) or not Path(given).suffix)
-        and not os.path.isfile(given)
-    ):
-        return given, None
-    # detector.fit(frame, frame["species"]) must not make the label a feature too.
-    name = getattr(given, "name", None)
-    if column is None and is_frame(X) and isinstance(name, str) and name in list(X.columns):
-        return name, given
-    return column, given
-
-
-def _names(given: Sequence[str] | None) -> list[str]:
-    return [given] if isinstance(given, str) else [str(name) for name in given or ()]
 
 
 def load(
@@ -263,18 +283,28 @@ def load(
 ) -> Detector:
     """Open a saved detector.
 
+    It has the parameters that it was fitted with, so its `clone` fits the same model.
+
     Args:
-        own: The torch modules and other objects of yours that its views use, in any order.
+        path: A file that `Detector.save` or `oodit fit` wrote.
+        *own: The torch modules and other objects of yours that its views use, in any order.
         backbone: Where its backbone is now, if that has moved.
+        device: As for `Detector`. A model file holds neither this nor the next two.
+        threads: As for `Detector`.
+        verbose: As for `Detector`.
     """
-    model, parameters, format_version = model_file.read_model(Path(path))
-    model.attach(own, os.fspath(backbone) if backbone else None)
-    detector = Detector(**parameters, device=device, threads=threads, verbose=verbose)
-    if detector.views is None and model.choice is None:
-        detector.views = model.ensemble.as_given()
-    detector._model, detector._parameters, detector._format_version = (
-        model,
-        parameters,
-        format_version,
-    )
+    file = read_model(Path(path))
+    detector = Detector(device=device, threads=threads, verbose=verbose)
+    if unknown := sorted(file.parameters.keys() - detector.get_params().keys()):
+        raise InputError(
+            f"{path} has the parameter {unknown[0]}, from a newer oodit: upgrade oodit."
+        )
+    moved = os.fspath(backbone) if backbone else None
+    file.model.attach(own, moved)
+    if moved and file.parameters.get("backbone"):
+        file.parameters["backbone"] = moved
+    detector.set_params(**file.parameters)
+    if detector.views is None and file.model.choice is None:
+        detector.views = file.model.ensemble.as_given()
+    detector._file = file
     return detector

@@ -2,26 +2,20 @@
 
 from typing import Any
 
-import numpy as np
-
 from oodit.components.view import View, ViewParts
 from oodit.pipeline.training_set import TrainingSet
 
 SWEPT_WEIGHTS = (0.0, 0.1, 0.5, 0.9, 0.99, 1.0)
 
 
-def reference_for(training: TrainingSet, pairs: list[ViewParts]) -> str:
+def reference_for(training: TrainingSet, views: list[ViewParts]) -> str:
     """The spec of the space that stands for the input. Distances between pixels say little of
     photos, and those between trigrams little of text, so for those it is the default backbone."""
     if training.backbone is not None:
         return training.backbone
-    if raw := next((p.representation for p in pairs if p.representation.name == "raw"), None):
+    if raw := next((p.representation for p in views if p.representation.name == "raw"), None):
         return raw.spec
-    if training.schema.kind != "vectors":
-        return "raw"
-    spread = training.batch.values[:5000].std(axis=0)
-    low, high = np.quantile(spread[spread > 0], [0.1, 1]) if spread.any() else (1, 1)
-    return "raw(standardise=true)" if high > 10 * low else "raw"
+    return training.schema.audit_reference(training.batch.values)
 
 
 def default_grid(training: TrainingSet, own: list[Any], reference: str) -> list[View]:

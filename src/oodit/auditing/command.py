@@ -11,10 +11,11 @@ from oodit.components.representations import REPRESENTATIONS
 from oodit.components.scorers import SCORERS
 from oodit.components.spec import parse_part, split_view
 from oodit.components.view import ViewParts
-from oodit.pipeline.training_set import Settings, TrainingSet, checked_pairs
+from oodit.pipeline.settings import Settings
+from oodit.pipeline.training_set import TrainingSet
 
 
-def fit_flags(settings: Settings, labels: Any, calibration: Any) -> list[str]:
+def fit_flags(settings: Settings) -> list[str]:
     """What `oodit fit` must be told to read the data as this audit did."""
     reading = settings.reading
     given = [
@@ -23,28 +24,31 @@ def fit_flags(settings: Settings, labels: Any, calibration: Any) -> list[str]:
         *[("ignore", name) for name in reading.ignore],
         *[("keep", name) for name in reading.keep],
     ]
-    for flag, data in (("label-file", labels), ("calibration", calibration)):
+    for flag, data in (("label-file", settings.labels), ("calibration", settings.calibration)):
         if data is not None and not (flag == "label-file" and reading.roles.label):
             given.append((flag, data if isinstance(data, str | os.PathLike) else "FILE"))
     return _as_flags(given)
 
 
 def _as_flags(given: Iterable[tuple[str, Any]]) -> list[str]:
-    pairs = (
+    flags = (
         (f"--{name.replace('_', '-')}", str(value)) for name, value in given if value is not None
     )
-    return [word for pair in pairs for word in pair]
+    return [word for flag in flags for word in flag]
 
 
 def fit_command(
-    training: TrainingSet, flags: Sequence[str], pairs: Sequence[ViewParts], chosen: Recommendation
+    training: TrainingSet,
+    flags: Sequence[str],
+    compared: Sequence[ViewParts],
+    chosen: Recommendation,
 ) -> str:
-    """`pairs` are the views compared. Their names spell out every option."""
+    """The names of the views that were `compared` spell out every option."""
     if chosen.is_default:
-        taken = training.builder.options_taken_by(checked_pairs(training, chosen.views))
+        taken = training.builder.options_taken_by(training.build_views(chosen.views))
         words = _as_flags(taken.items())
     else:
-        used = (part for pair in pairs if pair.name in chosen.views for part in pair)
+        used = (part for view in compared if view.name in chosen.views for part in view)
         if any(isinstance(part, OwnPart) or part.name == "module" for part in used):
             return _python_call(chosen.views)
         words = _as_flags(("view", view) for view in chosen.views)

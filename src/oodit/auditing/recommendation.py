@@ -10,9 +10,7 @@ from oodit.arrays import Array
 from oodit.auditing.diagnosis import Figures, is_separable, standard_error
 from oodit.auditing.experiment import Experiment, ScoredSet
 from oodit.evaluation import metrics
-from oodit.pipeline.defaults import default_backbone, default_views
 from oodit.pipeline.fusion import Fusion
-from oodit.pipeline.training_set import checked_pairs
 
 #: The default is made for any unknown. Views picked on one must beat it by at least this AUROC.
 _MARGIN = 0.005
@@ -29,7 +27,7 @@ class Recommendation:
 
 
 def recommend(
-    study: Experiment,
+    experiment: Experiment,
     unknown: Mapping[str, ScoredSet],
     measured: Sequence[Figures],
     best: Figures,
@@ -40,21 +38,21 @@ def recommend(
     chosen = [best] if best is safeguard else [best, safeguard]
     guarded = f"{safeguard['representation']}:knn(trust={_SAFEGUARD_TRUST})"
     views = [best["view"], guarded][: len(chosen)]
-    default = _default_views(study) if default_allowed else None
+    default = _default_views(experiment) if default_allowed else None
     if not unknown:
         # Stand-ins pick worse views than the default's (docs/audit.md).
         return Recommendation(default or views, default is not None, None, None)
     places = [measured.index(view) for view in chosen]
-    sets = [study.known, *unknown.values()]
-    trust = [study.pairs[places[0]].scorer.trust, _SAFEGUARD_TRUST][: len(chosen)]
-    aurocs = _fused_aurocs([seen.scores[:, places] for seen in sets], trust)
+    sets = [experiment.known, *unknown.values()]
+    trust = [experiment.views[places[0]].scorer.trust, _SAFEGUARD_TRUST][: len(chosen)]
+    aurocs = _fused_aurocs([scored.scores[:, places] for scored in sets], trust)
     if default is None:
         return Recommendation(views, False, float(aurocs.mean()), None)
     runtime.say("Fitting the default views, to compare.")
-    pairs = checked_pairs(study.training, default)
-    ensemble = replace(study.fitting, pairs=pairs).ensemble(study.rows)[0]
-    scores = [ensemble.score(ensemble.encode(seen.batch)) for seen in sets]
-    baselines = _fused_aurocs(scores, [pair.scorer.trust for pair in pairs])
+    built = experiment.training.build_views(default)
+    ensemble = replace(experiment.fitter, views=built).fit_ensemble(experiment.rows)[0]
+    scores = [ensemble.score(ensemble.encode(scored.batch)) for scored in sets]
+    baselines = _fused_aurocs(scores, [view.scorer.trust for view in built])
     # On a few inputs, or on a set that nothing can tell apart, any view may come out ahead.
     gains = [
         auroc - max(baseline, 0.5) - max(_MARGIN, standard_error(best["unknown"][name]))
@@ -66,13 +64,13 @@ def recommend(
     return Recommendation(default, True, float(baselines.mean()), float(baselines.mean()))
 
 
-def _default_views(study: Experiment) -> list[str] | None:
+def _default_views(experiment: Experiment) -> list[str] | None:
     """None if they need a backbone that could not be loaded."""
-    training = study.training
-    schema, values = training.schema, training.batch.values
-    if training.backbone is None and default_backbone(schema, False, values) is not None:
+    training = experiment.training
+    wanted = training.schema.default_backbone(False, training.batch.values)
+    if wanted is not None and training.backbone is None:
         return None
-    return default_views(schema, training.backbone, values, len(training.class_names)).views
+    return training.default_views().views
 
 
 def _fused_aurocs(scores: list[Array], trust: list[float]) -> Array:

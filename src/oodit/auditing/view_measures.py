@@ -24,15 +24,17 @@ def mean_of(values: Any) -> float | None:
 class ViewMeasures:
     """What depends only on the representation is computed once for all its views."""
 
-    def __init__(self, study: Experiment, unknown: Mapping[str, ScoredSet], reference: str) -> None:
-        self.study, self.unknown, self.reference = study, unknown, reference
+    def __init__(
+        self, experiment: Experiment, unknown: Mapping[str, ScoredSet], reference: str
+    ) -> None:
+        self.experiment, self.unknown, self.reference = experiment, unknown, reference
         self.density, self.neighbours = cache(self._density), cache(self._neighbours)
-        self.probe, self.judged = cache(self._probe), cache(self._judged)
-        self.shifts = study.shift_aurocs()
-        self.hidden_classes, self.class_aurocs = study.held_out_class_aurocs()
+        self.probe, self.predicted = cache(self._probe), cache(self._predicted)
+        self.shifts = experiment.shift_aurocs()
+        self.hidden_classes, self.class_aurocs = experiment.held_out_class_aurocs()
 
     def _sides(self, key: str) -> tuple[Array, Array]:
-        return self.study.encodings[key].latent, self.study.known.encodings[key].latent
+        return self.experiment.encodings[key].latent, self.experiment.known.encodings[key].latent
 
     def _density(self, key: str) -> Array:
         return diagnostics.density(*self._sides(key))
@@ -42,26 +44,26 @@ class ViewMeasures:
 
     def _probe(self, key: str, name: str) -> float | None:
         unknown = self.unknown[name].encodings[key].latent
-        return diagnostics.probe_auroc(self._sides(key)[1], unknown, self.study.seed)
+        return diagnostics.probe_auroc(self._sides(key)[1], unknown, self.experiment.seed)
 
-    def _judged(self, key: str) -> ClassPrediction:
-        study, labels = self.study, self.study.training.labels
+    def _predicted(self, key: str) -> ClassPrediction:
+        experiment, labels = self.experiment, self.experiment.training.labels
         assert labels is not None
         class_predictor = ClassPredictor.fit(
-            study.encodings[key].latent, labels[study.rows], study.seed
+            experiment.encodings[key].latent, labels[experiment.rows], experiment.seed
         )
-        return class_predictor.predict_classes(study.validation.encodings[key].latent)
+        return class_predictor.predict_classes(experiment.validation.encodings[key].latent)
 
     def views(self) -> list[dict[str, Any]]:
         measured = []
-        with runtime.progress("Measuring the views", len(self.study.pairs)) as advance:
-            for place in range(len(self.study.pairs)):
+        with runtime.progress("Measuring the views", len(self.experiment.views)) as advance:
+            for place in range(len(self.experiment.views)):
                 measured.append(self._view(place))
                 advance(1)
         return measured
 
     def _view(self, place: int) -> dict[str, Any]:
-        pair, key = self.study.pairs[place], self.study.ensemble.views[place].key
+        view, key = self.experiment.views[place], self.experiment.ensemble.views[place].key
         sets = {name: self._against(place, key, name) for name in self.unknown}
         shifts = {name: float(areas[place]) for name, areas in self.shifts.items()}
         proxies = {
@@ -69,9 +71,9 @@ class ViewMeasures:
             "synthetic_shifts_auroc": mean_of(shifts.values()),
         }
         return {
-            "view": pair.name,
-            "representation": pair.representation.spec,
-            "scorer": pair.scorer.spec,
+            "view": view.name,
+            "representation": view.representation.spec,
+            "scorer": view.scorer.spec,
             "auroc": mean_of(found["auroc"] for found in sets.values()),
             "probe_auroc": mean_of(found["probe_auroc"] for found in sets.values()),
             "density_spearman": diagnostics.spearman(
@@ -88,7 +90,7 @@ class ViewMeasures:
         }
 
     def _against(self, place: int, key: str, name: str) -> dict[str, Any]:
-        sides = self.study.known.scores[:, place], self.unknown[name].scores[:, place]
+        sides = self.experiment.known.scores[:, place], self.unknown[name].scores[:, place]
         return {
             "auroc": metrics.auroc(*sides),
             "auroc_interval": list(metrics.auroc_interval(*sides)),
@@ -98,15 +100,21 @@ class ViewMeasures:
         }
 
     def _classifying(self, place: int, key: str) -> dict[str, float | None]:
-        study, labels = self.study, self.study.training.labels
-        if labels is None or len(study.training.class_names) < 2:
+        experiment, labels = self.experiment, self.experiment.training.labels
+        if labels is None or len(experiment.training.class_names) < 2:
             return {"accuracy": None, "uncertainty_spearman": None}
-        scorer = study.ensemble.views[place].scorer
+        scorer = experiment.ensemble.views[place].scorer
         own = scorer.predicts_classes
-        opinion = (
-            scorer.predict_classes(study.validation.encodings[key]) if own else self.judged(key)
+        prediction = (
+            scorer.predict_classes(experiment.validation.encodings[key])
+            if own
+            else self.predicted(key)
         )
         return {
-            "accuracy": float(np.mean(opinion.probabilities.argmax(axis=1) == labels[study.held])),
-            "uncertainty_spearman": diagnostics.spearman(opinion.aleatoric, opinion.epistemic),
+            "accuracy": float(
+                np.mean(prediction.probabilities.argmax(axis=1) == labels[experiment.held])
+            ),
+            "uncertainty_spearman": diagnostics.spearman(
+                prediction.aleatoric, prediction.epistemic
+            ),
         }

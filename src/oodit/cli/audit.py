@@ -44,7 +44,7 @@ def audit(
     """Compare views on your data: has a representation forgotten the unknown?"""
     if output is not None:
         check_page_output(output, [data, label_file, calibration, backbone, *(unknown or ())])
-    from oodit.auditing.audit import audit as run_audit
+    from oodit.report.audit import audit as run_audit
 
     arguments = configured_detector(context.params).get_params()
     sets = {name: name for name in unknown or ()}

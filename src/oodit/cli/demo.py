@@ -21,10 +21,10 @@ def demo(
     import numpy as np
     from sklearn.datasets import load_digits
 
-    from oodit.auditing.audit import audit
     from oodit.detector import Detector
     from oodit.evaluation import metrics
     from oodit.report import result_files
+    from oodit.report.audit import audit
     from oodit.report.scoring import score_report
 
     digits = load_digits()

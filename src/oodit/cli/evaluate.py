@@ -30,15 +30,10 @@ def evaluate(
     threads: o.Threads = None,
 ) -> None:
     """Measure false alarms on known inputs, and detection on unknown ones."""
-    from oodit import runtime
-    from oodit.evaluation.evaluate import evaluate as run
-    from oodit.persistence.model_file import read_model
+    from oodit.detector import load
 
-    with runtime.using(device=device, threads=threads, verbose=True):
-        loaded = read_model(model).model
-        loaded.attach((), backbone)
-        sets = {name: name for name in unknown or ()}
-        report = run(loaded, known, sets, alpha, label_file)
+    detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
+    report = detector.evaluate(known, {name: name for name in unknown or ()}, label_file, alpha)
     if json:
         print_json(report)
     else:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from oodit.cli import options as o
 from oodit.cli.display import print_table
-from oodit.errors import needing_extra
 from oodit.files import check_output
 
 
@@ -16,13 +15,10 @@ def export(
 ) -> None:
     """Write the whole detector as one ONNX graph, which needs neither oodit nor torch."""
     check_output(output, [model, backbone])
-    with needing_extra("onnx"):
-        from oodit.export.model_graph import write_onnx
-    from oodit.persistence.model_file import read_model
+    from oodit.detector import load
 
-    session = write_onnx(read_model(model).model, output, backbone)
-    ends = {"input": session.get_inputs(), "output": session.get_outputs()}
-    print_table(
-        ["", "name", "type", "shape"], [(k, e.name, e.type, e.shape) for k in ends for e in ends[k]]
-    )
+    load(model, backbone=backbone, device="cpu").export(output)
+    from oodit.export.protobuf import describe_ports
+
+    print_table(["", "name", "type", "shape"], describe_ports(output))
     print(f"Wrote {output} ({output.stat().st_size / 1e6:,.2f} MB).")

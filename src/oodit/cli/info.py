@@ -12,8 +12,9 @@ def info(model: o.ModelFile, json: o.Json = False) -> None:
     from oodit.persistence.model_file import read_model
     from oodit.pipeline.summary import summarise
 
+    # Not `load`, which would ask for any objects of the user's that the model uses.
     saved = read_model(model)
-    summary = summarise(saved.model, saved.format_version)
+    summary = summarise(saved.model, saved.parameters["alpha"], saved.format_version)
     if json:
         print_json(summary)
     else:

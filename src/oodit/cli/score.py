@@ -16,6 +16,8 @@ from oodit.files import check_output, check_page_output
 if TYPE_CHECKING:
     import pandas as pd
 
+    from oodit.pipeline.stream import ResultStream
+
 _ROWS_SHOWN = 20
 
 
@@ -46,61 +48,73 @@ def score(
     threads: o.Threads = None,
 ) -> None:
     """Give each input a verdict, a p-value and a reason."""
-    from oodit import runtime
-    from oodit.persistence.model_file import read_model
-    from oodit.pipeline import results
-    from oodit.report import result_files
+    from oodit.detector import load
+    from oodit.report.scoring import Collector
 
     if engine not in ("local", "ray"):
         raise InputError(f"--engine must be local or ray, not {engine!r}.")
-    on_ray = engine == "ray" or ray_address is not None
+    _check_outputs(output, report, [model, *data])
+    # A cluster's device need not exist on this machine.
+    here = "cpu" if ray_address else device
+    detector = load(model, backbone=backbone, device=here, threads=threads, verbose=True)
+    stream = detector.inspect_batches(*data, alpha=alpha, fdr=fdr)
+    if engine == "ray" or ray_address is not None:
+        from oodit.engines.ray_scoring import RayEngine
+
+        stream.engine = RayEngine(detector, ray_address, device)
+    collector = None if report is None else Collector(stream)
+
+    counts: Counter[str] = Counter()
+    _write(stream, _counting(stream, counts), output)
+    print(_summary(stream, counts), file=sys.stderr)
+    if collector is not None:
+        collector.report().to_html(report)
+    for written in filter(None, [output, report]):
+        print(f"Wrote {written}.", file=sys.stderr)
+
+
+def _check_outputs(output: Path | None, report: Path | None, inputs: list[Path | str]) -> None:
+    from oodit.report.result_files import check_suffix
+
     if output is not None:
-        check_output(output, [model, *data])
-        result_files.check_suffix(output)
+        check_output(output, inputs)
+        check_suffix(output)
     if report is not None:
-        check_page_output(report, [model, *data])
+        check_page_output(report, inputs)
         if output is not None and output.resolve() == report.resolve():
             raise InputError(f"{report} is named for both the results and the report.")
-    counts: Counter[str] = Counter()
 
-    def counted(tables: Iterable["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:
-        for table in tables:
-            counts.update(table["verdict"].value_counts().to_dict())
-            yield table
 
-    with runtime.using(device="cpu" if ray_address else device, threads=threads, verbose=True):
-        loaded = read_model(model).model
-        loaded.attach((), backbone)
-        rate = results.chosen_rate(loaded, alpha, fdr)
-        sources = [loaded.open(name) for name in data]
-        if on_ray:
-            from oodit.engines import ray_scoring
+def _counting(tables: Iterable["pd.DataFrame"], counts: Counter[str]) -> Iterator["pd.DataFrame"]:
+    for table in tables:
+        counts.update(table["verdict"].value_counts().to_dict())
+        yield table
 
-            found = ray_scoring.findings(loaded, sources, rate, ray_address, device)
-        else:
-            found = results.findings(loaded, sources, rate)
-        if report is not None:
-            from oodit.report.scoring import Collector
 
-            collector = Collector(loaded, sources)
-            found = collector.watching(found)
-        tables = counted(results.tables(loaded, found, rate, fdr is not None))
-        if output is not None:
-            named = loaded.schema.id_column() is not None or any(s.named for s in sources)
-            result_files.write_results(tables, output, not named, loaded.class_names)
-        elif sys.stdout.isatty():
-            print_strangest(tables, _ROWS_SHOWN)
-        else:
-            result_files.write_csv(tables, sys.stdout)
-        tally = ", ".join(f"{counts[name]:,} {name}" for name in results.VERDICTS if counts[name])
+def _write(stream: "ResultStream", tables: Iterable["pd.DataFrame"], output: Path | None) -> None:
+    from oodit.report import result_files
+
+    if output is not None:
+        model = stream.model
+        named = model.schema.id_column() is not None or any(s.named for s in stream.sources)
+        result_files.write_results(tables, output, not named, model.class_names)
+    elif sys.stdout.isatty():
+        print_strangest(tables, _ROWS_SHOWN)
+    else:
+        result_files.write_csv(tables, sys.stdout)
+
+
+def _summary(stream: "ResultStream", counts: Counter[str]) -> str:
+    from oodit.pipeline.results import VERDICTS
+
+    tally = ", ".join(f"{counts[name]:,} {name}" for name in VERDICTS if counts[name])
+    if stream.is_fdr:
+        control = f"FDR held to {stream.rate:g}"
+    else:
         readable = counts.total() - counts["unreadable"]
-        chance = f"chance alone would flag about {loaded.calibration.chance(rate) * readable:,.0f}"
-        control = f"At alpha = {rate:g}, {chance}" if fdr is None else f"FDR held to {rate:g}"
-        runtime.say(f"{counts.total():,} inputs: {tally or 'none'}. {control}.")
-        if report is not None:
-            collector.report(rate, fdr is not None).to_html(report)
-        for written in filter(None, [output, report]):
-            runtime.say(f"Wrote {written}.")
+        by_chance = stream.model.calibration.chance(stream.rate) * readable
+        control = f"At alpha = {stream.rate:g}, chance alone would flag about {by_chance:,.0f}"
+    return f"{counts.total():,} inputs: {tally or 'none'}. {control}."
 
 
 def print_strangest(tables: Iterable["pd.DataFrame"], count: int) -> None:

@@ -13,7 +13,7 @@ from oodit.components.representations.base import Representation
 from oodit.components.scorers.base import Scorer
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
-from oodit.data.readers.dispatch import as_numpy
+from oodit.data.readers.memory import as_numpy
 from oodit.errors import InputError
 from oodit.state import fitted
 

@@ -12,8 +12,9 @@ from oodit.components.representations.base import Representation
 from oodit.components.scorers import SCORERS
 from oodit.components.scorers.base import Scorer
 from oodit.components.spec import parse_part, split_view
-from oodit.data.batch import Batch, Kind
+from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
+from oodit.data.schema import Schema
 from oodit.errors import InputError, warn
 
 
@@ -38,25 +39,22 @@ class ViewParts(NamedTuple):
 
 def reads_frozen_network(view: str | View) -> bool:
     side = split_view(view)[0] if isinstance(view, str) else view.representation
-    return bool(
-        getattr(
-            REPRESENTATIONS[parse_part(side)[0]] if isinstance(side, str) else side, "frozen", False
-        )
-    )
+    part = REPRESENTATIONS[parse_part(side)[0]] if isinstance(side, str) else side
+    return bool(getattr(part, "frozen", False))
 
 
 @dataclass
 class ViewBuilder:
     """Builds the parts that views name. Equal representations become one object."""
 
-    kind: Kind
+    schema: Schema
     shared_options: dict[str, Any]
     representations: dict[str, Representation] = field(default_factory=dict)
     _own: list[Any] = field(default_factory=list)
 
     def representation(self, given: Any) -> Representation:
         built: Representation = _build(given, REPRESENTATIONS, self.shared_options, self._own)
-        built.adopt(self.kind)
+        built.adopt(self.schema)
         others = list(self.representations.values())
         for other in others:
             if other.identity == built.identity:
@@ -65,39 +63,42 @@ class ViewBuilder:
         self.representations[built.spec] = built
         return built
 
-    def pairs(self, views: Any, labelled: bool) -> list[ViewParts]:
-        """Refuses an impossible view with the reason."""
-        listed = [views] if isinstance(views, str | View) else views
+    def build(self, given: Any, labelled: bool) -> list[ViewParts]:
+        """From `Detector`'s argument `views`. Refuses an impossible view with the reason."""
+        listed = [given] if isinstance(given, str | View) else given
         if not isinstance(listed, Sequence) or not listed:
             raise InputError('views must be a list such as ["pca:knn"], or None for the default.')
-        pairs: dict[str, ViewParts] = {}
-        for view in listed:
-            if not isinstance(view, str | View):
-                raise InputError(f"A view is a text or an oodit.View, not {view!r}.")
-            view = View(*split_view(view)) if isinstance(view, str) else view
-            representation = self.representation(view.representation)
-            pair = ViewParts(
-                representation, _build(view.scorer, SCORERS, self.shared_options, self._own)
-            )
-            _check_needs(pair, labelled)
-            pairs.setdefault(pair.name, pair)
-        return list(pairs.values())
+        views: dict[str, ViewParts] = {}
+        for item in listed:
+            if not isinstance(item, str | View):
+                raise InputError(f"A view is a text or an oodit.View, not {item!r}.")
+            sides = View(*split_view(item)) if isinstance(item, str) else item
+            representation = self.representation(sides.representation)
+            scorer = _build(sides.scorer, SCORERS, self.shared_options, self._own)
+            view = ViewParts(representation, scorer)
+            _check_needs(view, labelled)
+            views.setdefault(view.name, view)
+        return list(views.values())
 
     @property
     def has_frozen(self) -> bool:
         return any(part.frozen for part in self.representations.values())
 
+    def load_frozen(self) -> None:
+        for part in self.representations.values():
+            part.load()
+
     def encode_frozen(self, batch: Batch) -> dict[str, Encoding]:
         parts = self.representations.items()
         return {key: part.encode(batch) for key, part in parts if part.frozen}
 
-    def options_taken_by(self, pairs: list[ViewParts]) -> dict[str, Any]:
+    def options_taken_by(self, views: list[ViewParts]) -> dict[str, Any]:
         """Those of the shared options that some part has."""
-        names = {entry.name for pair in pairs for part in pair for entry in part.options()}
+        names = {entry.name for view in views for part in view for entry in part.options()}
         return {name: value for name, value in self.shared_options.items() if name in names}
 
-    def warn_of_unused_options(self, pairs: list[ViewParts]) -> None:
-        for unused in sorted(self.shared_options.keys() - self.options_taken_by(pairs).keys()):
+    def warn_of_unused_options(self, views: list[ViewParts]) -> None:
+        for unused in sorted(self.shared_options.keys() - self.options_taken_by(views).keys()):
             warn(f"None of the views has the option {unused}, so it has no effect.")
 
 
@@ -126,16 +127,16 @@ def _build(
     return part
 
 
-def _check_needs(pair: ViewParts, labelled: bool) -> None:
-    for part in pair:
+def _check_needs(view: ViewParts, labelled: bool) -> None:
+    for part in view:
         if "labels" in part.needs and not labelled:
             raise InputError(
-                f"The view {pair.name} needs labels, for its {part.name}. Give them with --label, "
+                f"The view {view.name} needs labels, for its {part.name}. Give them with --label, "
                 "--label-file or y, or choose a view that needs none, such as pca:knn."
             )
     for need, givers in (("logits", "classifier"), ("reconstruction", "autoencoder or pca")):
-        if need in pair.scorer.needs - pair.representation.gives:
+        if need in view.scorer.needs - view.representation.gives:
             raise InputError(
-                f"The view {pair.name} is impossible: {pair.scorer.name} needs {need}, which "
-                f"{pair.representation.name} does not give. Use {givers}, or another scorer."
+                f"The view {view.name} is impossible: {view.scorer.name} needs {need}, which "
+                f"{view.representation.name} does not give. Use {givers}, or another scorer."
             )

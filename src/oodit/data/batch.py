@@ -2,27 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from oodit.arrays import Array
 from oodit.data.encoding import Encoding
+from oodit.data.source import Records, pick
 from oodit.numerics.graphs.builder import Value
-
-Kind = Literal["vectors", "images", "table", "text"]
 
 
 @dataclass(eq=False)
 class Batch:
-    """Readable inputs. A table's become finite once `TableFeatures` has been applied."""
+    """Readable inputs, as numbers. They are finite by the time that a representation sees them.
 
-    #: (inputs, width), or (inputs, channels, height, width) for images.
+    Attributes:
+        values: (inputs, width), or (inputs, channels, height, width) for images.
+        originals: The inputs at full size (an array, PIL images or strings), for frozen
+            representations.
+    """
+
     values: Array
-    #: The inputs at full size (an array, PIL images or strings), for frozen representations.
     originals: Any = None
-    #: What frozen representations made of the originals, by key, so that those can be let go.
+    #: What frozen representations made of the originals, by spec, so that those can be let go.
     encodings: dict[str, Encoding] = field(default_factory=dict)
+    #: For each input, whether `values` stand for only its beginning.
+    truncated: Array | None = None
+    #: What was read, with the unreadable records too, and each input's position in that.
+    records: Records = field(default_factory=lambda: Records([]))
+    rows: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    @classmethod
+    def of(cls, records: Records, values: Array, originals: Any = None) -> "Batch":
+        """From values for every record. Those that have a problem are left out."""
+        batch = cls(values, originals, records=records, rows=np.arange(len(records)))
+        if not records.problems:
+            return batch
+        return batch.take(np.delete(batch.rows, list(records.problems)))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -31,22 +47,41 @@ class Batch:
     def flat(self) -> Array:
         return self.values.reshape(len(self), int(np.prod(self.values.shape[1:])))
 
-    def take(self, rows: Array) -> "Batch":
-        originals = self.originals
-        if originals is not None:
-            listed = isinstance(originals, list)
-            originals = [originals[row] for row in rows] if listed else originals[rows]
-        encodings = {key: encoding.take(rows) for key, encoding in self.encodings.items()}
-        return Batch(self.values[rows], originals, encodings)
+    @property
+    def ids(self) -> Array:
+        return np.asarray(self.records.ids)[self.rows]
+
+    def take(self, places: Array) -> "Batch":
+        return Batch(
+            self.values[places],
+            pick(self.originals, places),
+            {spec: encoding.take(places) for spec, encoding in self.encodings.items()},
+            pick(self.truncated, places),
+            self.records,
+            self.rows[places] if len(self.records) else self.rows,
+        )
 
     @staticmethod
     def join(batches: Sequence["Batch"]) -> "Batch":
-        """All the batches as one, without their originals."""
-        keys = batches[0].encodings
-        encodings = {
-            key: Encoding.join([batch.encodings[key] for batch in batches]) for key in keys
-        }
-        return Batch(np.concatenate([batch.values for batch in batches]), None, encodings)
+        """As one batch. Of their records it keeps the ids, labels, groups and problems."""
+        filled = [batch for batch in batches if len(batch)] or batches[:1]
+        starts = np.cumsum([0, *(len(batch.records) for batch in batches[:-1])])
+        return Batch(
+            np.concatenate([batch.values for batch in filled]),
+            _joined_originals([batch.originals for batch in filled]),
+            {
+                spec: Encoding.join([batch.encodings[spec] for batch in filled])
+                for spec in filled[0].encodings
+            },
+            records=Records.join([batch.records for batch in batches]),
+            rows=np.concatenate([start + b.rows for start, b in zip(starts, batches, strict=True)]),
+        )
+
+
+def _joined_originals(pieces: list[Any]) -> Any:
+    if isinstance(pieces[0], list):
+        return [item for piece in pieces for item in piece]
+    return None if pieces[0] is None else np.concatenate(pieces)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import pandas as pd
 from oodit.arrays import Array
 from oodit.data.cells import as_text, category, is_missing, map_distinct
 from oodit.data.readers.array_files import open_array_file
-from oodit.data.readers.dispatch import as_numpy, existing_path, open_source
+from oodit.data.readers.dispatch import existing_path, open_source
+from oodit.data.readers.memory import as_numpy
 from oodit.data.readers.text_decoding import open_text
 from oodit.errors import InputError, warn
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from oodit.arrays import Array
 from oodit.data.cells import fold
 from oodit.data.source import Records
 from oodit.errors import InputError, suggest
@@ -34,8 +35,12 @@ class Roles(Stateful):
         return [name for name in (self.label, self.id, self.group) if name is not None]
 
     def apply(self, chunk: Records, title: str) -> Records:
-        """The chunk with its ids, and with its labels if it has that column."""
+        """The chunk with its ids, and with its labels and groups if it has those columns."""
         columns = chunk.items
-        label = match_column(columns, self.label) if self.label is not None else None
-        ids = columns[find_column(columns, self.id, title)] if self.id is not None else chunk.ids
-        return replace(chunk, ids=ids, labels=None if label is None else columns[label])
+
+        def if_present(wanted: str | None) -> Array | None:
+            name = None if wanted is None else match_column(columns, wanted)
+            return None if name is None else columns[name]
+
+        ids = chunk.ids if self.id is None else columns[find_column(columns, self.id, title)]
+        return replace(chunk, ids=ids, labels=if_present(self.label), groups=if_present(self.group))

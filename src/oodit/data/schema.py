@@ -1,108 +1,228 @@
-"""What the fit fixed about the form of its inputs, and how later inputs are brought to it."""
+"""The contract of a kind of data.
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+A kind is a subclass of `Schema`, in a folder of its own, with one line in `kinds.py`. Code outside
+that folder never asks which kind it has: it asks the schema for what it needs.
+"""
+
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.random import Generator
 
 from oodit.arrays import Array
-from oodit.data.batch import Batch, Kind
+from oodit.data.batch import Batch, GraphBatch
+from oodit.data.embedding_views import embedding_views
+from oodit.data.options import ReadingOptions
+from oodit.data.previews import Preview
 from oodit.data.source import Records, Source
 from oodit.errors import InputError
+from oodit.numerics.backbones.base import Backbone, BackboneSpec
+from oodit.numerics.geometry.scaling import Scaling
+from oodit.numerics.graphs.builder import Graph, Port
 from oodit.state import Stateful
+
+#: A user's function from one input to what their torch module takes.
+Transform = Callable[[Any], Any]
+
+
+class DefaultViews(NamedTuple):
+    #: Completes "Chosen for ...".
+    reason: str
+    views: list[str]
 
 
 @dataclass(eq=False)
-class Prepared:
-    """A chunk in the model's form. `batch` holds its readable rows only."""
+class Features(Stateful):
+    """Makes `Batch.values` fit for distances. It is fitted with the views, and so in each fold."""
 
-    chunk: Records
-    batch: Batch
-    problems: dict[int, str]
-    #: For each row of `batch`, whether `values` stand for only its beginning.
-    truncated: Array | None = None
+    def apply(self, values: Array) -> Array:
+        raise NotImplementedError
 
-    @cached_property
-    def readable(self) -> Array:
-        """The positions in `chunk` of the rows of `batch`."""
-        return np.delete(np.arange(len(self.chunk)), list(self.problems))
+    def scaling(self) -> Scaling:
+        """Of the numbers that it standardises."""
+        raise NotImplementedError
 
-    @classmethod
-    def of(
-        cls,
-        chunk: Records,
-        values: Array,
-        originals: Any = None,
-        problems: dict[int, str] | None = None,
-    ) -> "Prepared":
-        """From values for every row of the chunk, readable or not."""
-        prepared = cls(chunk, Batch(values, originals), (problems or {}) | chunk.problems)
-        if prepared.problems:
-            prepared.batch = prepared.batch.take(prepared.readable)
-        return prepared
+
+@dataclass(eq=False)
+class Explainer(Stateful):
+    """Says why inputs are strange, in the data's own terms. It has no part in any score."""
+
+    def reasons(self, batch: Batch) -> list[str]:
+        raise NotImplementedError
 
 
 @dataclass(eq=False)
 class Schema(Stateful):
-    kind: ClassVar[Kind]
+    """What the fit fixed about the form of its inputs, and all else that depends on their kind.
 
-    def describe(self) -> str:
-        """As in "images of 28 x 28"."""
+    A kind must write the methods that raise NotImplementedError. The others have a fair default.
+    """
+
+    kind: ClassVar[str]
+    #: How a report lays out this kind's previews.
+    preview_style: ClassVar[Literal["picture", "cells", "excerpt"]] = "excerpt"
+    #: What `pretrained` loads unless it is told otherwise.
+    usual_backbone: ClassVar[str | None] = None
+    #: Whether a backbone takes so long on each input that an audit should use fewer.
+    slow_to_embed: ClassVar[bool] = False
+    #: Its classes, beside the schema, that a model file may name.
+    stored_types: ClassVar[dict[str, type[Stateful]]] = {}
+
+    # Reading
+
+    @classmethod
+    def infer(cls, source: Source, options: ReadingOptions) -> tuple["Schema", Source]:
+        """The schema of training data that holds this kind, and the source to read from now on.
+
+        A kind may hand the data to another, as a table of one column of text does.
+        """
+        if options.wants_table:
+            raise InputError(f"{source.title} holds {cls.kind}, not a table, so it has no columns.")
+        if options.kind not in (None, cls.kind):
+            raise InputError(
+                f"{source.title} holds {cls.kind}, which cannot be read as {options.kind}."
+            )
+        return cls.fit(source), source
+
+    @classmethod
+    def fit(cls, source: Source) -> Self:
         raise NotImplementedError
 
-    def prepare(self, chunk: Records) -> Prepared:
+    def adapt(self, source: Source) -> Source:
+        """The source, in a form that `prepare` takes."""
+        if source.holds != self.kind and source.length != 0:
+            raise self.refusal(source)
+        return source
+
+    def prepare(self, records: Records) -> Batch:
+        """No input's values may depend on the others in its chunk."""
         raise NotImplementedError
 
     def blank(self) -> Array:
         """One plausible row of `Batch.values`."""
         raise NotImplementedError
 
-    def learn_range(self, values: Array) -> None:
-        """See the prepared training values, to recognise data on another scale later."""
-
     def expected_columns(self) -> Sequence[str]:
+        """Names that help a reader to find a file's header."""
         return ()
 
     def id_column(self) -> str | None:
         return None
 
-    def adapt(self, source: Source) -> Source:
-        """The source, in a form that `prepare` takes."""
-        if source.kind != self.kind and source.length != 0:
-            raise self.refusal(source)
-        return source
+    def is_whole_set(self, item: Any) -> bool:
+        """Whether a path or an array in a list is a set of inputs, rather than one input."""
+        return isinstance(item, str | os.PathLike) or len(getattr(item, "shape", ())) == 2
 
     def refusal(self, source: Source) -> InputError:
-        found = {"table": "a table"}.get(source.kind, source.kind)
+        found = source.holds
         first = next(source.chunks(), None)
-        if first is not None and isinstance(first.items, np.ndarray):
+        if first is not None and isinstance(first.items, dict):
+            found = "a table"
+        elif first is not None and isinstance(first.items, np.ndarray):
             found += f" of the shape {first.items.shape[1:]}"
         return InputError(f"{source.title} holds {found}, but the model takes {self.describe()}.")
 
+    # Fitting
 
-def non_finite_rows(values: Array) -> dict[int, str]:
-    finite = np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
-    return dict.fromkeys(np.flatnonzero(~finite).tolist(), "it holds NaN or infinity")
+    def learn_range(self, values: Array) -> None:
+        """See the prepared training values, to recognise data on another scale later."""
 
+    def default_backbone(self, given: bool, sample: Array) -> str | None:
+        """The spec of the frozen representation that the default views read, if any.
 
-@contextmanager
-def naming(source: Source) -> Iterator[None]:
-    """Put the source's name before a refusal that comes from its content."""
-    try:
-        yield
-    except InputError as error:
-        text = str(error)
-        if source.name and source.name not in text:
-            raise InputError(f"{source.name}: {text}") from error
-        raise InputError(text if source.name else text[0].upper() + text[1:]) from error
+        `given` says that the user named a backbone, and `sample` holds some `Batch.values`.
+        """
+        return "pretrained" if given or self.usual_backbone else None
 
+    def backbone_views(self, backbone: str, labelled: bool) -> DefaultViews:
+        # The backbone discards what its training did not need. The input itself is the safeguard.
+        views = [*embedding_views(backbone, labelled), "pca:residual(trust=0.4)"]
+        return DefaultViews(f"{self.kind} seen through a pretrained network", views)
 
-def prepared_chunks(source: Source, schema: Schema) -> Iterator[Prepared]:
-    """Every chunk in the model's form, with row numbers as ids where it has no others."""
-    for chunk in schema.adapt(source).chunks_with_ids():
-        with naming(source):
-            prepared = schema.prepare(chunk)
-        yield prepared
+    def default_views(self, values: Array, labelled: bool) -> DefaultViews:
+        """For when there is no backbone. docs/defaults.md gives the reasons and measurements."""
+        raise NotImplementedError
+
+    def fit_features(self, values: Array) -> Features | None:
+        return None
+
+    def fit_explainer(self, values: Array) -> Explainer | None:
+        """Without one, a flag's reason is that of the view that raised it."""
+        return None
+
+    # Networks that were trained elsewhere
+
+    @classmethod
+    def takes_backbone(cls, location: str) -> bool:
+        return False
+
+    @classmethod
+    def open_backbone(cls, spec: BackboneSpec) -> Backbone:
+        """Only if it `takes_backbone`."""
+        raise NotImplementedError
+
+    @classmethod
+    def check_transform(cls, transform: Transform | None) -> None:
+        """Raise InputError if a user's module cannot be fed with this."""
+
+    @classmethod
+    def module_inputs(cls, originals: Any, transform: Transform | None) -> Array | list[Any]:
+        """What a user's module takes: one array, or what `transform` made of each input."""
+        if transform is None:
+            return np.ascontiguousarray(originals)
+        return [transform(item) for item in originals]
+
+    # Showing
+
+    def describe(self) -> str:
+        """As in "images of 28 x 28"."""
+        raise NotImplementedError
+
+    def summary(self) -> dict[str, Any]:
+        """What it adds to `Detector.info`."""
+        return {}
+
+    def reveals(self) -> list[str]:
+        """What its part of a model file tells of the training data."""
+        return []
+
+    def n_features(self) -> int | None:
+        """scikit-learn's `n_features_in_`, where that means something."""
+        return None
+
+    def previews(self, batch: Batch) -> list[Preview]:
+        raise NotImplementedError
+
+    def reconstruction_previews(
+        self, batch: Batch, reconstruct: Callable[[Batch], Array]
+    ) -> list[list[str]]:
+        """For each input, any pictures of what a decoder made of it."""
+        return [[]] * len(batch)
+
+    # Auditing
+
+    def audit_reference(self, values: Array) -> str:
+        """The spec of the representation that best stands for the input itself."""
+        return "raw"
+
+    def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
+        """Known inputs made unknown on purpose, in several ways. `batch` has its originals."""
+        raise NotImplementedError
+
+    # Exporting to ONNX
+
+    def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
+        """Declare the graph's inputs, and do to them what `prepare` and `features` do."""
+        raise InputError(f"Cannot export a model of {self.kind}: ONNX cannot read that input.")
+
+    def graph_description(self) -> str:
+        return self.describe()
+
+    def graph_probes(
+        self, ports: Sequence[Port], scaling: Scaling | None, count: int, random: Generator
+    ) -> tuple[dict[str, Array], Records]:
+        """Made-up inputs to check a graph on: as the graph takes them, and as `prepare` does."""
+        raise NotImplementedError

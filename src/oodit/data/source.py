@@ -1,28 +1,45 @@
 """Inputs as they were read, a bounded chunk at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.data.batch import Kind
+from oodit.errors import InputError
 
-_CHUNK_ROWS, _CHUNK_VALUES = 8192, 4_000_000
+_CHUNK_ROWS = 8192
+_CHUNK_VALUES = 4_000_000
+IMAGES_PER_CHUNK = 32
+TEXTS_PER_CHUNK = 2048
+_BESIDE_ITEMS = ("ids", "labels", "groups")
 
 
 def rows_per_chunk(values_per_row: int) -> int:
     return max(1, min(_CHUNK_ROWS, _CHUNK_VALUES // max(values_per_row, 1)))
 
 
+def pick(items: Any, rows: Array) -> Any:
+    """Those rows of an array, a list or a table's columns. None stays None."""
+    if isinstance(items, dict):
+        return {name: cells[rows] for name, cells in items.items()}
+    if isinstance(items, list):
+        return [items[row] for row in rows]
+    return None if items is None else items[rows]
+
+
 @dataclass(eq=False)
 class Records:
+    """One chunk of inputs, as a reader found them."""
+
     #: An array; a list of image paths, PIL images or strings; or a table's columns by name.
     items: Any
     #: None stands for row numbers.
     ids: Sequence[Any] | Array | None = None
     labels: Array | None = None
+    groups: Array | None = None
     #: Why some rows, by position, could not be read.
     problems: dict[int, str] = field(default_factory=dict)
     #: For a table written as text: the decimal mark that its file shows, if it shows one.
@@ -32,22 +49,48 @@ class Records:
         return len(next(iter(self.items.values())) if isinstance(self.items, dict) else self.items)
 
     def take(self, rows: Array) -> "Records":
-        def pick(values: Any) -> Any:
-            if isinstance(values, dict):
-                return {name: cells[rows] for name, cells in values.items()}
-            if isinstance(values, list):
-                return [values[row] for row in rows]
-            return None if values is None else values[rows]
-
         problems = {new: self.problems[old] for new, old in enumerate(rows) if old in self.problems}
-        return Records(pick(self.items), pick(self.ids), pick(self.labels), problems, self.decimal)
+        beside = {name: pick(getattr(self, name), rows) for name in _BESIDE_ITEMS}
+        return replace(self, items=pick(self.items, rows), problems=problems, **beside)
+
+    def with_problems(self, problems: dict[int, str]) -> "Records":
+        """A problem that was found earlier is nearer the cause, so it stays."""
+        return replace(self, problems=problems | self.problems) if problems else self
+
+    def without_items(self) -> "Records":
+        """Small enough to keep for every chunk of a fit."""
+        # Copies, because a view of one column would keep all the cells of its chunk.
+        beside: dict[str, Any] = {
+            name: np.array(values)
+            for name in _BESIDE_ITEMS
+            if (values := getattr(self, name)) is not None
+        }
+        return Records(np.empty((len(self), 0)), problems=self.problems, **beside)
+
+    @staticmethod
+    def join(chunks: Sequence["Records"]) -> "Records":
+        """Without their items."""
+        problems: dict[int, str] = {}
+        count = 0
+        for chunk in chunks:
+            problems |= {count + row: problem for row, problem in chunk.problems.items()}
+            count += len(chunk)
+        beside: dict[str, Any] = {
+            name: np.concatenate([getattr(chunk, name) for chunk in chunks])
+            for name in _BESIDE_ITEMS
+            if all(getattr(chunk, name) is not None for chunk in chunks)
+        }
+        return Records(np.empty((count, 0)), problems=problems, **beside)
 
 
 @dataclass(frozen=True)
 class Source:
+    """A file, a folder or an object in memory, opened but not yet read."""
+
     #: The path as the user wrote it, or "" for data in memory.
     name: str
-    kind: Kind
+    #: The name of the kind of data that its reader takes it for.
+    holds: str
     #: Reads from the start each time that it is called.
     chunks: Callable[[], Iterator[Records]]
     length: int | None = None
@@ -91,3 +134,21 @@ def sliced(items: Any, size: int, **beside: Any) -> Iterator[Records]:
         rows = slice(start, start + size)
         fields = {name: values[rows] for name, values in beside.items() if values is not None}
         yield Records(items[rows], **fields)
+
+
+@contextmanager
+def naming(source: Source) -> Iterator[None]:
+    """Put the source's name before a refusal that comes from its content."""
+    try:
+        yield
+    except InputError as error:
+        text = str(error)
+        if source.name and source.name not in text:
+            raise InputError(f"{source.name}: {text}") from error
+        raise InputError(text if source.name else text[0].upper() + text[1:]) from error
+
+
+def non_finite_rows(values: Array) -> dict[int, str]:
+    """As `Records.problems`."""
+    finite = np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
+    return dict.fromkeys(np.flatnonzero(~finite).tolist(), "it holds NaN or infinity")

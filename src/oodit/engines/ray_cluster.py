@@ -1,12 +1,12 @@
 """Starting a private Ray on this machine, or joining the user's cluster."""
 
+import importlib
 import logging
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
-from unittest import mock
 
 from oodit import runtime
 from oodit.errors import InputError, needing_extra
@@ -21,7 +21,7 @@ _QUIET = {"RAY_BACKEND_LOG_LEVEL": "fatal"}
 def connected(address: str | None) -> Iterator[Any]:
     """Yields the `ray` module. What Ray prints goes to standard error, away from the results."""
     settings = _QUIET | dict(os.environ) | ({} if address else _PRIVATE)
-    with mock.patch.dict(os.environ, settings), redirect_stdout(sys.stderr):
+    with _environment(settings), redirect_stdout(sys.stderr):
         with needing_extra("ray"):
             import ray
             import ray.data
@@ -31,9 +31,7 @@ def connected(address: str | None) -> Iterator[Any]:
             if address:
                 ray.init(address, **quiet)
             else:
-                # Without a dashboard, this server only gathers usage statistics, and it queries
-                # the clouds' metadata addresses even when those are turned off.
-                with mock.patch("ray._private.node.Node.start_api_server"):
+                with _without_api_server():
                     ray.init(
                         "local", num_cpus=runtime.thread_count(), include_dashboard=False, **quiet
                     )
@@ -46,3 +44,30 @@ def connected(address: str | None) -> Iterator[Any]:
             yield ray
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _environment(settings: dict[str, str]) -> Iterator[None]:
+    """Afterwards it is as it was, whatever Ray has set meanwhile."""
+    before = dict(os.environ)
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+@contextmanager
+def _without_api_server() -> Iterator[None]:
+    """Without a dashboard, that server only gathers usage statistics, and it queries the clouds'
+    metadata addresses even when those are turned off. Ray has no setting for it, so this replaces
+    a private method. If that is renamed, this fails rather than let the server start."""
+    node: Any = importlib.import_module("ray._private.node").Node
+    original = node.start_api_server
+    node.start_api_server = lambda *arguments, **options: None
+    try:
+        yield
+    finally:
+        node.start_api_server = original

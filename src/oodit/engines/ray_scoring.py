@@ -19,12 +19,12 @@ import numpy as np
 
 from oodit import runtime
 from oodit.data.source import Records, Source
+from oodit.detector import Detector
 from oodit.engines.ray_cluster import connected
-from oodit.errors import InputError, warn
-from oodit.pipeline import results
-from oodit.pipeline.model import Model
+from oodit.errors import InputError, warn, without_warnings
 from oodit.pipeline.results import Findings
 from oodit.pipeline.scoring_warnings import ScoringWarnings
+from oodit.pipeline.stream import ResultStream, local_findings
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,15 @@ class Shard:
 
 
 class Worker:
-    """Gets the model once, then scores shard after shard."""
+    """Gets the detector once, then scores shard after shard."""
 
-    def __init__(self, stored_model: Any, shards: list[Shard], rate: float, device: str) -> None:
+    def __init__(self, stored: Any, shards: list[Shard], rate: float, device: str) -> None:
         import ray
 
-        self.model: Model = pickle.loads(ray.get(stored_model))
-        self.shards, self.rate, self.device = shards, rate, device
+        self.detector: Detector = pickle.loads(ray.get(stored))
+        self.detector.set_params(device=device, threads=1, verbose=False)
+        self.shards = shards
+        self.rate = rate
 
     def __call__(self, batch: dict[str, Any]) -> Iterator[dict[str, Any]]:
         for number in batch["id"]:
@@ -57,94 +59,108 @@ class Worker:
                 yield {"message": np.array([pickle.dumps(message)], object)}
 
     def _messages(self, shard: Shard) -> Iterator[tuple[str, Any]]:
-        model, cautions = self.model, ScoringWarnings(self.model.training_digests)
-        with (
-            warnings.catch_warnings(record=True) as caught,
-            runtime.using(device=self.device, threads=1),
-        ):
+        with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                source = shard.of(model.open(shard.path))
-                for count, scored in enumerate(model.stream(source, cautions)):
-                    found = pickle.dumps(results.examine(model, scored, shard.name, self.rate))
-                    yield "findings", ((shard.place, shard.first + count * shard.step), found)
+                with without_warnings():  # the driver has opened the same source
+                    stream = self.detector.inspect_batches(shard.path, alpha=self.rate)
+                stream.sources = [shard.of(source) for source in stream.sources]
+                noted = ScoringWarnings(stream.model.training_digests)
+                with stream.running():
+                    for count, found in enumerate(local_findings(stream, noted)):
+                        key = (shard.place, shard.first + count * shard.step)
+                        yield "findings", (key, pickle.dumps(found))
             except (InputError, OSError) as error:
                 yield "refusal", str(error)
-        yield "done", (shard, cautions, [str(warning.message) for warning in caught])
+                return
+        yield "done", (shard, noted, [str(warning.message) for warning in caught])
 
 
-def findings(
-    model: Model, sources: Sequence[Source], rate: float, address: str | None, device: str
-) -> Iterator[Findings]:
-    """As `results.findings`, and in the same order."""
-    with tempfile.TemporaryFile() as waiting:
-        offsets = {}
-        with connected(address) as ray:
-            for key, content in _run(ray, model, sources, rate, device):
-                offsets[key] = waiting.tell()
-                waiting.write(content)
-        for key in sorted(offsets):
-            waiting.seek(offsets[key])
-            yield pickle.load(waiting)
+@dataclass(frozen=True)
+class RayEngine:
+    """A `ResultStream.engine`. Without an address, it starts a private Ray on this machine."""
+
+    detector: Detector
+    address: str | None
+    #: The workers' device.
+    device: str
+
+    def __call__(self, stream: ResultStream) -> Iterator[Findings]:
+        with tempfile.TemporaryFile() as waiting:
+            offsets = {}
+            with connected(self.address) as ray:
+                for key, content in self._run(ray, stream):
+                    offsets[key] = waiting.tell()
+                    waiting.write(content)
+            for key in sorted(offsets):
+                waiting.seek(offsets[key])
+                yield pickle.load(waiting)
+
+    @property
+    def _on_gpu(self) -> bool:
+        return self.device.startswith("cuda")
+
+    def _run(self, ray: Any, stream: ResultStream) -> Iterator[tuple[tuple[int, int], bytes]]:
+        """Each chunk's place in the results, and its pickled findings, as they arrive."""
+        resource = "GPU" if self._on_gpu else "CPU"
+        workers = int(ray.cluster_resources().get(resource, 0))
+        if not workers:
+            raise InputError(f"The Ray cluster has no {resource} to work with.")
+        shards = _shards(stream.sources, workers)
+        finished: dict[Shard, ScoringWarnings] = {}
+        remarks: dict[str, None] = {}
+        with runtime.progress(f"Scoring on {workers} Ray workers", len(shards)) as advance:
+            for subject, content in self._messages(ray, shards, stream.rate, workers):
+                if subject == "refusal":
+                    raise InputError(content)
+                if subject == "findings":
+                    yield content
+                else:
+                    shard, noted, warned = content
+                    finished[shard] = noted
+                    remarks |= dict.fromkeys(warned)
+                    advance(1)
+        if len(finished) < len(shards):
+            raise RuntimeError(f"Ray finished only {len(finished)} of {len(shards)} shards.")
+        for remark in remarks:
+            warn(remark)
+        for place, source in enumerate(stream.sources):
+            first, *others = (finished[shard] for shard in shards if shard.place == place)
+            for other in others:
+                first.absorb(other)
+            first.warn(source.title)
+
+    def _messages(
+        self, ray: Any, shards: list[Shard], rate: float, workers: int
+    ) -> Iterator[tuple[str, Any]]:
+        # Ray Data buffers a worker's output up to this size, and the driver holds a few blocks.
+        ray.data.DataContext.get_current().target_max_block_size = 4 * 2**20
+        numbers = [{"id": number} for number in range(len(shards))]
+        stored = ray.put(pickle.dumps(self.detector))
+        # A pool that may start small, so that a busy cluster still makes progress.
+        pool = ray.data.ActorPoolStrategy(
+            min_size=1, initial_size=workers, max_size=workers, max_tasks_in_flight_per_actor=1
+        )
+        # Without a bound on restarts, a file that kills its worker would be tried for ever.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        scored = ray.data.from_items(numbers, override_num_blocks=len(shards)).map_batches(
+            Worker,
+            fn_constructor_args=(stored, shards, rate, "cuda" if self._on_gpu else "cpu"),
+            batch_size=1,
+            compute=pool,
+            num_cpus=int(not self._on_gpu),
+            num_gpus=int(self._on_gpu),
+            max_restarts=5,
+            max_task_retries=5,
+        )
+        for batch in scored.iter_batches(batch_size=None):
+            yield from map(pickle.loads, batch["message"])
 
 
-def _run(
-    ray: Any, model: Model, sources: Sequence[Source], rate: float, device: str
-) -> Iterator[tuple[tuple[int, int], bytes]]:
-    # Ray Data buffers a worker's output up to this size, and the driver holds a few such blocks.
-    ray.data.DataContext.get_current().target_max_block_size = 4 * 2**20
-    on_gpu = device.startswith("cuda")
-    workers = int(ray.cluster_resources().get("GPU" if on_gpu else "CPU", 0))
-    if not workers:
-        raise InputError(f"The Ray cluster has no {'GPU' if on_gpu else 'CPU'} to work with.")
+def _shards(sources: Sequence[Source], workers: int) -> list[Shard]:
     step = math.ceil(workers / len(sources))
-    shards = [
+    return [
         Shard(place, source.name, os.path.abspath(os.path.expanduser(source.name)), first, step)
         for place, source in enumerate(sources)
         for first in range(step)
     ]
-    work = ray.data.from_items(
-        [{"id": n} for n in range(len(shards))], override_num_blocks=len(shards)
-    )
-    # Without a bound on restarts, a file that kills its worker would be tried for ever.
-    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-    scored = work.map_batches(
-        Worker,
-        fn_constructor_args=(
-            ray.put(pickle.dumps(model)),
-            shards,
-            rate,
-            "cuda" if on_gpu else "cpu",
-        ),
-        batch_size=1,
-        # A pool that may start small, so that a busy cluster still makes progress.
-        compute=ray.data.ActorPoolStrategy(
-            min_size=1, initial_size=workers, max_size=workers, max_tasks_in_flight_per_actor=1
-        ),
-        num_cpus=int(not on_gpu),
-        num_gpus=int(on_gpu),
-        max_restarts=5,
-        max_task_retries=5,
-    )
-    finished: dict[Shard, ScoringWarnings] = {}
-    remarks: dict[str, None] = {}
-    with runtime.progress(f"Scoring on {workers} Ray workers", len(shards)) as advance:
-        for batch in scored.iter_batches(batch_size=None):
-            for kind, content in map(pickle.loads, batch["message"]):
-                if kind == "refusal":
-                    raise InputError(content)
-                if kind == "findings":
-                    yield content
-                else:
-                    shard, finished[shard], warned = content
-                    remarks |= dict.fromkeys(warned)
-                    advance(1)
-    if len(finished) < len(shards):
-        raise RuntimeError(f"Ray finished only {len(finished)} of {len(shards)} shards.")
-    for remark in remarks:
-        warn(remark)
-    for place, source in enumerate(sources):
-        first, *others = (finished[shard] for shard in shards[place * step : (place + 1) * step])
-        for other in others:
-            first.absorb(other)
-        first.warn(source.title)

@@ -1,76 +1,97 @@
 """A fitted model measured on inputs known to be known, and known to be unknown."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from oodit.arrays import Array
 from oodit.data.cells import as_text, category, map_distinct
 from oodit.data.labels import read_labels
+from oodit.data.sets import open_sets
+from oodit.data.source import Source
 from oodit.errors import InputError
 from oodit.evaluation import metrics
 from oodit.pipeline import results
+from oodit.pipeline.calibration import is_flagged
 from oodit.pipeline.model import Model
 
 
-def evaluate(
-    model: Model, known: Any, unknown: Mapping[str, Any], alpha: float | None, labels: Any = None
-) -> dict[str, Any]:
+def evaluate(model: Model, known: Any, unknown: Any, alpha: float, labels: Any) -> dict[str, Any]:
     """Unreadable inputs are counted and left out. Shares are fractions."""
-    rate = results.chosen_rate(model, alpha, None)
-    source, others = model.open(known), {name: model.open(data) for name, data in unknown.items()}
-    pieces, given = [], []
-    for scored in model.stream(source):
-        pieces.append(results.examine(model, scored, "", rate=0.0))
-        given += [] if scored.prepared.chunk.labels is None else [scored.prepared.chunk.labels]
-    found = results.join(pieces)
-    readable = _readable(found["score"], source.title)
-    scores, flagged = found["score"][readable], found["p_value"][readable] <= rate
+    source = model.open(known)
+    unknown_sets = open_sets(unknown, model.schema)
+    table, own_labels = _results_and_labels(model, source, alpha)
+    readable = _readable(table["score"].to_numpy(), source)
+    truth = own_labels if labels is None else labels
+    if truth is not None:
+        truth = read_labels(truth, len(table), "labels")[readable]
+    table = table[readable]
     report: dict[str, Any] = {
-        "alpha": rate,
-        "false_alarm_rate": float(flagged.mean()),
-        "n_known": len(scores),
+        "alpha": alpha,
+        "false_alarm_rate": float(np.mean(table["verdict"] == "unknown")),
+        "n_known": len(table),
         "n_unreadable": int(np.sum(~readable)),
     }
-    predicted = found["prediction"][readable]
-    truth = np.concatenate(given) if labels is None and given else labels
-    if truth is not None:
-        truth = read_labels(truth, len(readable), "labels")[readable]
     if truth is not None or model.class_names:
-        classes = map_distinct(predicted if truth is None else truth, as_text, object)
-        report["classes_are"] = "predicted" if truth is None else "given"
-        report["false_alarm_rate_by_class"] = {
-            name: float(flagged[classes == name].mean()) for name in sorted(set(classes))
-        }
+        report |= _by_class(table, truth)
     if truth is not None and model.class_names:
-        wrong = map_distinct(truth, category, object) != map_distinct(predicted, category, object)
-        doubted = found["doubt"][readable] != ""
-        verdicts = {
-            "known": ~flagged & ~doubted,
-            "ambiguous": ~flagged & doubted,
-            "unknown": flagged,
-        }
-        report["accuracy"] = float(1 - wrong.mean())
-        report["by_verdict"] = {
-            verdict: {"share": float(rows.mean()), "error_rate": float(wrong[rows].mean())}
-            for verdict, rows in verdicts.items()
-            if rows.any()
-        }
-    report["unknown"] = {}
-    for name, other in others.items():
-        strange = model.scores(other)
-        kept = strange[_readable(strange, other.title)]
-        report["unknown"][name] = metrics.detection_metrics(scores, kept) | {
-            "detection_rate": float(np.mean(model.calibration.p_values(kept) <= rate)),
-            "n": len(kept),
-            "n_unreadable": len(strange) - len(kept),
-        }
+        report |= _accuracy(table, truth)
+    report["unknown"] = {
+        name: _detection(model, table["score"].to_numpy(), other, alpha)
+        for name, other in unknown_sets.items()
+    }
     return report
 
 
-def _readable(scores: Array, title: str) -> Array:
+def _results_and_labels(
+    model: Model, source: Source, alpha: float
+) -> tuple[pd.DataFrame, Array | None]:
+    pieces = []
+    labels = []
+    for scored in model.stream(source):
+        pieces.append(results.examine(model, scored, "", rate=0.0))  # no reasons are needed
+        if scored.batch.records.labels is not None:
+            labels.append(scored.batch.records.labels)
+    return results.decide(results.join(pieces), alpha), np.concatenate(labels) if labels else None
+
+
+def _by_class(table: pd.DataFrame, truth: Array | None) -> dict[str, Any]:
+    given = table["prediction"].to_numpy(object) if truth is None else truth
+    classes = map_distinct(given, as_text, object)
+    flagged = (table["verdict"] == "unknown").to_numpy()
+    return {
+        "classes_are": "predicted" if truth is None else "given",
+        "false_alarm_rate_by_class": {
+            name: float(flagged[classes == name].mean()) for name in sorted(set(classes))
+        },
+    }
+
+
+def _accuracy(table: pd.DataFrame, truth: Array) -> dict[str, Any]:
+    predicted = table["prediction"].to_numpy(object)
+    wrong = map_distinct(truth, category, object) != map_distinct(predicted, category, object)
+    by_verdict = {}
+    for verdict in ("known", "ambiguous", "unknown"):
+        rows = (table["verdict"] == verdict).to_numpy()
+        if rows.any():
+            share, error_rate = float(rows.mean()), float(wrong[rows].mean())
+            by_verdict[verdict] = {"share": share, "error_rate": error_rate}
+    return {"accuracy": float(1 - wrong.mean()), "by_verdict": by_verdict}
+
+
+def _detection(model: Model, known: Array, source: Source, alpha: float) -> dict[str, float]:
+    scores = model.scores(source)
+    kept = scores[_readable(scores, source)]
+    return metrics.detection_metrics(known, kept) | {
+        "detection_rate": float(is_flagged(model.calibration.p_values(kept), alpha).mean()),
+        "n": len(kept),
+        "n_unreadable": len(scores) - len(kept),
+    }
+
+
+def _readable(scores: Array, source: Source) -> Array:
     readable: Array = ~np.isnan(scores)
     if not readable.any():
-        raise InputError(f"{title} has no readable input to evaluate on.")
+        raise InputError(f"{source.title} has no readable input to evaluate on.")
     return readable

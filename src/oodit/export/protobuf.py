@@ -1,5 +1,7 @@
 """From a `Graph` to ONNX's own objects."""
 
+from pathlib import Path
+
 import onnx
 from onnx import helper, numpy_helper
 
@@ -54,3 +56,16 @@ def _joined(node: Node, traced: onnx.GraphProto) -> list[onnx.NodeProto]:
         for port, name in zip(traced.output, node.outputs, strict=True)
     ]
     return [entry, *traced.node, *exits]
+
+
+def describe_ports(path: Path) -> list[tuple[str, str, str, list[int | str]]]:
+    """For each input and output of a file: which it is, its name, its type and its shape."""
+    graph = onnx.load(path).graph
+    described = []
+    for side, ports in (("input", graph.input), ("output", graph.output)):
+        for port in ports:
+            tensor = port.type.tensor_type
+            dtype = onnx.TensorProto.DataType.Name(tensor.elem_type).lower()
+            shape = [axis.dim_param or axis.dim_value for axis in tensor.shape.dim]
+            described.append((side, port.name, f"tensor({dtype})", shape))
+    return described

@@ -29,6 +29,7 @@ def _from_format_1(manifest: Manifest) -> None:
         entry["type"] = _TYPES_RENAMED_IN_2.get(entry["type"], entry["type"])
         entry["version"] = 1
     model = objects[-1]["state"]
+    del model["alpha"]  # now among the parameters
     for old, new in _MODEL_FIELDS_RENAMED_IN_2.items():
         model[new] = model.pop(old)
     if model["explainer"] is not None:

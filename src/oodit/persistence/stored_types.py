@@ -5,14 +5,7 @@ from oodit.components.part import Part
 from oodit.components.representations import REPRESENTATIONS
 from oodit.components.scorers import SCORERS
 from oodit.components.scorers.reference import Reference
-from oodit.data.image.schema import ImageSchema
-from oodit.data.roles import Roles
-from oodit.data.table.columns import Column
-from oodit.data.table.explanations import ColumnProfile
-from oodit.data.table.features import TableFeatures
-from oodit.data.table.schema import TableSchema
-from oodit.data.text.schema import TextSchema
-from oodit.data.vector.schema import VectorSchema
+from oodit.data.kinds import KINDS
 from oodit.errors import InputError
 from oodit.numerics.forest.model import Forest
 from oodit.numerics.forest.trees import Trees
@@ -27,6 +20,7 @@ from oodit.pipeline.model import Model
 from oodit.state import Stateful
 
 #: A registered part needs no line here. It is stored as `ROLE/NAME`, as in `scorer/knn`.
+#: Nor does a kind of data, which lists its own types.
 TYPES: dict[str, type[Stateful]] = {
     "model": Model,
     "ensemble": ViewEnsemble,
@@ -44,15 +38,9 @@ TYPES: dict[str, type[Stateful]] = {
     "reference": Reference,
     "own/representation": OwnRepresentation,
     "own/scorer": OwnScorer,
-    "table/roles": Roles,
-    "schema/vectors": VectorSchema,
-    "schema/images": ImageSchema,
-    "schema/text": TextSchema,
-    "schema/table": TableSchema,
-    "table/column": Column,
-    "table/features": TableFeatures,
-    "table/profile": ColumnProfile,
 }
+for _schema in KINDS.values():
+    TYPES |= {f"schema/{_schema.kind}": _schema, **_schema.stored_types}
 _NAMES = {stored: name for name, stored in TYPES.items()}
 #: Not in `TYPES`, because it imports torch.
 TORCH_MODULE = "representation/module"

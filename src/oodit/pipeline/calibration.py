@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.errors import InputError
+from oodit.errors import InputError, warn
 from oodit.state import Stateful
 
 Method = Literal["split", "given", "cross"]
@@ -30,6 +30,11 @@ def check_rate(value: Any, name: str) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise InputError(f"{name} must lie between 0 and 1, as 0.05 does for 5%; got {value!r}.")
     return float(value)
+
+
+def is_flagged(p_values: Array, cutoff: float) -> Array:
+    """The rule behind every verdict. An unreadable input, whose p-value is NaN, is not flagged."""
+    return p_values <= cutoff
 
 
 def inputs_needed(alpha: float) -> int:
@@ -73,12 +78,23 @@ class Calibration(Stateful):
         return np.where(np.isnan(scores), np.nan, (1 + as_high) / (len(self) + 1))
 
     def _levels_within(self, alpha: float) -> int:
-        return int(np.searchsorted(self.levels, alpha, side="right"))
+        return int(is_flagged(self.levels, alpha).sum())
 
     def threshold(self, alpha: float) -> float:
         """A p-value is at most `alpha` exactly when its score is above this."""
         count = self._levels_within(alpha)
         return float(self.bounds[-count]) if count else math.inf
+
+    def reachable(self, rate: Any, name: str) -> float:
+        """A checked alpha or FDR. Warns if no p-value can be that small."""
+        checked = check_rate(rate, name)
+        if len(self) < inputs_needed(checked):
+            warn(
+                f"{name} = {checked:g} cannot be reached, so nothing will be flagged: with "
+                f"{len(self):,} calibration inputs the smallest p-value is {self.levels[0]:.3g}. "
+                f"It takes at least {inputs_needed(checked):,}. Fit on more data, or recalibrate."
+            )
+        return checked
 
     def chance(self, alpha: float) -> float:
         """The share of known inputs that `alpha` flags on average: p-values come in steps."""

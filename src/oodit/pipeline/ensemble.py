@@ -12,10 +12,8 @@ from oodit.components.scorers.base import Scorer
 from oodit.components.view import View, ViewParts
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
-from oodit.data.schema import Schema
-from oodit.data.table.features import TableFeatures
-from oodit.data.table.schema import TableSchema
-from oodit.numerics.geometry.scaling import LARGEST
+from oodit.data.schema import Features, Schema
+from oodit.numerics.geometry.scaling import LARGEST, Scaling
 from oodit.state import Stateful
 
 _LARGEST_SCORE = 1e35
@@ -24,44 +22,42 @@ _LARGEST_SCORE = 1e35
 @dataclass(eq=False)
 class FittedView(Stateful):
     name: str
-    #: Of its representation.
+    #: The spec of its representation.
     key: str
     scorer: Scorer
 
 
 @dataclass(eq=False)
 class ViewEnsemble(Stateful):
-    features: TableFeatures | None
+    features: Features | None
     representations: dict[str, Representation]
     views: list[FittedView]
 
     @classmethod
     def fit(
         cls,
-        pairs: Sequence[ViewParts],
+        views: Sequence[ViewParts],
         schema: Schema,
         batch: Batch,
         labels: Array | None,
         seed: int,
     ) -> tuple["ViewEnsemble", dict[str, Encoding]]:
         """Fits copies of the parts. Also returns the training inputs' encodings."""
-        ensemble = cls(None, {}, [])
-        if isinstance(schema, TableSchema):
-            sizes = [len(column.categories) for column in schema.columns]
-            ensemble.features = TableFeatures.fit(batch.values, sizes)
+        ensemble = cls(schema.fit_features(batch.values), {}, [])
         batch = ensemble.featurised(batch)
         encodings = {}
-        for pair in pairs:
-            representation, key = pair.representation, pair.representation.spec
+        for view in views:
+            representation = view.representation
+            key = representation.spec
             if key not in encodings:
                 if not representation.frozen:
                     representation = copy.deepcopy(representation)
                     representation.fit(batch, labels, seed)
                 ensemble.representations[key] = representation
                 encodings[key] = _encode(key, representation, batch)
-            scorer = copy.deepcopy(pair.scorer)
+            scorer = copy.deepcopy(view.scorer)
             scorer.fit(encodings[key], labels, seed)
-            ensemble.views.append(FittedView(pair.name, key, scorer))
+            ensemble.views.append(FittedView(view.name, key, scorer))
         return ensemble, encodings
 
     def as_given(self) -> list[str | View]:
@@ -71,6 +67,13 @@ class ViewEnsemble(Stateful):
             sides = self.representations[view.key].as_given(), view.scorer.as_given()
             views.append(view.name if all(isinstance(s, str) for s in sides) else View(*sides))
         return views
+
+    def scaling(self) -> Scaling | None:
+        """Of the training values, if anything here standardises them."""
+        if self.features is not None:
+            return self.features.scaling()
+        scalings = (part.scaling() for part in self.representations.values())
+        return next(filter(None, scalings), None)
 
     def featurised(self, batch: Batch) -> Batch:
         if self.features is None:

@@ -20,9 +20,10 @@ from oodit.pipeline.ensemble import ViewEnsemble
 from oodit.pipeline.fusion import Fusion
 
 METHODS = ("auto", "split", "cross")
+_ENOUGH_FOR_FUSION = 1000
 
 
-class Fitted(NamedTuple):
+class FitResult(NamedTuple):
     ensemble: ViewEnsemble
     fusion: Fusion
     #: None if calibration data is to come.
@@ -34,34 +35,34 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class EnsembleFitter:
-    pairs: Sequence[ViewParts]
+    views: Sequence[ViewParts]
     schema: Schema
     batch: Batch
     labels: Array | None
     groups: Array | None
     seed: int
 
-    def run(self, method: str, alpha: float, calibrate: bool) -> Fitted:
+    def run(self, method: str, alpha: float, calibrate: bool) -> FitResult:
         if method not in METHODS:
             raise InputError(f"The calibration method must be one of {METHODS}, not {method!r}.")
         if method == "auto":
             # Past the neighbour scorers' bound, holding inputs out costs them nothing.
-            slow = any(part.slow for pair in self.pairs for part in pair)
+            slow = any(part.slow for view in self.views for part in view)
             method = "split" if slow or len(self.batch) > MAX_REFERENCE * 1.25 else "cross"
         needed = inputs_needed(alpha)
-        return (
-            self._split(needed, calibrate) if method == "split" else self._cross(needed, calibrate)
-        )
+        if method == "split":
+            return self._split(needed, calibrate)
+        return self._cross(needed, calibrate)
 
-    def ensemble(self, rows: Array) -> tuple[ViewEnsemble, dict[str, Encoding]]:
+    def fit_ensemble(self, rows: Array) -> tuple[ViewEnsemble, dict[str, Encoding]]:
         batch = self.batch if len(rows) == len(self.batch) else self.batch.take(rows)
         labels = None if self.labels is None else self.labels[rows]
-        return ViewEnsemble.fit(self.pairs, self.schema, batch, labels, self.seed)
+        return ViewEnsemble.fit(self.views, self.schema, batch, labels, self.seed)
 
     def scores(self, ensemble: ViewEnsemble, rows: Array) -> Array:
         return ensemble.score(ensemble.encode(self.batch.take(rows)))
 
-    def labelled_latents(self, fitted: Fitted, key: str) -> tuple[Array, Array]:
+    def labelled_latents(self, fitted: FitResult, key: str) -> tuple[Array, Array]:
         """Latents under one representation, with their labels. A class that was held out whole is
         put back, so that it can be predicted."""
         assert self.labels is not None
@@ -73,10 +74,10 @@ class EnsembleFitter:
         return np.concatenate([latent, extra]), np.concatenate([labels, self.labels[absent]])
 
     def _fusion(self, scores: Array) -> Fusion:
-        return Fusion.fit(scores, np.array([pair.scorer.trust for pair in self.pairs], float))
+        return Fusion.fit(scores, np.array([view.scorer.trust for view in self.views], float))
 
-    def _split(self, needed: int, calibrate: bool) -> Fitted:
-        count, several = len(self.batch), len(self.pairs) > 1
+    def _split(self, needed: int, calibrate: bool) -> FitResult:
+        count, several = len(self.batch), len(self.views) > 1
         held, tuning, training = splitting.split(
             count,
             self.groups,
@@ -84,35 +85,44 @@ class EnsembleFitter:
             calibration=splitting.calibration_size(count, needed) if calibrate else 0,
             tuning=splitting.tuning_size(count) if several else 0,
         )
-        ensemble, encodings = self.ensemble(training)
+        ensemble, encodings = self.fit_ensemble(training)
         # With too few inputs to spare any, the training inputs set the scale. That is valid too.
         scale_rows = tuning if len(tuning) else training
         fusion = self._fusion(self.scores(ensemble, scale_rows) if several else np.zeros((0, 1)))
         scores = fusion.apply(self.scores(ensemble, held)) if calibrate else None
         calibration = None if scores is None else Calibration.fit(scores, "split")
-        return Fitted(ensemble, fusion, calibration, training, encodings)
+        return FitResult(ensemble, fusion, calibration, training, encodings)
 
-    def _cross(self, needed: int, calibrate: bool) -> Fitted:
+    def _cross(self, needed: int, calibrate: bool) -> FitResult:
         """Score each fold with views fitted without it, then fit the views on everything."""
         everything = np.arange(len(self.batch))
-        held = [np.zeros((0, len(self.pairs)))]
-        if calibrate or len(self.pairs) > 1:
-            enough = max(splitting.ENOUGH_SCORES, needed) if calibrate else 1000
-            folds = splitting.folds(len(everything), self.groups, self.seed, enough)
-            with runtime.progress("Cross-fitting", len(folds)) as advance:
-                held = []
-                for fold in folds:
-                    held.append(self.scores(self.ensemble(np.delete(everything, fold))[0], fold))
-                    advance(1)
-        calibration = None
         if calibrate:
-            others = (held[:i] + held[i + 1 :] or held for i in range(len(held)))
-            fused = [
-                self._fusion(np.concatenate(rest)).apply(scores)
-                for scores, rest in zip(held, others, strict=True)
-            ]
-            calibration = Calibration.fit(np.concatenate(fused), "cross")
-        ensemble, encodings = self.ensemble(everything)
-        return Fitted(
-            ensemble, self._fusion(np.concatenate(held)), calibration, everything, encodings
-        )
+            held = self._held_out_scores(max(splitting.ENOUGH_SCORES, needed))
+        elif len(self.views) > 1:
+            held = self._held_out_scores(_ENOUGH_FOR_FUSION)
+        else:
+            held = [np.zeros((0, 1))]
+        calibration = self._cross_calibration(held) if calibrate else None
+        ensemble, encodings = self.fit_ensemble(everything)
+        fusion = self._fusion(np.concatenate(held))
+        return FitResult(ensemble, fusion, calibration, everything, encodings)
+
+    def _held_out_scores(self, enough: int) -> list[Array]:
+        """(inputs, views) for each fold."""
+        everything = np.arange(len(self.batch))
+        folds = splitting.folds(len(everything), self.groups, self.seed, enough)
+        held = []
+        with runtime.progress("Cross-fitting", len(folds)) as advance:
+            for fold in folds:
+                ensemble, _ = self.fit_ensemble(np.delete(everything, fold))
+                held.append(self.scores(ensemble, fold))
+                advance(1)
+        return held
+
+    def _cross_calibration(self, held: list[Array]) -> Calibration:
+        """Each fold is fused on the scale that the other folds set."""
+        fused = []
+        for place, scores in enumerate(held):
+            others = held[:place] + held[place + 1 :] or held
+            fused.append(self._fusion(np.concatenate(others)).apply(scores))
+        return Calibration.fit(np.concatenate(fused), "cross")

@@ -1,83 +1,76 @@
 """From a user's data and settings to a `Model`."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from oodit import runtime
 from oodit.components.scorers.reference import reference_rows
-from oodit.data.table.explanations import ColumnProfile
-from oodit.data.table.schema import TableSchema
 from oodit.errors import warn
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor
-from oodit.pipeline.defaults import default_views
 from oodit.pipeline.duplicates import sample_of_unique
-from oodit.pipeline.ensemble_fitter import EnsembleFitter, Fitted
+from oodit.pipeline.ensemble_fitter import EnsembleFitter, FitResult
 from oodit.pipeline.examples import MOST_EXAMPLES, MOST_VALUES, Examples
 from oodit.pipeline.model import Model
-from oodit.pipeline.training_set import Settings, TrainingSet, checked_pairs, gather
+from oodit.pipeline.settings import Settings
+from oodit.pipeline.training_set import TrainingSet, read_training_set
 
 
-def learn(data: Any, labels: Any, groups: Any, calibration: Any, settings: Settings) -> Model:
-    training = gather(data, labels, groups, settings, calibration)
+def fit_model(data: Any, settings: Settings) -> Model:
+    training = read_training_set(data, settings)
     schema, batch = training.schema, training.batch
-    choice, views = None, settings.views
-    if views is None:
-        choice, views = default_views(
-            schema, training.backbone, batch.values, len(training.class_names)
-        )
-    pairs = checked_pairs(training, views)
-    training.builder.warn_of_unused_options(pairs)
+    default = training.default_views() if settings.views is None else None
+    views = training.build_views(settings.views if default is None else default.views)
+    training.builder.warn_of_unused_options(views)
     runtime.say(f"Fitting on {len(batch):,} inputs: {schema.describe()}.")
-    if calibration is None and any(pair.representation.may_know_training_data() for pair in pairs):
+    holds_out = training.calibration is None
+    if holds_out and any(view.representation.may_know_training_data() for view in views):
         warn(
             "If your network was trained on this data, it finds it more familiar than new inputs, "
             "and false alarms will exceed alpha. Pass calibration data that it has not seen."
         )
-    fitting = EnsembleFitter(pairs, schema, batch, training.labels, training.groups, settings.seed)
-    fitted = fitting.run(settings.calibration_method, settings.alpha, calibrate=calibration is None)
-    class_predictor, key = None, pairs[0].representation.spec
-    if training.labels is not None and not any(pair.scorer.predicts_classes for pair in pairs):
-        class_predictor = ClassPredictor.fit(*fitting.labelled_latents(fitted, key), settings.seed)
+
+    fitter = EnsembleFitter(views, schema, batch, training.labels, training.groups, settings.seed)
+    fitted = fitter.run(settings.calibration_method, settings.alpha, calibrate=holds_out)
+    first = views[0].representation.spec
+    class_predictor = None
+    if training.labels is not None and not any(view.scorer.predicts_classes for view in views):
+        class_predictor = ClassPredictor.fit(*fitter.labelled_latents(fitted, first), settings.seed)
     model = Model(
         schema=schema,
         ensemble=fitted.ensemble,
         fusion=fitted.fusion,
         calibration=fitted.calibration or Calibration.fit(np.zeros(1), "given"),
-        alpha=settings.alpha,
         seed=settings.seed,
-        choice=choice,
+        choice=None if default is None else default.reason,
         n_training=len(batch),
         grouped=training.groups is not None,
         training_digests=sample_of_unique(training.digests),
         class_names=training.class_names,
         class_predictor=class_predictor,
-        examples=_examples(training, fitted, key) if settings.examples else None,
-        explainer=ColumnProfile.fit(batch.values, schema.columns)
-        if isinstance(schema, TableSchema)
-        else None,
+        examples=_examples(training, fitted, first) if settings.examples else None,
+        explainer=schema.fit_explainer(batch.values),
     )
-    if calibration is not None:
-        model = replace(model, calibration=model.calibrated_on(training.calibration))
-    if choice is None:
-        _warn_if_saturated(model)
+    if not holds_out:
+        model = model.recalibrated(training.calibration)
+    if default is None:
+        _warn_if_saturated(model, settings.alpha)
     return model
 
 
-def _warn_if_saturated(model: Model) -> None:
+def _warn_if_saturated(model: Model, alpha: float) -> None:
     tied = model.calibration.share_tied_at_top()
     capped = all(view.scorer.saturates for view in model.ensemble.views)
-    if tied > max(model.alpha if capped else 0.999, 1.5 / len(model.calibration)):
+    if tied > max(alpha if capped else 0.999, 1.5 / len(model.calibration)):
         warn(
             f"{tied:.0%} of the calibration inputs tie for the highest score. If these views can "
             "score no higher, nothing will be flagged: add another view, such as raw:knn."
         )
 
 
-def _examples(training: TrainingSet, fitted: Fitted, key: str) -> Examples:
+def _examples(training: TrainingSet, fitted: FitResult, key: str) -> Examples:
     latent = fitted.encodings[key].latent
     labels = None if training.labels is None else training.labels[fitted.rows]
     most = max(1, min(MOST_EXAMPLES, MOST_VALUES // latent.shape[1]))

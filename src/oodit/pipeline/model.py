@@ -1,7 +1,7 @@
 """Everything that a fit learns, and what it makes of new inputs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,10 @@ from oodit.components.representations.pretrained import Pretrained
 from oodit.components.scorers.base import ClassPrediction
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
+from oodit.data.loading import batches
 from oodit.data.readers.dispatch import open_source
-from oodit.data.schema import Prepared, Schema, prepared_chunks
+from oodit.data.schema import Explainer, Schema
 from oodit.data.source import Source
-from oodit.data.table.explanations import ColumnProfile
 from oodit.errors import InputError, warn
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor
@@ -29,9 +29,9 @@ from oodit.state import Stateful
 
 
 class Scored(NamedTuple):
-    """One chunk. `scores` has a place for each of its rows; the rest cover the readable ones."""
+    """One chunk. `scores` has a place for each of its records; the rest cover the readable ones."""
 
-    prepared: Prepared
+    batch: Batch
     scores: Array
     encodings: dict[str, Encoding]
     evidence: Array
@@ -44,7 +44,6 @@ class Model(Stateful):
     ensemble: ViewEnsemble
     fusion: Fusion
     calibration: Calibration
-    alpha: float
     seed: int
     #: Why these views, if the user did not choose them.
     choice: str | None
@@ -52,9 +51,9 @@ class Model(Stateful):
     grouped: bool
     training_digests: Array
     class_names: list[Any]
-    #: None without labels, or when a view has its own opinion of the classes.
+    #: None without labels, or when a view predicts the classes itself.
     class_predictor: ClassPredictor | None
-    explainer: ColumnProfile | None
+    explainer: Explainer | None
     examples: Examples | None
 
     def parts(self) -> list[Part]:
@@ -73,10 +72,15 @@ class Model(Stateful):
     def check_shapes(self) -> None:
         """Run one blank input through, so that arrays that do not fit together fail at the load.
         Views that wait for a backbone or for the user's objects are left out."""
-        parts = self.ensemble.representations
-        ready = {k: p for k, p in parts.items() if not (p.frozen or isinstance(p, OwnPart))}
+        ready = {
+            key: part
+            for key, part in self.ensemble.representations.items()
+            if not part.frozen and not isinstance(part, OwnPart)
+        }
         views = [
-            v for v in self.ensemble.views if v.key in ready and not isinstance(v.scorer, OwnPart)
+            view
+            for view in self.ensemble.views
+            if view.key in ready and not isinstance(view.scorer, OwnPart)
         ]
         if views:
             ensemble = ViewEnsemble(self.ensemble.features, ready, views)
@@ -87,45 +91,44 @@ class Model(Stateful):
         return open_source(data, self.schema.expected_columns())
 
     def stream(self, source: Source, shared: ScoringWarnings | None = None) -> Iterator[Scored]:
-        """For a shard, `shared` takes the cautions that would otherwise be given at the end."""
-        cautions = shared or ScoringWarnings(self.training_digests)
+        """For a shard of a source, `shared` takes the warnings that would be given at the end."""
+        warnings = shared or ScoringWarnings(self.training_digests)
         with runtime.progress(f"Scoring {source.name or 'the data'}", source.length) as advance:
-            for prepared in prepared_chunks(source, self.schema):
-                scored = self.score(prepared)
-                cautions.note(prepared.batch.values, scored.truncated)
+            for batch in batches(source, self.schema):
+                scored = self.score(batch)
+                warnings.note(batch.values, scored.truncated)
                 yield scored
-                advance(len(prepared.chunk))
+                advance(len(batch.records))
         if shared is None:
-            cautions.warn(source.title)
+            warnings.warn(source.title)
 
-    def score(self, prepared: Prepared) -> Scored:
-        scores = np.full(len(prepared.chunk), np.nan)
-        truncated = np.zeros(len(prepared.batch), bool)
-        if not len(prepared.batch):
-            return Scored(prepared, scores, {}, np.zeros((0, len(self.ensemble.views))), truncated)
-        encodings = self.ensemble.encode(prepared.batch)
+    def score(self, batch: Batch) -> Scored:
+        scores = np.full(len(batch.records), np.nan)
+        truncated = np.zeros(len(batch), bool)
+        if not len(batch):
+            return Scored(batch, scores, {}, np.zeros((0, len(self.ensemble.views))), truncated)
+        encodings = self.ensemble.encode(batch)
         evidence = self.fusion.evidence(self.ensemble.score(encodings))
-        scores[prepared.readable] = self.fusion.combine(evidence)
-        for cut in (prepared.truncated, *(encoding.truncated for encoding in encodings.values())):
-            truncated |= False if cut is None else cut
-        return Scored(prepared, scores, encodings, evidence, truncated)
+        scores[batch.rows] = self.fusion.combine(evidence)
+        for cut in (batch.truncated, *(encoding.truncated for encoding in encodings.values())):
+            if cut is not None:
+                truncated |= cut
+        return Scored(batch, scores, encodings, evidence, truncated)
 
     def scores(self, data: Any) -> Array:
-        return np.concatenate(
-            [np.zeros(0), *(part.scores for part in self.stream(self.open(data)))]
-        )
+        pieces = [scored.scores for scored in self.stream(self.open(data))]
+        return np.concatenate(pieces) if pieces else np.zeros(0)
 
     def predict_classes(self, encodings: dict[str, Encoding]) -> ClassPrediction | None:
+        views = self.ensemble.views
         if self.class_predictor is not None:
-            return self.class_predictor.predict_classes(
-                encodings[self.ensemble.views[0].key].latent
-            )
-        view = next((view for view in self.ensemble.views if view.scorer.predicts_classes), None)
+            return self.class_predictor.predict_classes(encodings[views[0].key].latent)
+        view = next((view for view in views if view.scorer.predicts_classes), None)
         if view is None or not self.class_names:
             return None
         return view.scorer.predict_classes(encodings[view.key])
 
-    def calibrated_on(self, data: Any) -> Calibration:
+    def recalibrated(self, data: Any) -> "Model":
         source = self.open(data)
         scores = self.scores(source)
         readable = scores[~np.isnan(scores)]
@@ -133,4 +136,4 @@ class Model(Stateful):
             raise InputError(f"{source.title} has no readable input to calibrate on.")
         if len(readable) < len(scores):
             warn(f"{source.title}: leaving out {len(scores) - len(readable):,} unreadable inputs.")
-        return Calibration.fit(readable, "given")
+        return replace(self, calibration=Calibration.fit(readable, "given"))

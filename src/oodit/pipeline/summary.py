@@ -3,12 +3,11 @@
 from typing import Any
 
 from oodit.components.representations.pretrained import Pretrained
-from oodit.data.table.schema import TableSchema
 from oodit.pipeline.calibration import GUARANTEES
 from oodit.pipeline.model import Model
 
 
-def summarise(model: Model, format_version: int) -> dict[str, Any]:
+def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]:
     calibration, schema = model.calibration, model.schema
     guarantee = GUARANTEES[calibration.method]
     if model.grouped and calibration.method != "given":
@@ -25,9 +24,9 @@ def summarise(model: Model, format_version: int) -> dict[str, Any]:
         "n_calibration": len(calibration),
         "calibration": calibration.method,
         "guarantee": guarantee,
-        "alpha": model.alpha,
+        "alpha": alpha,
         "smallest_p_value": 1 / (len(calibration) + 1),
-        "false_alarm_range": list(calibration.false_alarm_range(model.alpha)),
+        "false_alarm_range": list(calibration.false_alarm_range(alpha)),
         "backbones": [
             {"location": part.location, "revision": part.revision, "fingerprint": part.fingerprint}
             for part in model.parts()
@@ -35,10 +34,7 @@ def summarise(model: Model, format_version: int) -> dict[str, Any]:
         ],
         "reveals": _reveals(model),
     }
-    if isinstance(schema, TableSchema):
-        summary["columns"] = {column.name: column.type for column in schema.columns}
-        summary["left_out"] = schema.left_out
-    return summary
+    return summary | schema.summary()
 
 
 def _reveals(model: Model) -> list[str]:
@@ -58,6 +54,4 @@ def _reveals(model: Model) -> list[str]:
         found.append(
             f"{count} small training examples, for reports (--no-examples leaves them out)"
         )
-    if isinstance(model.schema, TableSchema):
-        found.append("every category, and the range of every column")
-    return [*found, "statistics and weights learnt from the data"]
+    return [*found, *model.schema.reveals(), "statistics and weights learnt from the data"]

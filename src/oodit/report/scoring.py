@@ -1,21 +1,20 @@
 """The report on a batch of scored inputs. Its size does not grow with the batch."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.data.batch import Batch
 from oodit.data.cells import as_text
-from oodit.data.image.decoding import as_images
-from oodit.data.previews import data_url, previews, revisit, stretched
-from oodit.data.source import Source
+from oodit.data.loading import read_again
 from oodit.detector import Detector
 from oodit.pipeline import results
-from oodit.pipeline.calibration import Calibration
+from oodit.pipeline.calibration import Calibration, is_flagged
 from oodit.pipeline.model import Model, Scored
 from oodit.pipeline.results import Findings
+from oodit.pipeline.stream import ResultStream
 from oodit.report.page import Report
 
 _STRANGEST, _UNREADABLE, _POINTS, _NEAREST = 24, 50, 1500, 3
@@ -27,22 +26,30 @@ _SHIFT_P_VALUE, _SHIFT_SIZE = 0.01, 0.02
 def score_report(
     detector: Detector, X: Any, alpha: float | None = None, fdr: float | None = None
 ) -> Report:
-    """Score `X` and describe it: how many were flagged, whether it has shifted, what is
-    strangest."""
-    with detector._running():
-        model = detector._fitted
-        rate, collector = results.chosen_rate(model, alpha, fdr), Collector(model, [model.open(X)])
-        for _ in collector.watching(results.findings(model, collector.sources, rate)):
-            pass
-        return collector.report(rate, fdr is not None)
+    """Score `X` and describe it: how many were flagged, whether it has shifted, what is strangest.
+
+    Args:
+        detector: A fitted detector.
+        X: New inputs, in any form that `Detector.inspect` takes.
+        alpha: As for `Detector.inspect`.
+        fdr: As for `Detector.inspect`.
+    """
+    stream = detector.inspect_batches(X, alpha=alpha, fdr=fdr)
+    collector = Collector(stream)
+    for _ in stream:
+        pass
+    return collector.report()
 
 
 class Collector:
-    """Watches findings go by, and keeps counts and a bounded sample."""
+    """Watches a stream's findings go by, and keeps counts and a bounded sample."""
 
-    def __init__(self, model: Model, sources: Sequence[Source]) -> None:
-        self.model, self.sources = model, sources
-        self.tally = model.calibration.tally(np.zeros(0))
+    def __init__(self, stream: ResultStream) -> None:
+        stream.observers.append(self._add)
+        self.stream = stream
+        self.model = stream.model
+        self.sources = stream.sources
+        self.tally = self.model.calibration.tally(np.zeros(0))
         self.doubted = self.tally.copy()
         self.read: Counter[str] = Counter()
         self.unreadable: list[dict[str, str]] = []
@@ -53,13 +60,10 @@ class Collector:
         }
         self._random = np.random.default_rng(0)
 
-    def watching(self, found: Iterable[Findings]) -> Iterator[Findings]:
-        for piece in found:
-            self._add(piece)
-            yield piece
-
     def _add(self, piece: Findings) -> None:
-        count, name, tally = len(piece["score"]), piece["source"][0], self.model.calibration.tally
+        count = len(piece["score"])
+        name = piece["source"][0]
+        tally = self.model.calibration.tally
         self.tally += tally(piece["p_value"])
         self.doubted += tally(piece["p_value"][piece["doubt"] != ""])
         unreadable = np.isnan(piece["score"])
@@ -73,8 +77,12 @@ class Collector:
         self.sample = _highest([self.sample, readable], "draw", _POINTS)
         self.read[name] += count
 
-    def report(self, rate: float, fdr: bool) -> Report:
+    def report(self) -> Report:
+        """Once the stream has ended."""
         model, calibration = self.model, self.model.calibration
+        rate, fdr = self.stream.rate, self.stream.is_fdr
+        with self.stream.running():
+            cards = self._cards()
         cutoff = calibration.fdr_cutoff(self.tally, rate) if fdr else rate
         readable = int(self.tally.sum())
         stops = [
@@ -86,7 +94,7 @@ class Collector:
             [self.sample[key] for key in ("epistemic", "aleatoric", "p_value")]
         )
         unsure = unsure[np.isfinite(unsure).all(axis=1)]
-        deciles = np.minimum(np.ceil(calibration.levels * 20 - 1e-9).astype(int) - 1, 19)
+        bins = np.minimum(np.ceil(calibration.levels * 20 - 1e-9).astype(int) - 1, 19)
         data = {
             "headline": f"{now['flagged']:,} of {readable:,} inputs are flagged as unknown",
             "advice": [_on_chance(now, rate, fdr), _on_shift(shift)],
@@ -100,20 +108,21 @@ class Collector:
             "views": [view.name for view in model.ensemble.views],
             "n_calibration": len(calibration),
             "n_examples": len(model.examples.previews) if model.examples else 0,
-            "strangest": self._cards(),
+            "strangest": cards,
             "unreadable": self.unreadable,
         }
         charts = {
+            "preview_style": model.schema.preview_style,
             "stops": stops,
             "start": stops.index(now),
-            "p_values": (np.bincount(deciles, self.tally, 20) / max(readable, 1)).tolist(),
-            "even": (np.bincount(deciles, minlength=20) / len(deciles)).tolist(),
+            "p_values": (np.bincount(bins, self.tally, 20) / max(readable, 1)).tolist(),
+            "even": (np.bincount(bins, minlength=20) / len(bins)).tolist(),
             "uncertainty": unsure.tolist(),
         }
         return Report("scores.html", data, charts)
 
     def _at(self, alpha: float) -> dict[str, Any]:
-        within = self.model.calibration.levels <= alpha
+        within = is_flagged(self.model.calibration.levels, alpha)
         return {
             "alpha": alpha,
             "flagged": int(self.tally[within].sum()),
@@ -127,11 +136,10 @@ class Collector:
         for name, row in zip(self.strangest["source"], self.strangest["row"], strict=True):
             wanted[name].append(row)
         for source in {source.name: source for source in self.sources}.values():
-            for _, prepared in revisit(
-                source, self.model.schema, np.array(wanted[source.name], int)
-            ):
-                if len(prepared.batch):
-                    cards += _describe(self.model, self.model.score(prepared), source.name)
+            rows = np.array(wanted[source.name], int)
+            for _, batch in read_again(source, self.model.schema, rows):
+                if len(batch):
+                    cards += _describe(self.model, self.model.score(batch), source.name)
         return sorted(cards, key=lambda card: -card["score"])
 
 
@@ -142,12 +150,11 @@ def _highest(pieces: list[Findings], key: str, count: int) -> dict[str, Array]:
 
 
 def _describe(model: Model, scored: Scored, source: str) -> list[dict[str, Any]]:
-    found, rows = results.examine(model, scored, source, rate=1.0), scored.prepared.readable
+    found = results.examine(model, scored, source, rate=1.0)
+    batch, rows = scored.batch, scored.batch.rows
     latent = scored.encodings[model.ensemble.views[0].key].latent
     nearest = model.examples.nearest(latent, _NEAREST) if model.examples else [[]] * len(rows)
-    shown = zip(
-        rows, previews(model.schema, scored.prepared), nearest, _decoded(model, scored), strict=True
-    )
+    shown = zip(rows, model.schema.previews(batch), nearest, _decoded(model, batch), strict=True)
     return [
         {
             "id": as_text(found["id"][row]),
@@ -165,23 +172,13 @@ def _describe(model: Model, scored: Scored, source: str) -> list[dict[str, Any]]
     ]
 
 
-def _decoded(model: Model, scored: Scored) -> list[list[str]]:
-    """For each image, its reconstruction and its error map, if a view has a decoder."""
-    batch = scored.prepared.batch
-    decoders = [
-        part for part in model.ensemble.representations.values() if "reconstruction" in part.gives
-    ]
-    if model.schema.kind != "images" or not decoders:
+def _decoded(model: Model, batch: Batch) -> list[list[str]]:
+    parts = model.ensemble.representations.values()
+    decoders = [part for part in parts if "reconstruction" in part.gives]
+    if not decoders:
         return [[]] * len(batch)
-    decoded = max(decoders, key=lambda part: part.slow).reconstruct(batch)
-    error = np.abs(decoded - batch.values).mean(axis=1, keepdims=True)
-    heat = error / np.maximum(error.max(axis=(1, 2, 3), keepdims=True), 1e-12)
-    glowing = np.clip(3 * heat - np.arange(3)[:, None, None], 0, 1)  # black, red, yellow, white
-    plain = getattr(model.schema, "unit_range", False) and decoded.shape[1] in (1, 3)
-    pictures = zip(
-        as_images(decoded) if plain else stretched(decoded), as_images(glowing), strict=True
-    )
-    return [[data_url(picture) for picture in pair] for pair in pictures]
+    best = max(decoders, key=lambda part: part.slow)  # a network's rather than a linear one
+    return model.schema.reconstruction_previews(batch, best.reconstruct)
 
 
 def _shift(calibration: Calibration, tally: Array) -> dict[str, Any]:

@@ -6,8 +6,10 @@ from typing import ClassVar
 
 from oodit.arrays import Array
 from oodit.components.part import Part
-from oodit.data.batch import Batch, GraphBatch, Kind
+from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding, GraphEncoding
+from oodit.data.schema import Schema
+from oodit.numerics.geometry.scaling import Scaling
 
 
 @dataclass(eq=False)
@@ -34,8 +36,15 @@ class Representation(Part):
         """The decoded inputs, shaped as `batch.values`. Only if it gives "reconstruction"."""
         raise NotImplementedError
 
-    def adopt(self, kind: Kind) -> None:
-        """Get ready for that kind of data, or raise InputError. Called once, before the rest."""
+    def adopt(self, schema: Schema) -> None:
+        """Get ready for that data, or raise InputError. Called once, before the rest."""
+
+    def load(self) -> None:
+        """Load a network that it only names, or raise InputError. `encode` does so if need be."""
+
+    def scaling(self) -> Scaling | None:
+        """Of the training values, if it standardises them."""
+        return None
 
     def distinguish_from(self, others: list["Representation"]) -> None:
         """Take another `spec` if one of `others`, which has another identity, goes by the same."""

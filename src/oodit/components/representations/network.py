@@ -10,8 +10,9 @@ from torch.nn import functional
 from oodit.arrays import Array
 from oodit.components.options import option
 from oodit.components.representations.trained import Trained
-from oodit.data.batch import Batch, GraphBatch, Kind
+from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import GraphEncoding
+from oodit.data.schema import Schema
 from oodit.errors import InputError
 from oodit.numerics.graphs.builder import DOUBLE, FLOAT
 from oodit.numerics.graphs.networks import run_layer
@@ -43,9 +44,11 @@ class Network(Trained):
         None, "a cnn's channels and pools, as in [16,pool,32,pool]", 1, 2048
     )
 
-    def adopt(self, kind: Kind) -> None:
-        if self.architecture == "cnn" and kind != "images":
-            raise InputError(f"{self.spec}: a cnn needs images, not {kind}. Use architecture=mlp.")
+    def adopt(self, schema: Schema) -> None:
+        if self.architecture == "cnn" and schema.blank().ndim != 4:
+            raise InputError(
+                f"{self.spec}: a cnn needs images, not {schema.describe()}. Use architecture=mlp."
+            )
 
     def layout(self) -> Layout:
         size, paper = math.prod(self.shape), self.recipe == "paper"

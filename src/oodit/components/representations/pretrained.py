@@ -5,16 +5,14 @@ from typing import Any, Literal
 
 from oodit.components.options import option
 from oodit.components.representations.base import Representation
-from oodit.data.batch import Batch, GraphBatch, Kind
+from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding, GraphEncoding
+from oodit.data.kinds import KINDS
+from oodit.data.schema import Schema
 from oodit.errors import InputError
-from oodit.numerics.backbones.base import Backbone
+from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
 from oodit.state import fitted
 
-DEFAULT_BACKBONES = {
-    "images": "facebook/dinov2-small",
-    "text": "sentence-transformers/all-MiniLM-L6-v2",
-}
 #: transformers changes global settings while it loads a model, so threads take turns.
 _opening = threading.Lock()
 
@@ -38,63 +36,67 @@ class Pretrained(Representation):
         "unit", "what an .onnx file takes: 0 to 1, or ImageNet's standardisation"
     )
 
-    kind: Kind = fitted()
+    kind: str = fitted()
     #: A hub name or an absolute path.
     location: str = fitted()
     revision: str | None = fitted()
     fingerprint: str = fitted()
 
-    def adopt(self, kind: Kind) -> None:
-        name = self.backbone or DEFAULT_BACKBONES.get(kind, "")
-        if kind not in DEFAULT_BACKBONES and not (kind == "vectors" and _is_onnx(name)):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._network: Backbone | None = None
+
+    def adopt(self, schema: Schema) -> None:
+        name = self.backbone or schema.usual_backbone
+        if name is None or not schema.takes_backbone(name):
             raise InputError(
-                f"pretrained takes images or text (or vectors, through an .onnx file), not {kind}. "
-                "Use raw, pca or autoencoder."
+                "pretrained takes images or text (or vectors, through an .onnx file), not "
+                f"{schema.describe()}. Use raw, pca or autoencoder."
             )
-        self.kind = kind
+        self.kind = schema.kind
         self.move_to(name)
 
     def move_to(self, name: str) -> None:
         path = Path(name).expanduser()
-        local = path.exists() or _is_onnx(name) or name.startswith((".", "~"))
+        local = path.exists() or is_onnx(name) or name.startswith((".", "~"))
         self.location = str(path.resolve()) if local else name
 
-    @property
-    def network(self) -> Backbone:
-        if "_network" not in vars(self):
-            with _opening:
-                self._network: Backbone = vars(self).get("_network") or self._checked(self._open())
-        return self._network
+    def load(self) -> None:
+        """The first load fixes the weights' fingerprint, and later ones are held to it."""
+        if self._network is not None:
+            return
+        with _opening:
+            if self._network is None:
+                self._pin(self._open())
 
-    def _checked(self, found: Backbone) -> Backbone:
+    def _pin(self, found: Backbone) -> None:
         if self.fingerprint not in (None, found.fingerprint):
             raise InputError(
                 f"The weights in {self.location} are not those that the model was fitted with. "
                 "Point --backbone at the original ones, or fit again."
             )
-        self.fingerprint, self.revision = found.fingerprint, found.revision
-        return found
+        self.fingerprint = found.fingerprint
+        self.revision = found.revision
+        self._network = found
 
     def _open(self) -> Backbone:
-        if _is_onnx(self.location):
-            from oodit.numerics.backbones.onnx_file import OnnxModel
+        spec = BackboneSpec(self.location, self.revision, self.crop, self.pixels == "imagenet")
+        return KINDS[self.kind].open_backbone(spec)
 
-            return OnnxModel(Path(self.location), self.kind, self.pixels == "imagenet")
-        if self.kind == "text":
-            from oodit.numerics.backbones.hub_text import HubTextModel
-
-            return HubTextModel(self.location, self.revision)
-        from oodit.numerics.backbones.hub_images import HubImageModel
-
-        return HubImageModel(self.location, self.revision, self.crop)
+    @property
+    def network(self) -> Backbone:
+        assert self._network is not None, "call load first"
+        return self._network
 
     def encode(self, batch: Batch) -> Encoding:
-        return self.network.embed(batch)
+        self.load()
+        return Encoding(**self.network.embed(batch.originals, batch.values))
 
     def encode_graph(self, batch: GraphBatch) -> GraphEncoding:
         from oodit.numerics.backbones.hub_images import HubImageModel
         from oodit.numerics.graphs.backbone import run_backbone
 
+        self.load()
         if not isinstance(self.network, HubImageModel) or batch.originals is None:
             raise InputError(f"Cannot export pretrained, with the ONNX backbone {self.location}.")
         return GraphEncoding(*run_backbone(self.network, batch.originals, batch.original_shape))
@@ -104,8 +106,4 @@ class Pretrained(Representation):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle, like a model file, names the backbone instead of holding it."""
-        return {name: value for name, value in vars(self).items() if name != "_network"}
-
-
-def _is_onnx(name: str) -> bool:
-    return name.lower().endswith(".onnx")
+        return vars(self) | {"_network": None}

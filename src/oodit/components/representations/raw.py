@@ -7,7 +7,7 @@ from oodit.components.options import option
 from oodit.components.representations.base import Representation
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding, GraphEncoding
-from oodit.numerics.geometry.scaling import as_latent, column_scales
+from oodit.numerics.geometry.scaling import Scaling, as_latent, column_scales
 from oodit.numerics.graphs import geometry as graphs
 from oodit.numerics.graphs.builder import Value
 from oodit.state import fitted
@@ -29,6 +29,11 @@ class Raw(Representation):
         if self.standardise:
             self.centre = batch.flat.mean(axis=0, dtype=np.float64)
             self.scale = column_scales(batch.flat)
+
+    def scaling(self) -> Scaling | None:
+        if self.centre is None or self.scale is None:
+            return None
+        return Scaling(self.centre, self.scale)
 
     def columns(self, batch: Batch) -> Array:
         if self.centre is None or self.scale is None:

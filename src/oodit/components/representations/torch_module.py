@@ -8,17 +8,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from oodit import runtime
 from oodit.components.representations.base import Representation
 from oodit.components.spec import format_part
-from oodit.data.batch import Batch, Kind
+from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
-from oodit.data.image.decoding import as_images, unit_pixels
+from oodit.data.kinds import KINDS
+from oodit.data.schema import Schema
 from oodit.errors import InputError, suggest
+from oodit.numerics.pooling import mean_pooled
 
 # A module's mode and hooks are shared by all its callers, so one borrows it at a time.
 _BORROWING = threading.RLock()
@@ -46,7 +47,7 @@ class TorchModule(Representation):
     #: `module`, or `module2` for the second of two that would otherwise go by one name.
     title: str
     has_transform: bool
-    kind: Kind | None
+    kind: str | None
     fingerprint: str | None
 
     def __init__(
@@ -89,10 +90,10 @@ class TorchModule(Representation):
     def as_given(self) -> Self:
         return self
 
-    def adopt(self, kind: Kind) -> None:
-        if kind == "text" and self.transform is None:
-            raise InputError("For text, give TorchModule a transform from a string to a tensor.")
-        self.kind, self.fingerprint = kind, _fingerprint(self.model)
+    def adopt(self, schema: Schema) -> None:
+        schema.check_transform(self.transform)
+        self.kind = schema.kind
+        self.fingerprint = _fingerprint(self.model)
 
     def distinguish_from(self, others: list[Representation]) -> None:
         alike = sum(
@@ -168,26 +169,17 @@ class TorchModule(Representation):
 
     def _pooled(self, features: Tensor) -> Tensor:
         """A copy, since the next layer may work in place."""
-        features = features.float()
-        if features.ndim <= 2:
-            return features.reshape(len(features), -1).clone()
         parts = list(self.model.modules())
-        convolved = any(isinstance(part, nn.Conv1d) for part in parts) and not any(
-            isinstance(part, nn.LayerNorm | nn.RNNBase) for part in parts
-        )
-        return features.flatten(2).mean(2) if features.ndim > 3 or convolved else features.mean(1)
+        convolved = any(isinstance(part, nn.Conv1d) for part in parts)
+        has_tokens = any(isinstance(part, nn.LayerNorm | nn.RNNBase) for part in parts)
+        return mean_pooled(features.float(), channels_first=convolved and not has_tokens).clone()
 
     def _inputs(self, originals: Any) -> Tensor:
-        listed = isinstance(originals, list)
-        pictures = self.kind == "images" and (listed or originals.dtype == np.uint8)
-        if self.transform is not None:
-            items = as_images(originals) if pictures else originals
-            inputs = torch.stack([torch.as_tensor(self.transform(item)) for item in items])
-        elif listed and len({(image.size, image.mode) for image in originals}) > 1:
-            raise InputError("These images differ in size or colour. Give TorchModule a transform.")
+        given = KINDS[str(self.kind)].module_inputs(originals, self.transform)
+        if isinstance(given, list):
+            inputs = torch.stack([torch.as_tensor(item) for item in given])
         else:
-            array = np.stack([np.asarray(image) for image in originals]) if listed else originals
-            inputs = torch.tensor(unit_pixels(array) if pictures else np.ascontiguousarray(array))
+            inputs = torch.tensor(given)
         tensors = itertools.chain(self.model.parameters(), self.model.buffers())
         like = next((tensor for tensor in tensors if tensor.is_floating_point()), torch.zeros(0))
         indices = not inputs.is_floating_point() and any(

@@ -1,22 +1,18 @@
-"""Decoding any image to upright 8-bit grey or RGB, and moving between images and arrays."""
+"""Decoding any image to upright 8-bit grey or RGB."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from os import PathLike
 from typing import Any, NamedTuple
 
-import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from oodit import runtime
-from oodit.arrays import Array
 from oodit.data import limits
-from oodit.errors import InputError
+from oodit.numerics.pixels import GREY_MODES, eight_bit
 
-Picture = Image.Image | PathLike[str]
+ImageOrPath = Image.Image | PathLike[str]
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
-_GREY_MODES = ("1", "L", "LA", "La", "I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 #: No representation looks at more detail than this, so larger photos are reduced as they decode.
 _ENOUGH_SIDE = 512
 _LONGEST_ASPECT = 20
@@ -28,35 +24,34 @@ class Header(NamedTuple):
     grey: bool
 
 
-def _open(picture: Picture) -> Image.Image:
-    given = isinstance(picture, Image.Image)
-    image = picture if isinstance(picture, Image.Image) else Image.open(picture, formats=_FORMATS)
+def _open(given: ImageOrPath) -> Image.Image:
+    image = given if isinstance(given, Image.Image) else Image.open(given, formats=_FORMATS)
     if image.width * image.height > limits.IMAGE_PIXELS:
-        if not given:
+        if image is not given:
             image.close()
         raise Image.DecompressionBombError
     return image
 
 
-def _header(picture: Picture) -> Header:
-    image = _open(picture)
+def _header(given: ImageOrPath) -> Header:
+    image = _open(given)
     # Asking a PNG for its EXIF would decode it; `info` holds what came before the pixels.
     known = image.format != "PNG" or "exif" in image.info
     turned = known and image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
     width, height = image.size[::-1] if turned and image.format != "TIFF" else image.size
-    if image is not picture:
+    if image is not given:
         image.close()
-    return Header(width, height, image.mode in _GREY_MODES)
+    return Header(width, height, image.mode in GREY_MODES)
 
 
-def _decode(picture: Picture) -> Image.Image:
-    opened = _open(picture)
+def _decode(given: ImageOrPath) -> Image.Image:
+    opened = _open(given)
     try:
-        if opened is not picture:
+        if opened is not given:
             opened.draft(None, (_ENOUGH_SIDE, _ENOUGH_SIDE))
-        image = _eight_bit(ImageOps.exif_transpose(opened))
+        image = eight_bit(ImageOps.exif_transpose(opened))
     finally:
-        if opened is not picture:
+        if opened is not given:
             opened.close()
     if (factor := min(image.size) // _ENOUGH_SIDE) > 1:
         image = image.reduce(factor)
@@ -67,21 +62,10 @@ def _decode(picture: Picture) -> Image.Image:
     return image
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    mode = "L" if image.mode in _GREY_MODES else "RGB"
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255
-        shares = np.asarray(image) / (1 if image.mode == "F" else 65535)
-        return Image.fromarray(_to_bytes(np.nan_to_num(shares)))
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    return image if image.mode == mode else image.convert(mode)
-
-
-def _each(work: Any, pictures: Sequence[Picture]) -> list[Any]:
-    def attempt(picture: Picture) -> Any:
+def _each(work: Any, images: Sequence[ImageOrPath]) -> list[Any]:
+    def attempt(given: ImageOrPath) -> Any:
         try:
-            return work(picture)
+            return work(given)
         except Image.DecompressionBombError:
             return f"the image has more than the limit of {limits.IMAGE_PIXELS:,} pixels"
         except UnidentifiedImageError:
@@ -89,73 +73,14 @@ def _each(work: Any, pictures: Sequence[Picture]) -> list[Any]:
         except Exception as error:  # decoders raise many types; one file must not end a run
             return f"the image cannot be decoded: {getattr(error, 'strerror', None) or error}"
 
-    return runtime.in_threads(attempt, pictures)
+    return runtime.in_threads(attempt, images)
 
 
-def read_headers(pictures: Sequence[Picture]) -> list[Header]:
+def read_headers(images: Sequence[ImageOrPath]) -> list[Header]:
     """Of those that have one."""
-    return [header for header in _each(_header, pictures) if isinstance(header, Header)]
+    return [header for header in _each(_header, images) if isinstance(header, Header)]
 
 
-def decode_all(pictures: Sequence[Picture]) -> list[Image.Image | str]:
+def decode_all(images: Sequence[ImageOrPath]) -> list[Image.Image | str]:
     """Each image, or the reason why it is unreadable."""
-    return _each(_decode, pictures)
-
-
-def channels_first(images: Array) -> Array:
-    """(images, channels, height, width), from that, channels last, or no channel axis."""
-    if images.ndim == 3:
-        return images[:, None]
-    _, first, middle, last = images.shape
-    if (first in (1, 3, 4)) != (last in (1, 3, 4)):
-        is_last = last in (1, 3, 4)
-    else:
-        is_last = last < first or (first == middle and middle != last)
-    return np.moveaxis(images, 3, 1) if is_last else images
-
-
-def full_scale(dtype: np.dtype[Any]) -> int:
-    """The value of white. It follows the type alone, never a batch's range."""
-    return 1 if dtype.kind in "bf" else 65535 if dtype.itemsize == 2 else 255
-
-
-def unit_pixels(images: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return channels_first(images).astype(np.float32) / np.float32(full_scale(images.dtype))
-
-
-@lru_cache(maxsize=64)
-def averaging_matrix(before: int, after: int) -> Array:
-    """(after, before): each new pixel is the mean of the stretch of old ones that it covers."""
-    edges, old = np.linspace(0, before, after + 1)[:, None], np.arange(before)
-    overlap = np.clip(np.minimum(edges[1:], old + 1) - np.maximum(edges[:-1], old), 0, None)
-    matrix: Array = (overlap * after / before).astype(np.float32)
-    return matrix
-
-
-def resized(pixels: Array, height: int, width: int) -> Array:
-    if pixels.shape[-2:] == (height, width):
-        return pixels
-    rows, columns = (
-        averaging_matrix(pixels.shape[-2], height),
-        averaging_matrix(pixels.shape[-1], width),
-    )
-    small: Array = rows @ np.ascontiguousarray(pixels) @ columns.T
-    # Rounding must not lift white above 1, which would pass for another scale.
-    np.minimum(small, pixels.max(axis=(-2, -1), keepdims=True), out=small)
-    return small
-
-
-def as_images(originals: Sequence[Any] | Array) -> list[Image.Image]:
-    """Decoded images as they are, and arrays as the 8-bit images that they show."""
-    if not isinstance(originals, np.ndarray):
-        return list(originals)
-    pixels = np.moveaxis(_to_bytes(unit_pixels(originals)), 1, 3)
-    if pixels.shape[3] not in (1, 3, 4):
-        raise InputError(f"Images of {pixels.shape[3]} channels cannot be seen as photos.")
-    return [_eight_bit(Image.fromarray(p[..., 0] if p.shape[2] == 1 else p)) for p in pixels]
-
-
-def _to_bytes(shares: Array) -> Array:
-    levels: Array = np.rint(np.clip(shares, 0, 1) * 255).astype(np.uint8)
-    return levels
+    return _each(_decode, images)

@@ -16,7 +16,8 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.data import limits
-from oodit.data.source import rows_per_chunk
+from oodit.data.readers.memory import array_kind, memory_source
+from oodit.data.source import Records, Source, rows_per_chunk
 from oodit.errors import InputError
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -135,3 +136,21 @@ def _open_npz(path: Path, member: str) -> tuple[ArrayFile, ArrayFile | None]:
     if member not in names:
         return array(next(iter(names))), None
     return array(member), array("y") if member == "x" and "y" in names else None
+
+
+def array_source(name: str, array: ArrayFile, label_file: ArrayFile | None) -> Source:
+    rows, template = array.template()
+    if template.ndim == 1 and template.dtype.kind == "U":
+        return Source(name, "text", memory_source(array.whole()).chunks, rows)
+
+    def chunks() -> Iterator[Records]:
+        labels, start = None if label_file is None else label_file.whole(), 0
+        if labels is not None and len(labels) != rows:
+            raise InputError(f"{name} has {rows:,} rows in x, but {len(labels):,} in y.")
+        for block in array.blocks():
+            yield Records(
+                block, labels=None if labels is None else labels[start : start + len(block)]
+            )
+            start += len(block)
+
+    return Source(name, array_kind(template, rows, name), chunks, rows)

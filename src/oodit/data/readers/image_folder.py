@@ -7,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from oodit.data.source import Records, Source
+from oodit.data.source import IMAGES_PER_CHUNK, Records, Source
 from oodit.errors import InputError
 
 # HEIC cannot be decoded. It is listed so that such a photo gets an unreadable row, not silence.
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic"}
 )
-IMAGES_PER_CHUNK = 32
 
 
 def folder_source(name: str, path: Path) -> Source:

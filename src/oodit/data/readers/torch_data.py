@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch.utils import data as torch_data
 
-from oodit.data.readers.dispatch import as_numpy, memory_source
+from oodit.data.readers.memory import as_numpy, memory_source
 from oodit.data.source import Records, Source
 from oodit.errors import InputError
 
@@ -34,7 +34,7 @@ def loader_source(data: Any) -> Source:
         sources = map(_batch_source, kept if once else loader)
         return itertools.chain.from_iterable(source.chunks() for source in sources)
 
-    return Source("", _batch_source(first).kind, chunks)
+    return Source("", _batch_source(first).holds, chunks)
 
 
 def _in_order(loader: Any) -> Any:

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.data.batch import Batch
 from oodit.data.cells import as_text
+from oodit.data.schema import Explainer
+from oodit.data.source import pick
 from oodit.data.table.columns import UNSEEN, Column
-from oodit.state import Stateful
 
 _NAMED = 3
 _RARE = 0.01
@@ -20,7 +22,7 @@ _LEVELS = 8
 
 
 @dataclass(eq=False)
-class ColumnProfile(Stateful):
+class ColumnProfile(Explainer):
     """What the known rows look like. It words reasons, and has no part in any score."""
 
     columns: list[Column]
@@ -74,8 +76,9 @@ class ColumnProfile(Stateful):
         cells = values[:, places]
         return np.asarray(np.where(codes < 0, cells / self.spread[places], 2.0 * (cells == codes)))
 
-    def reasons(self, rows: Array, cells: dict[str, Array]) -> list[str]:
-        """`rows` are the prepared form of `cells`."""
+    def reasons(self, batch: Batch) -> list[str]:
+        rows = batch.values
+        cells = pick(batch.records.items, batch.rows)
         unusual = ~((rows >= self.ranges[:, 1]) & (rows <= self.ranges[:, 2]))
         each = zip(rows.tolist(), unusual, self._combinations(rows), strict=True)
         return [

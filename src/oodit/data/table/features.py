@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.numerics.geometry.scaling import as_latent, column_scales
-from oodit.state import Stateful
+from oodit.data.schema import Features
+from oodit.numerics.geometry.scaling import Scaling, as_latent, column_scales
 
 #: A column's commonest categories get an axis each. The others share one.
 _OWN_AXES = 32
@@ -18,7 +18,7 @@ _LONG_TAIL = 0.02
 
 
 @dataclass(eq=False)
-class TableFeatures(Stateful):
+class TableFeatures(Features):
     """The features, in order: each varying number in standard deviations; a mark for each number
     that was ever missing; the categories; one count of things that the training rows never did.
 
@@ -78,6 +78,9 @@ class TableFeatures(Stateful):
     def needs_float64(self) -> Array:
         """Whether float32 would blur each ordered column."""
         return np.asarray((self.scale > 0) & (1e3 * self.scale < np.abs(self.centre)))
+
+    def scaling(self) -> Scaling:
+        return Scaling(self.centre, self.scale)
 
     def apply(self, values: Array) -> Array:
         numbers = values[:, self.ordered]

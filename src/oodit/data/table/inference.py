@@ -34,6 +34,8 @@ def infer_column(name: str, cells: Array, decimal: str | None, keep: bool) -> Co
         sample = list(present[~map_distinct(present, is_missing, bool)])
     if not sample:
         return "empty"
+    if any(map(_has_no_text, sample)):
+        return "Python objects, which have no value to read"
     # Most, not all: a stray word does not change what a column is.
     most = 0.8 * len(sample)
     if sum(map(looks_like_date, sample)) >= most:
@@ -49,6 +51,11 @@ def infer_column(name: str, cells: Array, decimal: str | None, keep: bool) -> Co
     values = column.read(cells, decimal)
     values = values[np.isfinite(values)].clip(-LARGEST, LARGEST)
     return (None if keep else _why_not_a_measure(column, values)) or column
+
+
+def _has_no_text(cell: object) -> bool:
+    """Such an object prints as its address in memory, which no two runs share."""
+    return not isinstance(cell, str) and re.search(r" at 0x[0-9a-fA-F]+>", str(cell)) is not None
 
 
 def _are_numbers(sample: Array, decimal: str | None, most: float) -> bool:

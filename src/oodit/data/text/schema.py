@@ -1,33 +1,32 @@
 """Inputs that are texts."""
 
-import itertools
+import os
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 
 from oodit.arrays import Array
 from oodit.data import limits
+from oodit.data.batch import Batch, GraphBatch
 from oodit.data.cells import is_missing
-from oodit.data.readers.text_decoding import open_text
+from oodit.data.previews import Preview, shortened
 from oodit.data.roles import Roles, find_column
-from oodit.data.schema import Prepared, Schema
+from oodit.data.schema import Features, Schema, Transform
 from oodit.data.source import Records, Source
+from oodit.data.text.shifts import shifted_texts
+from oodit.errors import InputError
+from oodit.numerics.backbones.base import Backbone, BackboneSpec
+from oodit.numerics.graphs.builder import (
+    Graph,
+)
 
-TEXTS_PER_CHUNK = 2048
-_HASHED_WIDTH, _HASHED_CHARACTERS = 512, 5000
-
-
-def lines_source(name: str, path: Path) -> Source:
-    def chunks() -> Iterator[Records]:
-        with open_text(path) as lines:
-            while block := list(itertools.islice(lines, TEXTS_PER_CHUNK)):
-                yield Records([line.removesuffix("\n") for line in block])
-
-    return Source(name, "text", chunks)
+_HASHED_WIDTH = 512
+_HASHED_CHARACTERS = 5000
+_CHARACTERS_SHOWN = 240
 
 
 @dataclass(eq=False)
@@ -35,10 +34,15 @@ class TextSchema(Schema):
     """`Batch.values` are hashed character trigrams, which let any representation read text."""
 
     kind = "text"
+    usual_backbone = "sentence-transformers/all-MiniLM-L6-v2"
 
     #: Where the text is in a table, if the fit read one.
     column: str | None
     roles: Roles
+
+    @classmethod
+    def fit(cls, source: Source) -> Self:
+        return cls(None, Roles())
 
     def describe(self) -> str:
         return "text" if self.column is None else f"text, from the column {self.column!r}"
@@ -50,7 +54,7 @@ class TextSchema(Schema):
         return self.roles.id
 
     def adapt(self, source: Source) -> Source:
-        if source.kind != "table":
+        if source.holds != "table":
             return super().adapt(source)
 
         def chunks() -> Iterator[Records]:
@@ -59,23 +63,55 @@ class TextSchema(Schema):
                 texts = chunk.items[find_column(chunk.items, self.column or only, source.title)]
                 yield replace(self.roles.apply(chunk, source.title), items=list(texts))
 
-        return replace(source, kind="text", chunks=chunks)
+        return replace(source, holds="text", chunks=chunks)
 
-    def prepare(self, chunk: Records) -> Prepared:
+    def prepare(self, records: Records) -> Batch:
         from sklearn.feature_extraction.text import HashingVectorizer
 
-        texts = [_clean(item) for item in chunk.items]
+        texts = [_clean(item) for item in records.items]
         too_long = f"the text is longer than the limit of {limits.TEXT_CHARACTERS:,} characters"
         problems = {row: too_long for row, text in enumerate(texts) if text is None}
         hasher = HashingVectorizer(
             analyzer="char_wb", ngram_range=(3, 3), n_features=_HASHED_WIDTH, dtype=np.float32
         )
         values = hasher.transform([(text or "")[:_HASHED_CHARACTERS] for text in texts]).toarray()
-        prepared = Prepared.of(chunk, values, texts, problems)
-        prepared.truncated = np.array(
-            [len(t) > _HASHED_CHARACTERS for t in prepared.batch.originals]
-        )
-        return prepared
+        batch = Batch.of(records.with_problems(problems), values, texts)
+        batch.truncated = np.array([len(t) > _HASHED_CHARACTERS for t in batch.originals], bool)
+        return batch
+
+    def is_whole_set(self, item: Any) -> bool:
+        if isinstance(item, str):
+            return os.path.isfile(item)
+        return isinstance(item, os.PathLike) or len(getattr(item, "shape", ())) in (1, 2)
+
+    @classmethod
+    def takes_backbone(cls, location: str) -> bool:
+        return True
+
+    @classmethod
+    def open_backbone(cls, spec: BackboneSpec) -> Backbone:
+        if spec.is_onnx:
+            raise InputError(
+                f"{spec.location}: text needs a tokenizer too. Pass a Hugging Face folder."
+            )
+        from oodit.numerics.backbones.hub_text import HubTextModel
+
+        return HubTextModel(spec.location, spec.revision)
+
+    @classmethod
+    def check_transform(cls, transform: Transform | None) -> None:
+        if transform is None:
+            raise InputError("For text, give TorchModule a transform from a string to a tensor.")
+
+    def previews(self, batch: Batch) -> list[Preview]:
+        return [shortened(text, _CHARACTERS_SHOWN) for text in batch.originals]
+
+    def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
+        shifted = shifted_texts(batch.originals, random)
+        return {name: self.prepare(Records(texts)) for name, texts in shifted.items()}
+
+    def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
+        raise InputError("Cannot export a model of text: ONNX holds no tokenizer.")
 
 
 def _clean(item: Any) -> str | None:

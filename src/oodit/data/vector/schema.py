@@ -1,18 +1,28 @@
 """Inputs that are rows of numbers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+from numpy.random import Generator
 
 from oodit.arrays import Array
 from oodit.data import limits
+from oodit.data.batch import Batch, GraphBatch
 from oodit.data.cells import read_numbers
-from oodit.data.schema import Prepared, Schema, non_finite_rows
-from oodit.data.source import Records, Source
+from oodit.data.options import ReadingOptions
+from oodit.data.previews import CELLS_SHOWN, Preview
+from oodit.data.schema import DefaultViews, Features, Schema
+from oodit.data.source import Records, Source, non_finite_rows
+from oodit.data.vector import defaults, shifts
+from oodit.data.vector import graph as vector_graph
 from oodit.errors import InputError
-from oodit.numerics.geometry.scaling import LARGEST
+from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
+from oodit.numerics.geometry.scaling import LARGEST, Scaling
+from oodit.numerics.graphs.builder import Graph, Port
 
 
 @dataclass(eq=False)
@@ -25,7 +35,16 @@ class VectorSchema(Schema):
     scale: str
 
     @classmethod
-    def fit(cls, source: Source) -> "VectorSchema":
+    def infer(cls, source: Source, options: ReadingOptions) -> tuple[Schema, Source]:
+        if options.kind == "images":
+            raise InputError(
+                f"{source.title} holds vectors, which cannot be read as images. Reshape it to "
+                "(images, height, width) first."
+            )
+        return super().infer(source, options)
+
+    @classmethod
+    def fit(cls, source: Source) -> Self:
         first = next(_as_arrays(source).chunks()).items
         width = math.prod(first.shape[1:])
         if width == 0:
@@ -54,24 +73,24 @@ class VectorSchema(Schema):
             self.scale = "unit"
 
     def adapt(self, source: Source) -> Source:
-        flattened = source.kind == "images" and len(self.shape) > 1
-        if source.kind == "table" or flattened:
+        flattened = source.holds == "images" and len(self.shape) > 1
+        if source.holds == "table" or flattened:
             return _as_arrays(source)
         return super().adapt(source)
 
-    def prepare(self, chunk: Records) -> Prepared:
-        given = chunk.items
+    def prepare(self, records: Records) -> Batch:
+        given = records.items
         rows = given.reshape(len(given), -1)
         if rows.shape[1] != self.width:
             raise InputError(
                 f"X has {rows.shape[1]} features, but Detector is expecting {self.width} features "
                 f"as input: its rows have the shape {given.shape[1:]}, not {tuple(self.shape)}."
             )
-        problems = non_finite_rows(rows)
         self._check_scale(rows)
         # float64 stays: a column may vary by less than float32 resolves at its size.
         values = rows.astype(np.float64 if rows.dtype.itemsize > 4 else np.float32)
-        return Prepared.of(chunk, np.clip(values, -LARGEST, LARGEST, out=values), given, problems)
+        np.clip(values, -LARGEST, LARGEST, out=values)
+        return Batch.of(records.with_problems(non_finite_rows(rows)), values, given)
 
     def _check_scale(self, rows: Array) -> None:
         if self.scale == "bytes" and rows.dtype.kind == "f":
@@ -87,6 +106,52 @@ class VectorSchema(Schema):
                 "Pass floats, divided by 255."
             )
 
+    def default_views(self, values: Array, labelled: bool) -> DefaultViews:
+        if defaults.looks_like_embeddings(values):
+            return defaults.given_embedding_views(labelled)
+        return DefaultViews(
+            "columns of measurements", defaults.column_views("raw(standardise=true)")
+        )
+
+    @classmethod
+    def takes_backbone(cls, location: str) -> bool:
+        return is_onnx(location)
+
+    @classmethod
+    def open_backbone(cls, spec: BackboneSpec) -> Backbone:
+        from oodit.numerics.backbones.onnx_file import OnnxModel
+
+        return OnnxModel(Path(spec.location))
+
+    def n_features(self) -> int:
+        return self.width
+
+    def previews(self, batch: Batch) -> list[Preview]:
+        more = ", ..." if self.width > CELLS_SHOWN else ""
+        shown = batch.values[:, :CELLS_SHOWN]
+        return [", ".join(f"{value:.3g}" for value in row) + more for row in shown]
+
+    def audit_reference(self, values: Array) -> str:
+        spread = values[:5000].std(axis=0)
+        low, high = np.quantile(spread[spread > 0], [0.1, 1]) if spread.any() else (1, 1)
+        return "raw(standardise=true)" if high > 10 * low else "raw"
+
+    def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
+        return {
+            name: Batch(values, shifts.in_form_of(batch.originals, values))
+            for name, values in shifts.shifted_rows(batch.values, random).items()
+        }
+
+    def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
+        return vector_graph.vector_inputs(graph, self.width)
+
+    def graph_probes(
+        self, ports: Sequence[Port], scaling: Scaling | None, count: int, random: Generator
+    ) -> tuple[dict[str, Array], Records]:
+        highest = 255 if self.scale == "bytes" else 1
+        rows = vector_graph.probe_vectors(random.random((count, self.width)), scaling, highest)
+        return {ports[0].name: rows}, Records(rows)
+
 
 def _as_arrays(source: Source) -> Source:
     """A table of numbers as vectors, its columns in their order."""
@@ -94,7 +159,7 @@ def _as_arrays(source: Source) -> Source:
     def chunks() -> Iterator[Records]:
         for chunk in source.chunks():
             if isinstance(chunk.items, list):
-                raise InputError(f"{source.title} holds {source.kind}, not vectors of numbers.")
+                raise InputError(f"{source.title} holds {source.holds}, not vectors of numbers.")
             if isinstance(chunk.items, dict):
                 columns = {name: read_numbers(c, chunk.decimal) for name, c in chunk.items.items()}
                 for name, numbers in columns.items():
@@ -107,4 +172,4 @@ def _as_arrays(source: Source) -> Source:
             if len(chunk):
                 yield chunk
 
-    return replace(source, kind="vectors", chunks=chunks)
+    return replace(source, holds="vectors", chunks=chunks)

@@ -1,15 +1,30 @@
 """What every backbone offers."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.data.batch import Batch
-from oodit.data.encoding import Encoding
+
+#: The fields of an `Encoding`: always `latent`, and where they apply `logits` and `truncated`.
+Outputs = dict[str, Array]
+
+
+class BackboneSpec(NamedTuple):
+    """Where a backbone is, and how to feed it."""
+
+    #: A hub name or an absolute path.
+    location: str
+    revision: str | None
+    crop: bool
+    imagenet_pixels: bool
+
+    @property
+    def is_onnx(self) -> bool:
+        return is_onnx(self.location)
 
 
 class Backbone(Protocol):
@@ -18,7 +33,16 @@ class Backbone(Protocol):
     fingerprint: str
     has_head: bool
 
-    def embed(self, batch: Batch) -> Encoding: ...
+    def embed(self, originals: Any, values: Array) -> Outputs:
+        """The arguments are the fields of a `Batch`."""
+
+
+def is_onnx(location: str) -> bool:
+    return location.lower().endswith(".onnx")
+
+
+def joined(pieces: Sequence[Outputs]) -> Outputs:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
 def fingerprint_files(paths: Iterable[Path]) -> str:
@@ -28,13 +52,3 @@ def fingerprint_files(paths: Iterable[Path]) -> str:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
-
-
-def pooled(features: Array) -> Array:
-    """One vector for each input: the mean over a feature map, or over a sequence."""
-    if features.ndim == 3:
-        return np.asarray(features.mean(axis=1))
-    flat = features.reshape(
-        len(features), -1, 1 if features.ndim < 3 else np.prod(features.shape[2:])
-    )
-    return np.asarray(flat.mean(axis=2))

@@ -9,11 +9,11 @@ from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from oodit import runtime
 from oodit.arrays import Array
-from oodit.data.batch import Batch
-from oodit.data.encoding import Encoding
-from oodit.data.image.decoding import as_images
+from oodit.numerics.backbones.base import Outputs, joined
 from oodit.numerics.backbones.hub import HubModel
 from oodit.numerics.networks.training import infer
+from oodit.numerics.pixels import as_images
+from oodit.numerics.pooling import mean_pooled
 
 _DECODED_AT_ONCE = 32
 _CPU_BATCH = 8  # larger batches of activations fall out of the cache and run slower
@@ -34,11 +34,11 @@ class HubImageModel(HubModel):
         if not self.crop:
             self.overrides = {"do_resize": False, "do_center_crop": False}
 
-    def pixel_values(self, picture: Image.Image) -> Array:
-        picture = picture.convert("RGB")
+    def pixel_values(self, image: Image.Image) -> Array:
+        image = image.convert("RGB")
         if self.overrides:
-            picture = picture.resize((self.size[1], self.size[0]), self.resample)
-        return np.asarray(self.processor(picture, **self.overrides)["pixel_values"][0], np.float32)
+            image = image.resize((self.size[1], self.size[0]), self.resample)
+        return np.asarray(self.processor(image, **self.overrides)["pixel_values"][0], np.float32)
 
     @property
     def resample(self) -> int:
@@ -54,13 +54,13 @@ class HubImageModel(HubModel):
         if self.has_pooler and getattr(found, "pooler_output", None) is not None:
             return {"latent": found.pooler_output.flatten(1)}
         hidden = found.last_hidden_state
-        return {"latent": hidden[:, 0] if hidden.ndim == 3 else hidden.mean(dim=(2, 3))}
+        return {"latent": hidden[:, 0] if hidden.ndim == 3 else mean_pooled(hidden)}
 
-    def embed(self, batch: Batch) -> Encoding:
+    def embed(self, originals: Any, values: Array) -> Outputs:
         size = _CPU_BATCH if runtime.torch_device().type == "cpu" else _DECODED_AT_ONCE
         pieces = []
-        for start in range(0, len(batch), _DECODED_AT_ONCE):
-            pictures = as_images(batch.originals[start : start + _DECODED_AT_ONCE])
-            pixels = np.stack(runtime.in_threads(self.pixel_values, pictures))
-            pieces.append(Encoding(**infer(self.network, self.outputs, pixels, size)))
-        return Encoding.join(pieces)
+        for start in range(0, len(originals), _DECODED_AT_ONCE):
+            images = as_images(originals[start : start + _DECODED_AT_ONCE])
+            pixels = np.stack(runtime.in_threads(self.pixel_values, images))
+            pieces.append(infer(self.network, self.outputs, pixels, size))
+        return joined(pieces)

@@ -1,6 +1,7 @@
 """Text through a Hugging Face model, pooled as sentence-transformers would."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,10 +10,10 @@ from transformers import AutoTokenizer
 
 from oodit import runtime
 from oodit.arrays import Array
-from oodit.data.batch import Batch
-from oodit.data.encoding import Encoding
 from oodit.errors import InputError
+from oodit.numerics.backbones.base import Outputs, joined
 from oodit.numerics.backbones.hub import HubModel
+from oodit.numerics.pooling import pooled_tokens
 
 _TOKENS_PER_BATCH = 2048
 #: No token is this long, so cutting a text at this many characters a token loses nothing.
@@ -50,15 +51,8 @@ class HubTextModel(HubModel):
         network = (
             self.network.get_encoder() if self.network.config.is_encoder_decoder else self.network
         )
-        hidden, mask = network(**inputs).last_hidden_state, inputs["attention_mask"][..., None]
-        if self.pooling == "cls":
-            latent = hidden[:, 0]
-        elif self.pooling == "lasttoken":
-            latent = hidden[torch.arange(len(hidden)), mask.sum(dim=(1, 2)) - 1]
-        elif self.pooling == "max":
-            latent = hidden.masked_fill(mask == 0, -1e9).amax(dim=1)
-        else:
-            latent = (hidden * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
+        hidden = network(**inputs).last_hidden_state
+        latent = pooled_tokens(hidden, inputs["attention_mask"], self.pooling)
         return {"latent": torch.nn.functional.normalize(latent) if self.normalise else latent}
 
     def _tokenise(self, texts: list[str], most: int) -> list[list[int]]:
@@ -66,14 +60,15 @@ class HubTextModel(HubModel):
             tokens = self.tokenizer(texts, truncation=True, max_length=most)["input_ids"]
         return [ids or [self.tokenizer.pad_token_id] for ids in tokens]
 
-    def embed(self, batch: Batch) -> Encoding:
-        texts = [text[: _CHARACTERS_PER_TOKEN * self.max_tokens] for text in batch.originals]
+    def embed(self, originals: Any, values: Array) -> Outputs:
+        texts = [text[: _CHARACTERS_PER_TOKEN * self.max_tokens] for text in originals]
         tokens = self._tokenise(texts, self.max_tokens + 1)
         truncated = np.array([len(ids) > self.max_tokens for ids in tokens])
         for row in np.flatnonzero(truncated):
             tokens[row] = self._tokenise([texts[row]], self.max_tokens)[0]
         lengths = np.array([len(ids) for ids in tokens])
-        order, pieces = np.argsort(-lengths, kind="stable"), []
+        order = np.argsort(-lengths, kind="stable")
+        pieces = []
         with runtime.torch_session() as device, torch.no_grad():
             self.network.to(device)
             for rows in _batches(order, lengths):
@@ -84,10 +79,10 @@ class HubTextModel(HubModel):
                 found = self.outputs(
                     {k: torch.tensor(a).long().to(device) for k, a in arrays.items()}
                 )
-                pieces.append(Encoding(**{name: t.cpu().numpy() for name, t in found.items()}))
-        encoding = Encoding.join(pieces).take(np.argsort(order))
-        encoding.truncated = truncated
-        return encoding
+                pieces.append({name: tensor.cpu().numpy() for name, tensor in found.items()})
+        as_given = np.argsort(order)
+        outputs = {name: array[as_given] for name, array in joined(pieces).items()}
+        return outputs | {"truncated": truncated}
 
 
 def _batches(longest_first: Array, lengths: Array) -> Iterator[Array]:

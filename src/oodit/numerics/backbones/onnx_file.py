@@ -8,11 +8,10 @@ from PIL import Image
 
 from oodit import runtime
 from oodit.arrays import Array
-from oodit.data.batch import Batch, Kind
-from oodit.data.encoding import Encoding
-from oodit.data.image.decoding import as_images, channels_first, resized, unit_pixels
 from oodit.errors import InputError, needing_extra
-from oodit.numerics.backbones.base import fingerprint_files, pooled
+from oodit.numerics.backbones.base import Outputs, fingerprint_files, joined
+from oodit.numerics.pixels import as_images, channels_first, resized, unit_pixels
+from oodit.numerics.pooling import mean_pooled
 
 _IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 _BATCH, _USUAL_SIDE = 32, 224
@@ -25,15 +24,13 @@ class OnnxModel:
 
     revision: str | None = None
 
-    def __init__(self, path: Path, kind: Kind, imagenet: bool) -> None:
+    def __init__(self, path: Path) -> None:
         with needing_extra("onnx"):
             import onnx
             import onnxruntime
 
         if not path.is_file():
             raise InputError(f"There is no ONNX file {path}. Say where it is with --backbone.")
-        if kind == "text":
-            raise InputError(f"{path}: text needs a tokenizer too. Pass a Hugging Face folder.")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = runtime.thread_count(), 4
         try:
@@ -46,60 +43,68 @@ class OnnxModel:
         if len(inputs) != 1 or inputs[0].type != "tensor(float)":
             found = ", ".join(f"{entry.name} {entry.type}" for entry in inputs)
             raise InputError(f"{path} must take one float32 input, but takes: {found}.")
-        self.path, self.kind, self.imagenet, self.input = path, kind, imagenet, inputs[0]
+        self.path = path
+        self.input = inputs[0]
         self.shape = [size if isinstance(size, int) else None for size in inputs[0].shape]
         self.has_head = self.logits is not None
         self.fingerprint = fingerprint_files([path])
 
-    def embed(self, batch: Batch) -> Encoding:
+    def embed(self, originals: Any, values: Array) -> Outputs:
         size = self.shape[0] or _BATCH
-        names = [output.name for output in self.session.get_outputs()]
         pieces = []
-        for start in range(0, len(batch), size):
-            values = self._values(batch, slice(start, start + size))
-            count = len(values)
-            if self.shape[0]:  # exported for one batch size only
-                values = np.resize(values, (size, *values.shape[1:]))
-            try:
-                results = self.session.run(names, {self.input.name: values})
-            except Exception as error:
-                raise InputError(
-                    f"{self.path} takes {self.input.shape}, and failed on {values.shape}: {error}"
-                ) from error
-            outputs = {name: pooled(out[:count]) for name, out in zip(names, results, strict=True)}
-            logits = outputs.pop(self.logits) if self.logits else None
-            latent = max(outputs.values(), key=lambda array: array.shape[1], default=logits)
-            pieces.append(Encoding(np.asarray(latent), logits))
-        return Encoding.join(pieces)
+        for start in range(0, len(values), size):
+            rows = slice(start, start + size)
+            pieces.append(self._run(self.network_input(originals[rows], values[rows])))
+        return joined(pieces)
 
-    def _values(self, batch: Batch, rows: slice) -> Array:
-        if self.kind != "images":
-            return batch.flat[rows].astype(np.float32)
+    def network_input(self, originals: Any, values: Array) -> Array:
+        return values.reshape(len(values), -1).astype(np.float32)
+
+    def _run(self, inputs: Array) -> Outputs:
+        count = len(inputs)
+        if self.shape[0]:  # exported for one batch size only
+            inputs = np.resize(inputs, (self.shape[0], *inputs.shape[1:]))
+        names = [output.name for output in self.session.get_outputs()]
+        try:
+            results = self.session.run(names, {self.input.name: inputs})
+        except Exception as error:
+            raise InputError(
+                f"{self.path} takes {self.input.shape}, and failed on {inputs.shape}: {error}"
+            ) from error
+        pooled = {name: mean_pooled(out[:count]) for name, out in zip(names, results, strict=True)}
+        found = {"logits": pooled.pop(self.logits)} if self.logits else {}
+        candidates = pooled.values() or found.values()
+        return {"latent": max(candidates, key=lambda array: array.shape[1])} | found
+
+
+class OnnxImageModel(OnnxModel):
+    def __init__(self, path: Path, imagenet_pixels: bool) -> None:
+        super().__init__(path)
+        self.imagenet_pixels = imagenet_pixels
+
+    def network_input(self, originals: Any, values: Array) -> Array:
         if len(self.shape) != 4:  # a dense network: pixels, flat or in rows
-            return batch.values[rows].reshape(-1, *(size or -1 for size in self.shape[1:]))
-        last = self.shape[3] in (1, 3) and self.shape[1] not in (1, 3)
-        channels, height, width = (self.shape[i] for i in ((3, 1, 2) if last else (1, 2, 3)))
-        originals = batch.originals[rows]
-        if isinstance(originals, np.ndarray) and channels in (
-            None,
-            channels_first(originals).shape[1],
-        ):
-            pixels = unit_pixels(originals)
-            pixels = resized(pixels, height or pixels.shape[2], width or pixels.shape[3])
-        else:
-            mode, size = (
-                "L" if channels == 1 else "RGB",
-                (width or _USUAL_SIDE, height or _USUAL_SIDE),
-            )
-            pictures = (p.convert(mode) for p in as_images(originals))
-            fitted = [
-                np.atleast_3d(np.asarray(p.resize(size, Image.Resampling.BILINEAR)))
-                for p in pictures
-            ]
-            pixels = np.moveaxis(np.stack(fitted), 3, 1).astype(np.float32) / 255
-        if self.imagenet:
+            return values.reshape(-1, *(size or -1 for size in self.shape[1:]))
+        channels_last = self.shape[3] in (1, 3) and self.shape[1] not in (1, 3)
+        axes = (3, 1, 2) if channels_last else (1, 2, 3)
+        pixels = _pixels(originals, *(self.shape[axis] for axis in axes))
+        if self.imagenet_pixels:
             pixels = (pixels - _IMAGENET[0]) / _IMAGENET[1]
-        return np.ascontiguousarray(np.moveaxis(pixels, 1, 3) if last else pixels)
+        return np.ascontiguousarray(np.moveaxis(pixels, 1, 3) if channels_last else pixels)
+
+
+def _pixels(originals: Any, channels: int | None, height: int | None, width: int | None) -> Array:
+    """From 0 to 1, with the channels first. A size of None is one that the network leaves open."""
+    if isinstance(originals, np.ndarray) and channels in (None, channels_first(originals).shape[1]):
+        pixels = unit_pixels(originals)
+        return resized(pixels, height or pixels.shape[2], width or pixels.shape[3])
+    mode = "L" if channels == 1 else "RGB"
+    size = (width or _USUAL_SIDE, height or _USUAL_SIDE)
+    images = [
+        np.atleast_3d(np.asarray(image.convert(mode).resize(size, Image.Resampling.BILINEAR)))
+        for image in as_images(originals)
+    ]
+    return np.moveaxis(np.stack(images), 3, 1).astype(np.float32) / 255
 
 
 def _expose_features(graph: Any) -> str | None:

@@ -1,5 +1,7 @@
 """Putting columns and rows on a common scale."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oodit.arrays import Array
@@ -28,3 +30,10 @@ def unit_rows(values: Array) -> Array:
     lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.float64))
     unit: Array = values / np.maximum(lengths, 1e-30)[:, None]
     return unit
+
+
+class Scaling(NamedTuple):
+    """Each column's mean and standard deviation."""
+
+    centre: Array
+    scale: Array

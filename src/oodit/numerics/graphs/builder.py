@@ -16,6 +16,9 @@ from oodit.arrays import Array
 OPSET = 18
 #: Element types, as the ONNX standard numbers them.
 FLOAT, BYTE, INT, STRING, DOUBLE = 1, 2, 7, 8, 11
+NUMPY_TYPES = {FLOAT: np.float32, BYTE: np.uint8, STRING: object, DOUBLE: np.float64}
+#: The names of what an exported detector gives.
+OUTPUTS = ("score", "p_value")
 #: Stands for a whole graph that torch has traced, which is in the node's attribute `graph`.
 TRACED = "oodit.Traced"
 

@@ -1,53 +1,37 @@
-"""The graph's inputs, brought to the form that representations read."""
+"""A table's columns as the inputs of an ONNX graph."""
+
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import Generator
 
+from oodit.arrays import Array
 from oodit.data.batch import GraphBatch
 from oodit.data.cells import MISSING_WORDS, category
-from oodit.data.image.decoding import averaging_matrix
-from oodit.data.image.schema import ImageSchema
+from oodit.data.source import Records
 from oodit.data.table.columns import UNSEEN, Column
 from oodit.data.table.features import TableFeatures
-from oodit.data.table.schema import TableSchema
-from oodit.data.vector.schema import VectorSchema
-from oodit.numerics.geometry.scaling import LARGEST
+from oodit.numerics.geometry.scaling import LARGEST, Scaling
 from oodit.numerics.graphs.builder import (
-    BYTE,
     DOUBLE,
     FLOAT,
     INT,
+    NUMPY_TYPES,
+    OUTPUTS,
     STRING,
     Graph,
+    Port,
     Value,
     side_by_side,
 )
-from oodit.numerics.graphs.geometry import as_latent, finite
-
-OUTPUTS = ("score", "p_value")
+from oodit.numerics.graphs.geometry import as_latent
 
 
-def vector_inputs(graph: Graph, schema: VectorSchema) -> GraphBatch:
-    values, unreadable = finite(graph.input("vectors", FLOAT, ["batch", schema.width]))
-    return GraphBatch(values, unreadable)
-
-
-def image_inputs(graph: Graph, schema: ImageSchema) -> GraphBatch:
-    dtype = FLOAT if schema.floats else BYTE
-    given = graph.input("images", dtype, ["batch", *schema.size, schema.channels])
-    pixels = given.cast(FLOAT).op("Transpose", perm=[0, 3, 1, 2])
-    pixels, unreadable = finite(pixels if schema.floats else pixels / np.float32(255))
-    small = pixels
-    if schema.working_size != schema.size:
-        rows, columns = map(averaging_matrix, schema.size, schema.working_size)
-        small = graph.double(rows) @ pixels @ graph.double(columns.T)
-    return GraphBatch(small, unreadable, pixels, (schema.channels, *schema.size))
-
-
-def column_inputs(schema: TableSchema) -> dict[str, Column]:
+def column_inputs(columns: list[Column]) -> dict[str, Column]:
     """By the name of their input. ONNX lets no input share an output's name."""
-    taken = {*OUTPUTS, *schema.expected_columns()}
+    taken = {*OUTPUTS, *(column.name for column in columns)}
     named = {}
-    for column in schema.columns:
+    for column in columns:
         name = column.name
         while column.name in OUTPUTS and name in taken:
             name += "_"
@@ -55,17 +39,17 @@ def column_inputs(schema: TableSchema) -> dict[str, Column]:
     return named
 
 
-def table_inputs(graph: Graph, schema: TableSchema, features: TableFeatures) -> GraphBatch:
+def table_inputs(graph: Graph, columns: list[Column], features: TableFeatures) -> GraphBatch:
     """Mirrors `TableFeatures.apply`."""
     places = {column: place for place, column in enumerate(features.ordered)}
     cells = []
-    for number, (name, column) in enumerate(column_inputs(schema).items()):
+    for number, (name, column) in enumerate(column_inputs(columns).items()):
         if not column.is_ordered:
             cells.append(_codes(graph.input(name, STRING, ["batch"]), column))
             continue
         fine = column.type == "date" or features.needs_float64[places[number]]
         cells.append(graph.input(name, DOUBLE if fine else FLOAT, ["batch"]).cast(DOUBLE))
-    blocks, never = [], cells[0].op("Shape").op("ConstantOfShape").cast(DOUBLE).widened()
+    blocks, never = [], cells[0].zeros(DOUBLE).widened()
     if places:
         numbers = side_by_side([cells[number].widened() for number in places])
         word = numbers.op("IsInf")
@@ -108,3 +92,17 @@ def _codes(texts: Value, column: Column) -> Value:
         default_int64=UNSEEN,
     )
     return encoded.cast(INT)
+
+
+def probe_rows(
+    columns: list[Column], ports: Sequence[Port], scaling: Scaling, count: int, random: Generator
+) -> tuple[dict[str, Array], Records]:
+    spread = random.normal(size=(count, len(scaling.scale))) * scaling.scale
+    numbers = iter((scaling.centre + spread).T)
+    feed, cells = {}, {}
+    for column, port in zip(columns, ports, strict=True):
+        drawn = next(numbers) if column.is_ordered else random.choice(column.categories, count)
+        feed[port.name] = cells[column.name] = drawn.astype(NUMPY_TYPES[port.dtype])
+        if column.type == "date":
+            cells[column.name] = (drawn * 864e8).astype("datetime64[us]")
+    return feed, Records(cells)

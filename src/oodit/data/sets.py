@@ -3,17 +3,14 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from oodit.data.image.schema import ImageSchema
+from oodit.data.loading import open_checked
 from oodit.data.readers.dispatch import is_loader, open_source
-from oodit.data.readers.image_folder import IMAGE_SUFFIXES
 from oodit.data.schema import Schema
 from oodit.data.source import Source
-from oodit.data.training import open_checked
 
 
 def open_sets(unknown: Any, schema: Schema) -> dict[str, Source]:
@@ -40,15 +37,6 @@ def _name(data: Any, otherwise: str) -> str:
 
 def _is_set(item: Any, schema: Schema) -> bool:
     """Whether an item of a list is a whole set, rather than one input."""
-    if isinstance(item, str | os.PathLike):
-        is_path = schema.kind != "text" or not isinstance(item, str) or os.path.isfile(item)
-        return is_path and Path(item).suffix.lower() not in IMAGE_SUFFIXES
     if isinstance(item, list | tuple):
         return any(isinstance(first, str | dict | os.PathLike | Image.Image) for first in item[:1])
-    if is_loader(item):
-        return True
-    shape = tuple(getattr(item, "shape", ()))
-    if not isinstance(schema, ImageSchema):
-        return len(shape) == (1 if schema.kind == "text" else 2)
-    greys = schema.channels == 1 and shape[1:] == tuple(schema.size) and shape[0] > 1
-    return len(shape) == 4 or greys
+    return is_loader(item) or schema.is_whole_set(item)
