@@ -1,10 +1,13 @@
 import io
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
+from samples import MIXED, birds, blobs
 
+import oodit
 from oodit.cli.app import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -46,3 +49,18 @@ def cli(capsys, tmp_path, monkeypatch):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def model(cli):
+    """The command line has fitted `m` on `train.npz`. `new.npy` holds `MIXED`."""
+    X, y = blobs(300)
+    np.savez("train.npz", x=X, y=y)
+    np.save("new.npy", MIXED)
+    assert "columns of measurements" in cli("fit train.npz -o m").out
+    return oodit.load("m")
+
+
+@pytest.fixture(scope="session")
+def bird_detector():
+    return oodit.Detector().fit(birds(300), "species")

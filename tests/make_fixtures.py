@@ -1,11 +1,11 @@
-"""Writes the fixtures of a new model format: `python tests/make_fixtures.py FOLDER`.
+"""Writes the fixtures that the current model format lacks: `python tests/make_fixtures.py`.
 
-Files that exist are left alone. They stand for the models that users have saved.
+Files that exist are left alone, because they stand for the models that users have saved. For a new
+stored type, or a new version of one, add a line to `main` under a new name.
 """
 
 import json
 import os
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +17,12 @@ from samples import (
     fixed_module,
     photo,
     sentences,
-    tiny_image_model,
 )
 
 from oodit import Detector, TorchModule, View
 from oodit.components.representations import REPRESENTATIONS
 from oodit.components.scorers import SCORERS
+from oodit.persistence.migrations import FORMAT_VERSION
 
 SMALL = {
     "epochs": 3,
@@ -49,8 +49,7 @@ def write(folder, name, detector, inputs):
         return
     for part in detector._fitted.parts():
         if part.name == "pretrained":
-            part.network  # noqa: B018  # opened before its path is forgotten
-            part.location = "backbone"
+            part.location = "backbone"  # no path of this machine
     detector.save(path)
     table, array = detector.inspect(inputs), isinstance(inputs, np.ndarray)
     expected = {
@@ -83,16 +82,10 @@ def main(folder):
     )
     images = Detector(latent_dim=8, epochs=20).fit(data.train[:100], data.labels[:100])
     write(folder, "images", images, np.concatenate([data.known[:3], data.unknown[:3]]))
-    if not (folder / "backbone").exists():
-        tiny_image_model(folder / "backbone")
-    os.chdir(folder)
-    write(
-        Path(),
-        "backbone",
-        Detector(backbone="backbone").fit(photos[:40], np.arange(40) % 2),
-        photos[40:],
-    )
+    os.chdir(folder.parent / "format-1")
+    backbone = Detector(backbone="backbone").fit(photos[:40], np.arange(40) % 2)
+    write(folder, "backbone", backbone, photos[40:])
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(__file__).resolve().parent / "fixtures" / f"format-{FORMAT_VERSION}")

@@ -3,6 +3,7 @@
 import functools
 import gzip
 import struct
+import tracemalloc
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,10 @@ def blobs(rows, width=6, seed=0, classes=3):
     labels = random.integers(classes, size=rows)
     centres = 4 * np.random.default_rng(99).normal(size=(classes, width))
     return centres[labels] + random.normal(size=(rows, width)), labels
+
+
+#: 60 inputs like `blobs`, then 20 unlike them.
+MIXED = np.vstack([blobs(60, seed=1)[0], blobs(20, seed=2)[0] + 5])
 
 
 class Digits(NamedTuple):
@@ -156,3 +161,12 @@ def fixed_module():
     for weights in module.parameters():
         weights.data = (torch.arange(weights.numel()) * 7 % 11 - 5).reshape(weights.shape) / 8
     return module
+
+
+def bytes_kept(build):
+    build()  # imports and caches are not its own
+    tracemalloc.start()
+    try:
+        return build(), tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()

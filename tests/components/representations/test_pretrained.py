@@ -1,0 +1,162 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from samples import (
+    digits,
+    needs_hub,
+    photo,
+    photo_folder,
+    sentences,
+    tiny_image_model,
+)
+from torch import nn
+
+import oodit
+from oodit import Detector, InputError, OoditWarning
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.representations.pretrained import Pretrained
+from oodit.data.batch import Batch
+from oodit.data.kinds import KINDS
+from oodit.data.readers.dispatch import open_source
+
+ODD_TEXTS = ["", "word " * 20_000, "🙂🙂", "今日は雨ですか", "  Mixed CASE, déjà vu  "]
+PHOTOS = [photo(seed, (70, 50)) for seed in range(3)]
+
+
+def encode(part, kind, originals):
+    part = REPRESENTATIONS.build(part) if isinstance(part, str) else part
+    part.adopt(KINDS[kind].fit(open_source(originals)))
+    return part.encode(Batch(np.zeros((len(originals), 1)), originals))
+
+
+def small_cnn():
+    torch.manual_seed(0)
+    layers = [
+        nn.Conv2d(1, 8, 3),
+        nn.BatchNorm2d(8),
+        nn.ReLU(inplace=True),
+        nn.Dropout(),
+        nn.Flatten(),
+    ]
+    return nn.Sequential(*layers, nn.Linear(288, 16), nn.ReLU(), nn.Linear(16, 6))
+
+
+def test_text_embeddings_match_sentence_transformers():
+    needs_hub(KINDS["text"].usual_backbone)
+    from sentence_transformers import SentenceTransformer
+
+    texts = ODD_TEXTS + sentences(30)[0]
+    encoding = encode("pretrained", "text", texts)
+    np.testing.assert_allclose(
+        encoding.latent, SentenceTransformer(KINDS["text"].usual_backbone).encode(texts), atol=1e-5
+    )
+    assert list(np.flatnonzero(encoding.truncated)) == [1]
+
+
+def test_the_default_for_text(cli):
+    needs_hub(KINDS["text"].usual_backbone)
+    texts, labels = sentences(80)
+    pd.DataFrame({"query": texts, "label": labels}).to_csv("train.csv", index=False)
+    assert "MiniLM" in cli("fit train.csv --text query --label label -o m").out
+    Path("new.txt").write_text(
+        "\n".join(["will it rain in 4821 days", "recite a sonnet", *ODD_TEXTS]), "utf-8"
+    )
+    outcome = cli("score m new.txt")
+    table = outcome.table
+    assert (table.prediction[0], table.verdict[1], len(table)) == ("weather", "unknown", 7)
+    assert list(table.reason.fillna("").str.contains("truncated")) == [row == 3 for row in range(7)]
+    assert "truncated" in outcome.err
+
+
+def test_the_default_for_photos(tmp_path):
+    needs_hub(KINDS["images"].usual_backbone)
+    with pytest.warns(OoditWarning, match="cannot be reached"):
+        detector = Detector().fit([photo(seed) for seed in range(6)])
+    detector.save(tmp_path / "m")
+    assert len(detector.info()["backbones"][0]["revision"]) == 40
+    noise = np.random.default_rng(0).integers(256, size=(1, 40, 48, 3), dtype=np.uint8)
+    assert oodit.load(tmp_path / "m").outlier_score(noise) > detector.outlier_score([photo(9)])
+
+
+def test_no_network_and_no_cache(cli, tmp_path, monkeypatch):
+    Path("t.txt").write_text("\n".join(sentences(30)[0]))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+    cli("fit t.txt -o m").refused("--backbone DIR", "pca:knn")
+
+
+def test_threads_that_start_together_open_a_backbone_once(tmp_path, monkeypatch):
+    tiny_image_model(tmp_path)
+    photos = [photo(seed) for seed in range(30)]
+    Detector(["pretrained:knn"], backbone=tmp_path).fit(photos).save(tmp_path / "m")
+    opened, open_ = [], Pretrained._open
+    monkeypatch.setattr(Pretrained, "_open", lambda part: (opened.append(1), open_(part))[1])
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(oodit.load(tmp_path / "m").outlier_score, [PHOTOS] * 4)
+    assert len(opened) == 1
+    np.testing.assert_array_equal(others, [first] * 3)
+
+
+@pytest.mark.parametrize("classes", [None, 3])
+def test_an_image_model_keeps_its_own_preprocessing_and_pooling(tmp_path, classes):
+    model, processor = tiny_image_model(tmp_path, classes)
+    with torch.no_grad():
+        expected = model(**processor(PHOTOS, return_tensors="pt"))
+    encoding = encode(f'pretrained(backbone="{tmp_path}")', "images", PHOTOS)
+    if classes:
+        np.testing.assert_allclose(encoding.logits, expected.logits, atol=1e-5)
+        np.testing.assert_allclose(
+            model.classifier(torch.tensor(encoding.latent)).detach(), expected.logits, atol=1e-5
+        )
+    else:
+        np.testing.assert_allclose(encoding.latent, expected.pooler_output, atol=1e-5)
+
+
+def test_a_fine_tuned_folder_is_named_checked_and_can_move(cli):
+    tiny_image_model(Path("tuned"), classes=2)
+    photo_folder(Path("train"), 100)
+    photo_folder(Path("new"), 4, first_seed=200)
+    assert "calibration data" in cli("fit train --backbone tuned --view pretrained:energy -o m").err
+    expected = cli("score m new").table
+    shutil.move("tuned", "moved")
+    cli("score m new").refused("--backbone")
+    assert cli("score m new --backbone moved").table.equals(expected)
+    tiny_image_model(Path("other"), classes=2, seed=1)
+    cli("score m new --backbone other").refused("weights")
+
+
+def test_remote_code_is_never_run(tmp_path):
+    config = {
+        "model_type": "custom",
+        "auto_map": {"AutoConfig": "code.Config", "AutoModel": "code.Model"},
+    }
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "code.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(InputError, match="Cannot load the backbone"):
+        Detector(backbone=tmp_path).fit(PHOTOS)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_onnx_classifier_gives_features_and_logits(cli):
+    model, data = small_cnn().eval(), digits(images=True)
+    torch.onnx.export(
+        model, (torch.zeros(4, 1, 8, 8),), "net.onnx", verbose=False, external_data=False
+    )
+    encoding, inputs = (
+        encode("pretrained(backbone=net.onnx)", "images", data.known),
+        torch.tensor(data.known[:, None] / 255).float(),
+    )
+    with torch.no_grad():
+        np.testing.assert_allclose(encoding.logits, model(inputs), atol=1e-5)
+        np.testing.assert_allclose(encoding.latent, model[:-1](inputs), atol=1e-5)
+    np.savez("train.npz", x=data.train, y=data.labels)
+    assert cli("fit train.npz --backbone net.onnx --view pretrained:vim -o m").code == 0
+    Path("net.onnx").write_text("damaged")
+    cli("score m train.npz").refused("net.onnx")

@@ -1,0 +1,51 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oodit import InputError
+from oodit.components.spec import format_part, parse_part, split_view
+
+names = st.from_regex(r"[a-z][a-z_]{0,8}", fullmatch=True)
+values = st.one_of(
+    st.none(),
+    st.booleans(),
+    st.integers(),
+    st.floats(allow_nan=False),
+    st.text("ab1 ,=:()/.'", max_size=12),
+    st.lists(st.integers(1, 99) | st.just("pool"), max_size=4),
+)
+
+
+@given(names, st.dictionaries(names, values, max_size=4))
+def test_a_written_spec_reads_back(name, options):
+    spec = format_part(name, options)
+    assert parse_part(spec) == (name, options)
+    assert split_view(f"{spec}:{spec}") == (spec, spec)
+
+
+@pytest.mark.parametrize(
+    ("spec", "options"),
+    [
+        (" knn ", {}),
+        ("knn()", {}),
+        ("knn( k = 3 , whiten=TRUE, )", {"k": 3, "whiten": True}),
+        ("knn(max-reference=10,trust=1e-1)", {"max_reference": 10, "trust": 0.1}),
+        ("knn(k=auto,metric=centred-cosine)", {"k": None, "metric": "centred-cosine"}),
+        ("knn(widths=[16, pool],path='C:/a b/5')", {"widths": [16, "pool"], "path": "C:/a b/5"}),
+        ('knn(name="7")', {"name": "7"}),
+    ],
+)
+def test_specs_as_people_type_them(spec, options):
+    assert parse_part(spec) == ("knn", options)
+
+
+@pytest.mark.parametrize("spec", ["", "knn(", "knn(3)", "knn(k=)", "knn(k=1,k=2)", "knn(k='1)"])
+def test_a_malformed_part_is_refused(spec):
+    with pytest.raises(InputError, match=r"Cannot read|twice"):
+        parse_part(spec)
+
+
+@pytest.mark.parametrize("spec", ["raw", "raw:", ":knn", "raw:knn:kde", "raw knn"])
+def test_a_view_needs_exactly_two_sides(spec):
+    with pytest.raises(InputError, match="REPRESENTATION:SCORER"):
+        split_view(spec)

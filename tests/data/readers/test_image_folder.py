@@ -1,0 +1,40 @@
+from pathlib import Path
+
+from samples import bytes_kept, photo, photo_folder
+
+from oodit.data.readers.dispatch import open_source
+
+
+def test_what_a_folder_holds(cli):
+    root = photo_folder(Path(".hidden") / "photos", 24)
+    for name in (
+        "warm/Été 1.JPG",
+        "warm/deep/er/x.webp",
+        ".ipynb_checkpoints/x.png",
+        "__MACOSX/warm/x.png",
+    ):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        photo(len(name), (90, 30)).save(root / name)
+    for name in (".DS_Store", "warm/._x.jpg", "cold/Thumbs.db", "README.md"):
+        (root / name).write_text("not a picture")
+    (root / "warm" / "loop").symlink_to(root.resolve())
+    outcome = cli("fit", root, "--view pca:knn -o m")
+    assert "cold, warm\n" in outcome.out
+    assert "warning" not in outcome.err
+    table = cli("score m", root).table
+    assert len(table) == 26
+    assert {"warm/Été 1.JPG", "warm/deep/er/x.webp"} < set(table.id)
+    assert list(cli("score m", root / "cold" / "001.png").table.id) == ["001.png"]
+
+
+def test_a_folder_is_listed_once_in_order_and_compactly(tmp_path):
+    names = [f"{folder}{n}.png" for folder in ("a/", "a b/", "a/b/", "a") for n in range(500)]
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    source, size = bytes_kept(lambda: open_source(tmp_path))
+    (tmp_path / "a" / "0-late.png").touch()
+    ids = [id_ for chunk in source.chunks() for id_ in chunk.ids]
+    assert ids == sorted(names, key=lambda name: name.split("/"))
+    assert source.length == len(names)
+    assert size < 30 * len(names)

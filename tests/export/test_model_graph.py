@@ -1,0 +1,152 @@
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from samples import birds, blobs, digits, photo, sentences, tiny_image_model
+
+from oodit import Detector, InputError
+from oodit.components.scorers import SCORERS
+
+pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+
+
+def check(cli, detector, data, feed=None, tolerance=1e-3):
+    detector.save("m")
+    outcome = cli("export m -o m.onnx")
+    assert outcome.code == 0, outcome.err
+    onnx.checker.check_model("m.onnx")
+    session = onnxruntime.InferenceSession("m.onnx")
+    feed = feed(session.get_inputs()) if feed else {session.get_inputs()[0].name: data}
+    (scores, p_values), expected = session.run(["score", "p_value"], feed), detector.inspect(data)
+    np.testing.assert_allclose(scores, expected.score, rtol=tolerance, atol=tolerance)
+    assert session.run(["score"], {k: v[:0] for k, v in feed.items()})[0].shape == (0,)
+    np.testing.assert_array_equal(p_values, detector._fitted.calibration.p_values(scores))
+    np.testing.assert_allclose(
+        session.run(["score"], {k: v[:1] for k, v in feed.items()})[0], scores[:1], 1e-4
+    )
+
+
+@pytest.mark.parametrize("width", [1, 6, 400])
+def test_the_defaults_for_vectors(cli, width):
+    new = (blobs(60, width, seed=1)[0] * np.linspace(1, 3, 60)[:, None]).astype(np.float32)
+    new[5, 0], new[6, 0] = np.nan, np.inf
+    check(cli, Detector().fit(*blobs(200, width)), new)
+
+
+def test_tied_distances(cli):
+    grid = np.random.default_rng(0).integers(4, size=(900, 5)).astype(np.float32)
+    check(cli, Detector().fit(grid[:600]), grid[600:], tolerance=0.02)
+
+
+def test_every_exportable_scorer_in_plain_onnxruntime(cli):
+    views = [
+        f"{'autoencoder' if name == 'reconstruction' else 'classifier'}:{name}"
+        for name in SCORERS.names()
+        if SCORERS[name].exportable
+    ]
+    views += ["pca:forest-entropy(min_samples_leaf=9,n_trees=20)", "pca:reconstruction"]
+    views += ["hybrid:reconstruction", "isometric:knn"]
+    detector, new = (
+        Detector(views, epochs=5).fit(*blobs(600)),
+        (1.5 * blobs(40, seed=1)[0]).astype(np.float32),
+    )
+    check(cli, detector, new)
+    script = (
+        "import sys; sys.modules.update(oodit=None, torch=None); import json, numpy, onnxruntime\n"
+        f"feed = {{'vectors': numpy.array({new.tolist()}, 'f')}}\n"
+        "print(json.dumps(onnxruntime.InferenceSession('m.onnx').run(['score'], feed)[0].tolist()))"
+    )
+    np.testing.assert_allclose(
+        json.loads(subprocess.check_output([sys.executable, "-c", script])),
+        detector.outlier_score(new),
+        1e-3,
+    )
+
+
+@pytest.mark.parametrize("columns", [slice(None), ["species", "island", "site"]])
+def test_the_default_for_a_table(cli, columns):
+    train, new = birds(200), birds(40, seed=1)
+    train, new = (t.replace({"Biscoe": " Two  Spaces", "Torgersen": "m²"}) for t in (train, new))
+    train.loc[:9, "bill_mm"] = np.nan
+    new.loc[0, "island"], new.loc[1, "version"], new.loc[2, "site"] = "Atlantis", 2, ""
+    new.loc[3, "bill_mm"] = new.loc[4, "wing_mm"] = np.nan
+
+    def feed(inputs):
+        cells = new.assign(hatched=(pd.to_datetime(new.hatched) - pd.Timestamp(0)).dt.days)
+        return {
+            entry.name: cells[entry.name].astype(str).str.strip().str.lower().to_numpy(object)
+            if "string" in entry.type
+            else cells[entry.name].to_numpy("d" if "double" in entry.type else "f")
+            for entry in inputs
+        }
+
+    check(cli, Detector().fit(train.loc[:, columns], "species"), new, feed)
+
+
+@pytest.mark.parametrize(
+    "views",
+    [None, ["autoencoder(architecture=mlp):forest-entropy"], ["autoencoder:reconstruction"]],
+)
+def test_small_images_and_the_papers_method(cli, views):
+    data = digits(images=True)
+    train, new = data.train[:, :7, 1:6, None], data.unknown[:50, :7, 1:6, None]
+    check(cli, Detector(views, epochs=3).fit(train, data.labels), new, tolerance=5e-3)
+
+
+@pytest.mark.parametrize("views", [None, ["pretrained:knn"]])
+def test_a_backbone_is_inside_the_graph(cli, views):
+    tiny_image_model(Path("backbone"))
+    photos = np.stack([photo(seed, (90, 70)) for seed in range(70)])
+    check(
+        cli,
+        Detector(views, backbone="backbone").fit(photos[:60], np.arange(60) % 2),
+        photos[60:],
+        tolerance=0.02,
+    )
+
+
+def test_other_parts_are_refused_by_name(cli):
+    Detector(["vae(epochs=1):knn", "raw:kde"]).fit(blobs(50)[0]).save("m")
+    cli("export m -o m.onnx").refused("vae", "kde")
+    Detector(["raw:knn"]).fit(sentences(30)[0]).save("m")
+    cli("export m -o m.onnx").refused("text")
+    assert not Path("m.onnx").exists()
+
+
+def test_a_column_with_the_name_of_an_output(cli):
+    names = {"score__": "score", "score_": "score_", "p_value_": "p_value"}
+    train, new = (pd.DataFrame(blobs(99, 3, s)[0], columns=list(names.values())) for s in (0, 1))
+    feed = {name: new[column].to_numpy("f") for name, column in names.items()}
+    check(cli, Detector().fit(train), new, lambda inputs: feed)
+
+
+def test_a_forest_takes_the_same_branches_on_float32_cells(cli):
+    X, y = blobs(700, 3, classes=9)
+    table = pd.DataFrame((9 + X / 9).round(1), columns=list("abc"))
+    detector, new = (
+        Detector(["raw:forest-entropy(n_trees=20)"]).fit(table[:600], y[:600]),
+        table[600:],
+    )
+    check(cli, detector, new, lambda ends: {e.name: new[e.name].to_numpy("f") for e in ends}, 1e-9)
+
+
+def test_vectors_that_float32_would_blur_get_a_warning(cli):
+    Detector().fit(blobs(99)[0] + [0, 1.7e9, 0, 0, 0, 0]).save("m")
+    with warnings.catch_warnings(action="always"):
+        assert "blurs column 1" in cli("export m -o m.onnx").err
+
+
+def test_the_method_writes_what_the_command_does(cli, model):
+    printed = cli("export m -o command.onnx").out
+    model.export("method.onnx")
+    assert Path("method.onnx").read_bytes() == Path("command.onnx").read_bytes()
+    assert all(word in printed for word in ("vectors", "tensor(float)", "['batch', 6]", "p_value"))
+    with pytest.raises(InputError, match="does not exist"):
+        model.export("absent/m.onnx")

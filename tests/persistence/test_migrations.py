@@ -1,0 +1,85 @@
+"""The fixtures stand for models that users have saved. A failure here needs a migration."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from model_files import manifest_of
+from samples import DistanceToMean, birds, blobs, fixed_module
+from sklearn.base import clone
+
+import oodit
+from oodit.components.representations import REPRESENTATIONS
+from oodit.components.scorers import SCORERS
+from oodit.persistence import stored_types
+from oodit.persistence.migrations import FORMAT_VERSION, migrate
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MODELS = sorted(FIXTURES.glob("format-*/*.oodit"))
+
+
+def opened(path):
+    backbone = FIXTURES / "format-1" / "backbone"  # every format's models share it
+    return oodit.load(path, fixed_module(), DistanceToMean(), backbone=backbone)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_saved_model_opens_whole_and_saves_again(path, tmp_path):
+    expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    detector = opened(path)
+    inputs, dtype = expected["inputs"], expected["dtype"]
+    inputs = np.array(inputs, dtype) if dtype else inputs
+    table = detector.inspect(inputs)
+    for column in ("score", "p_value", "aleatoric", "epistemic"):
+        np.testing.assert_allclose(table[column], expected[column], rtol=2e-3, atol=2e-3)
+    for column in ("verdict", "prediction", "reason"):
+        assert list(table[column]) == expected[column]
+    assert detector.info()["views"] == expected["views"]
+    assert f"format-{detector.info()['format_version']}" == path.parent.name
+    report = oodit.score_report(detector, inputs)
+    assert report.to_dict()["strangest"][0]["nearest"][0]["caption"] in report.to_html()
+
+    detector.save(tmp_path / "again")
+    assert manifest_of(tmp_path / "again")["format_version"] == FORMAT_VERSION
+    assert opened(tmp_path / "again").inspect(inputs).equals(table)
+
+
+def test_the_fixtures_hold_every_version_of_every_stored_type():
+    stored = set()
+    for path in MODELS:
+        manifest = manifest_of(path)
+        migrate(manifest)
+        stored |= {(entry["type"], entry["version"]) for entry in manifest["objects"]}
+    names = [*stored_types.TYPES, stored_types.TORCH_MODULE]
+    for registry in (REPRESENTATIONS, SCORERS):
+        names += [f"{registry.role}/{name}" for name in registry.built_in]
+    for name in names:
+        for version in range(1, stored_types.stored_class(name).version() + 1):
+            assert (name, version) in stored
+
+
+@pytest.mark.parametrize("path", [path for path in MODELS if path.parent.name == "format-1"])
+def test_released_view_specs_still_parse(path):
+    for view in json.loads(path.with_suffix(".json").read_text("utf-8"))["views"]:
+        if not view.startswith(("module", "DistanceToMean")):
+            representation, scorer = view.split(":")
+            assert (
+                f"{REPRESENTATIONS.build(representation).spec}:{SCORERS.build(scorer).spec}" == view
+            )
+
+
+def test_a_format_1_file_gets_back_the_parameters_that_left_a_trace():
+    detector = opened(FIXTURES / "format-1" / "table.oodit")
+    assert (detector.label, detector.views, detector.alpha) == ("species", None, 0.05)
+    assert clone(detector).fit(birds(60)).info()["classes"] == ["Adelie", "Chinstrap"]
+    every = opened(FIXTURES / "format-1" / "every-part.oodit")
+    assert every.views == every.info()["views"]
+
+
+def test_a_flow_is_stored_under_no_name_of_zukos(tmp_path):
+    oodit.Detector(["flow(epochs=1):flow(epochs=1)"]).fit(blobs(40)[0]).save(tmp_path / "m")
+    modules = [entry["state"].get("module") for entry in manifest_of(tmp_path / "m")["objects"]]
+    names = [name for module in modules if module for name in module["$dict"]]
+    assert sum(".step0.layer0.weight" in name for name in names) == 2
+    assert not any("transform" in name or "hyper" in name for name in names)

@@ -1,0 +1,100 @@
+"""The reports, in a real browser."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+from samples import birds, photo, photo_folder
+
+import oodit
+
+ATTACK = "<script>window.ran=1</script><img src=x onerror='window.ran=1'>"
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    if chromium is None:
+        assert not os.environ.get("CI"), "CI installs chromium"
+        pytest.skip("chromium is not on PATH, and CHROMIUM is not set")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@contextlib.contextmanager
+def opened(browser, path):
+    """At phone width, where nothing may overflow, fail or be fetched."""
+    page, faults = browser.new_page(viewport={"width": 375, "height": 800}), []
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on(
+        "request",
+        lambda r: r.url.startswith("data:") or r.is_navigation_request() or faults.append(r.url),
+    )
+    page.goto(Path(path).resolve().as_uri())
+    yield page
+    assert page.evaluate("window.ran") is None
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert faults == []
+    page.close()
+
+
+def test_a_table_report_and_its_slider(cli, browser):
+    birds(300).assign(name="x").to_csv("train.csv", index=False)
+    new = birds(200, seed=1).assign(name=ATTACK)
+    new.loc[:59, "island"] = ATTACK
+    new.to_csv("new.csv", index=False)
+    cli("fit train.csv --label species --id name -o m")
+    p_values = cli("score m new.csv --report r.html").table.p_value
+    with opened(browser, "r.html") as page:
+        text = page.inner_text("body")
+        assert ATTACK in text
+        assert "has shifted" in text
+        assert "nearest training examples" in text
+        assert page.inner_text("#flagged") == str((p_values <= 0.05).sum())
+        page.press("#alpha", "End")
+        assert (page.inner_text("#shown-alpha"), page.inner_text("#flagged")) == (
+            "0.3",
+            str((p_values <= 0.3).sum()),
+        )
+        assert page.locator("circle.flagged").count() == (p_values <= 0.3).sum()
+
+
+def test_an_image_report(cli, browser):
+    photo_folder(Path("train"), 40)
+    photo_folder(Path("new"), 4, first_seed=100)
+    photo(0, tint=(0, 1, 0)).save(Path("new") / "<img src=x onerror=ran=1>.png")
+    Path("new/<script>.jpg").write_text("broken")
+    for flag, pictures in [("--examples", 6), ("--no-examples", 3)]:
+        cli("fit train --view pca:residual -o m", flag)
+        cli("score m new --report r.html --fdr 0.5")
+        with opened(browser, "r.html") as page:
+            assert "<img src=x onerror=ran=1>.png" in page.inner_text("article")
+            assert (
+                page.inner_text("body").count("Caught by") == int(page.inner_text("#flagged")) < 5
+            )
+            assert "<script>.jpg" in page.inner_text("table")
+            assert page.locator("article").first.locator("img").count() == pictures
+
+
+@pytest.mark.parametrize("with_unknown", [True, False])
+def test_an_audit_report(browser, tmp_path, with_unknown):
+    train = birds(200).replace({"Biscoe": ATTACK, "Adelie": ATTACK})
+    unknown = {ATTACK: birds(60, seed=1)} if with_unknown else None
+    report = oodit.audit(train, "species", ["pca:knn", "raw:knn", "raw:kde"], unknown)
+    report.to_html(tmp_path / "a.html")
+    with opened(browser, tmp_path / "a.html") as page:
+        assert page.inner_text("h1") == report.to_dict()["headline"].replace("`", "")
+        assert ATTACK in page.inner_text("body")
+        assert ("The forgotten inputs" in page.inner_text("body")) == with_unknown
+    assert report._repr_html_().count("<") == 2  # one frame, and nothing that leaks from it
