@@ -2,12 +2,13 @@ PYTHON ?= python3
 # For the benchmarks: the folder of data sets that docs/benchmarks.md describes.
 DATA ?= data
 
-INSTALL = -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# Twice quiet: only errors.
+INSTALL = -m pip install --quiet --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint benchmark benchmark-speed
+.PHONY: demo test lint docs benchmark benchmark-speed
 
 demo: .venv/.runs
-	.venv/bin/oodit demo
+	@.venv/bin/oodit demo
 
 # One thread for each of the two workers: OpenMP threads that outnumber the cores spin.
 test: .venv/.tests
@@ -19,6 +20,9 @@ lint: .venv/.tests
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+docs: .venv/.tests
+	NO_MKDOCS_2_WARNING=1 .venv/bin/mkdocs build --strict --quiet
+
 benchmark: .venv/.runs .venv-peers/.ready
 	.venv/bin/python -m benchmarks.detection "$(DATA)" --peers .venv-peers/bin/python
 
@@ -28,9 +32,10 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv/bin/python -m benchmarks.cost "$(DATA)"
 
 .venv/.runs: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	.venv/bin/python $(INSTALL) -e .
-	touch $@
+	@echo "Installing oodit into .venv. This takes a few minutes, once."
+	@$(PYTHON) -m venv .venv
+	@.venv/bin/python $(INSTALL) -e .
+	@touch $@
 
 .venv/.tests: .venv/.runs
 	.venv/bin/python $(INSTALL) -e ".[dev,onnx,ray]"

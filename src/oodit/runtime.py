@@ -131,25 +131,26 @@ def say(message: str) -> None:
 
 @contextmanager
 def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """A bar on standard error; yields the function that advances it. Inner bars stay silent."""
+    """A bar on a terminal's standard error. Yields the function that advances it.
+
+    A log gets no bar, and nor does a step inside another that has one.
+    """
     if not _current.get().verbose or not _bar_shown.acquire(blocking=False):
         yield lambda steps: None
         return
     try:
-        with _bar(description) as bar:
+        with _bar() as bar:
             task = bar.add_task(description, total=total)
             yield lambda steps: bar.advance(task, steps)
     finally:
         _bar_shown.release()
 
 
-def _bar(description: str) -> "rich.progress.Progress":
+def _bar() -> "rich.progress.Progress":
     import rich.console
     import rich.progress
 
     console = rich.console.Console(stderr=True)
-    if not console.is_terminal:
-        say(f"{description}...")
     return rich.progress.Progress(
         rich.progress.TextColumn("{task.description}", markup=False),
         rich.progress.BarColumn(),

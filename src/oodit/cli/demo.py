@@ -1,11 +1,14 @@
 """`oodit demo`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from oodit.cli import options as o
 from oodit.cli.display import print_table
 from oodit.files import check_output, output_folder
+
+if TYPE_CHECKING:
+    from oodit.arrays import Array
 
 _KNOWN_DIGITS = 6
 
@@ -22,47 +25,53 @@ def demo(
     from sklearn.datasets import load_digits
 
     from oodit.detector import Detector
-    from oodit.evaluation import metrics
     from oodit.report import result_files
     from oodit.report.audit import audit
     from oodit.report.scoring import score_report
 
     digits = load_digits()
-    images, labels = np.rint(digits.images * 255 / 16).astype(np.uint8), digits.target
+    images = np.rint(digits.images * 255 / 16).astype(np.uint8)
+    labels = digits.target
     known = labels < _KNOWN_DIGITS
     training = known & (np.random.default_rng(0).random(len(labels)) < 2 / 3)
-    print(f"Fitting on {training.sum()} images of the digits 0 to 5 (scikit-learn's, 8 x 8).")
-    running: dict[str, Any] = {"device": device, "threads": threads, "verbose": True}
-    detector = Detector(**running)
-    detector.fit(images[training], labels[training])
-    table = detector.inspect(images[~training])
-    flagged, scores = (table["verdict"] == "unknown").to_numpy(), table["score"].to_numpy()
-    unseen = {"digits 6 to 9": images[~known]}
-    findings = audit(
-        images[training], labels[training], unknown=unseen, architecture="mlp", **running
-    )
-    known, labels = known[~training], labels[~training]
+    running: dict[str, Any] = {"device": device, "threads": threads}
 
+    _say(f"1. Learning the digits 0 to 5 from {training.sum()} small images.")
+    detector = Detector(**running).fit(images[training], labels[training])
+    detector.save(folder / "digits.oodit")
+
+    new = images[~training]
+    _say(f"2. Screening {len(new):,} new images of all ten digits, and asking for 5% false alarms.")
+    table = detector.inspect(new)
+    _print_flags(labels[~training], (table["verdict"] == "unknown").to_numpy())
+    np.save(folder / "new.npy", new)
+    result_files.write_results([table], folder / "scores.csv", numbered=True, class_names=[])
+    score_report(detector, new).to_html(folder / "scores.html")
+
+    _say("3. Training a few networks, to see which of them forget what the unknown looks like.")
+    unseen = {"digits 6 to 9": images[~known]}
+    found = audit(images[training], labels[training], unknown=unseen, architecture="mlp", **running)
+    found.to_html(folder / "audit.html")
+
+    print(f"\nOpen {folder / 'scores.html'} to see what was flagged, and why.")
+    print(f"Open {folder / 'audit.html'} to see how the networks compare. Then try:")
+    print(f"  oodit score {folder / 'digits.oodit'} {folder / 'new.npy'} --alpha 0.01")
+
+
+def _say(step: str) -> None:
+    print(step, flush=True)  # the step takes a while
+
+
+def _print_flags(digits: "Array", flagged: "Array") -> None:
     rows = []
     for digit in range(10):
-        share = flagged[labels == digit].mean()
+        share = flagged[digits == digit].mean()
         seen = "known" if digit < _KNOWN_DIGITS else "never seen"
-        rows.append(
-            (digit, seen, np.sum(labels == digit), f"{share:4.0%} {'#' * round(30 * share)}")
-        )
-    print_table(["digit", "", "images", "flagged"], rows, f"Screening {len(table):,} new images")
-    low, high = detector.info()["false_alarm_range"]
+        rows.append((digit, seen, f"{share:4.0%} {'#' * round(30 * share)}"))
+    print()
+    print_table(["digit", "", "flagged"], rows)
+    known = digits < _KNOWN_DIGITS
     print(
-        f"\nCaught {flagged[~known].mean():.1%} of the digits that it never saw "
-        f"(AUROC {metrics.auroc(scores[known], scores[~known]):.3f}).\n"
-        f"Its real false-alarm rate is {flagged[known].mean():.1%}. We asked for 5%; with this "
-        f"little data, expect {low:.1%} to {high:.1%}."
+        f"\nIt caught {flagged[~known].mean():.1%} of the digits that it never saw, with "
+        f"{flagged[known].mean():.1%} false alarms on the others.\n"
     )
-    detector.save(folder / "digits.oodit")
-    np.save(folder / "new.npy", images[~training])
-    result_files.write_results([table], folder / "scores.csv", numbered=True, class_names=[])
-    score_report(detector, images[~training]).to_html(folder / "scores.html")
-    findings.to_html(folder / "audit.html")
-    print(f"\nOpen {folder / 'scores.html'} to see what it caught, and why.")
-    print(f"Open {folder / 'audit.html'} to see which networks forget the unknown. Then try:")
-    print(f"  oodit score {folder / 'digits.oodit'} {folder / 'new.npy'} --alpha 0.01")
