@@ -21,7 +21,7 @@ lint: .venv/.tests
 	.venv/bin/lint-imports
 
 docs: .venv/.tests
-	NO_MKDOCS_2_WARNING=1 .venv/bin/mkdocs build --strict --quiet
+	NO_MKDOCS_2_WARNING=1 .venv/bin/mkdocs build --strict
 
 benchmark: .venv/.runs .venv-peers/.ready
 	.venv/bin/python -m benchmarks.detection "$(DATA)" --peers .venv-peers/bin/python

@@ -44,6 +44,8 @@ def demo(
     _say(f"2. Screening {len(new):,} new images of all ten digits, and asking for 5% false alarms.")
     table = detector.inspect(new)
     _print_flags(labels[~training], (table["verdict"] == "unknown").to_numpy())
+    low, high = detector.info()["false_alarm_range"]
+    print(f"With so few images to learn from, expect between {low:.1%} and {high:.1%}.\n")
     np.save(folder / "new.npy", new)
     result_files.write_results([table], folder / "scores.csv", numbered=True, class_names=[])
     score_report(detector, new).to_html(folder / "scores.html")
@@ -73,5 +75,5 @@ def _print_flags(digits: "Array", flagged: "Array") -> None:
     known = digits < _KNOWN_DIGITS
     print(
         f"\nIt caught {flagged[~known].mean():.1%} of the digits that it never saw, with "
-        f"{flagged[known].mean():.1%} false alarms on the others.\n"
+        f"{flagged[known].mean():.1%} false alarms on the others."
     )

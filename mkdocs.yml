@@ -1,0 +1,53 @@
+site_name: oodit
+theme:
+  name: material
+  font: false  # so that the site works offline
+  features: [navigation.sections, content.code.copy]
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - index.md
+  - tutorial.md
+  - Your data:
+      - inputs/tables.md
+      - inputs/images.md
+      - inputs/text.md
+      - inputs/arrays.md
+      - inputs/own-model.md
+  - Guides:
+      - audit.md
+      - production.md
+      - extending.md
+  - How it works:
+      - calibration.md
+      - defaults.md
+      - methods.md
+      - architecture.md
+  - Reference:
+      - reference.md
+      - api.md
+      - glossary.md
+  - Measurements:
+      - benchmarks.md
+      - paper.md
+
+markdown_extensions: [pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            members_order: source
+            filters: ["!^_"]
+            separate_signature: true
