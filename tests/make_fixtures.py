@@ -14,9 +14,12 @@ from samples import (
     birds,
     blobs,
     digits,
+    every_column,
     fixed_module,
     photo,
     sentences,
+    thermal_images,
+    with_rare_class,
 )
 
 from oodit import Detector, TorchModule, View
@@ -80,6 +83,14 @@ def main(folder):
         Detector(["pca(latent_dim=8):knn"]).fit(*sentences(40)),
         ["will it rain in 3 days", "", "🙂"],
     )
+    types = {"note": "text", "picture": "image"}
+    every_type = Detector(["pca(latent_dim=4):knn"], types=types).fit(every_column(40))
+    new_rows = every_column(4, seed=1).assign(picture=None).to_dict("records")
+    write(folder, "every-column", every_type, new_rows)
+    rare = Detector().fit(*with_rare_class(290, 10))
+    write(folder, "rare-class", rare, with_rare_class(3, 3, seed=1)[0].round(3))
+    thermal = Detector(["raw:knn"]).fit(thermal_images(30, side=6))
+    write(folder, "thermal", thermal, thermal_images(3, side=6, seed=1))
     images = Detector(latent_dim=8, epochs=20).fit(data.train[:100], data.labels[:100])
     write(folder, "images", images, np.concatenate([data.known[:3], data.unknown[:3]]))
     os.chdir(folder.parent / "format-1")

@@ -12,6 +12,11 @@ def manifest_of(path):
         return json.loads(archive.read("manifest.json"))
 
 
+def arrays_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return safetensors.numpy.load(archive.read("arrays.safetensors"))
+
+
 def rewritten(path, edit, checksum=True):
     """A copy whose manifest and arrays went through `edit`."""
     with zipfile.ZipFile(path) as archive:

@@ -63,6 +63,36 @@ def birds(rows, seed=0):
     )
 
 
+def every_column(rows, seed=0):
+    """The types of column that `birds` lacks."""
+    random = np.random.default_rng(seed)
+    minutes = random.integers(9 * 60, 17 * 60, rows)
+    return pd.DataFrame(
+        {
+            "load": random.normal(5, 1, rows).round(2),
+            "arrival": [f"{m // 60:02}:{m % 60:02}" for m in minutes],
+            "stay": [f"0:{s // 60}:{s % 60:02}" for s in random.integers(1200, 2400, rows)],
+            "embedding": (np.arange(4) + random.normal(0, 0.3, (rows, 4))).round(3).tolist(),
+            "note": sentences(rows, seed)[0],
+            "picture": [photo(1000 * seed + row, (6, 6)) for row in range(rows)],
+        }
+    )
+
+
+def with_rare_class(common, rare, seed=0):
+    labels = np.repeat([0, 1], [common, rare])
+    X = np.random.default_rng(seed).normal(size=(len(labels), 8))
+    X[:, 0] += 6 * labels
+    return X, labels
+
+
+def thermal_images(count, side=32, seed=0, heat=0):
+    """16 bits, of which a sliver is used. `heat` is that of one spot, in standard deviations."""
+    pixels = np.random.default_rng(seed).normal(29_550, 8, (count, side, side))
+    pixels[:, side // 3 : side // 2, side // 3 : side // 2] += 8 * heat
+    return pixels.astype(np.uint16)
+
+
 def photo(seed, size=(48, 40), tint=(1.0, 0.6, 0.3)):
     """Smooth, and unlike itself when turned."""
     coarse = np.random.default_rng(seed).random((3, 3, 1)) * np.linspace(0.3, 1, 3)[:, None, None]

@@ -1,7 +1,7 @@
 """The public estimator. It wires the steps together and computes nothing itself."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.components.view import View
+from oodit.data.source import Source
 from oodit.errors import InputError, needing_extra
 from oodit.evaluation.evaluate import evaluate
 from oodit.files import check_output
@@ -21,7 +22,7 @@ from oodit.persistence.model_file import ModelFile, read_model, write_model
 from oodit.pipeline.calibration import check_rate, is_flagged
 from oodit.pipeline.fit import fit_model
 from oodit.pipeline.model import Model
-from oodit.pipeline.settings import Settings, column_list
+from oodit.pipeline.settings import Settings, column_list, column_name, column_types
 from oodit.pipeline.stream import ResultStream
 from oodit.pipeline.summary import summarise
 
@@ -44,6 +45,9 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         group: A column whose rows of one value (a patient, a video) are held out together.
         ignore: Columns to leave out.
         keep: Columns to use, though they look like ids or timestamps.
+        types: From a column's name to what it holds, to overrule the guess: `number`, `category`,
+            `date`, `time`, `duration`, `text`, `vector` or `image`.
+        sheet: The sheet of a workbook to read. It can be changed after the fit.
         backbone: A Hugging Face model's name or folder, or an `.onnx` file, for `pretrained`.
         architecture: `mlp` or `cnn`, for every network that oodit trains.
         latent_dim: The width of every latent that has that option.
@@ -69,6 +73,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         group: str | None = None,
         ignore: Sequence[str] | None = None,
         keep: Sequence[str] | None = None,
+        types: Mapping[str, str] | None = None,
+        sheet: str | None = None,
         backbone: str | os.PathLike[str] | None = None,
         architecture: str | None = None,
         latent_dim: int | None = None,
@@ -89,6 +95,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.group = group
         self.ignore = ignore
         self.keep = keep
+        self.types = types
+        self.sheet = sheet
         self.backbone = backbone
         self.architecture = architecture
         self.latent_dim = latent_dim
@@ -112,15 +120,15 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         with self._running():
             settings = Settings.of(self.get_params(deep=False), X, y, groups, calibration)
             self._file = ModelFile(fit_model(X, settings), self._stored_parameters(settings.seed))
-        self._alpha()
+        self._warn_if_alpha_is_out_of_reach()
         return self
 
     def recalibrate(self, X: Any) -> Self:
         """Take the p-values from these known inputs instead. Nothing is retrained."""
         with self._running():
-            model = self._fitted.recalibrated(X)
+            model = self._fitted.recalibrated(self._open(X))
         self._file = self._file._replace(model=model)
-        self._alpha()
+        self._warn_if_alpha_is_out_of_reach()
         return self
 
     def inspect(self, X: Any, alpha: float | None = None, fdr: float | None = None) -> pd.DataFrame:
@@ -152,7 +160,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         if alpha is not None and fdr is not None:
             raise InputError("Give either alpha or fdr, not both.")
         rate = self._alpha(alpha) if fdr is None else model.calibration.reachable(fdr, "fdr")
-        sources = [model.open(data) for data in (X, *more)]
+        sources = [self._open(data) for data in (X, *more)]
         return ResultStream(model, sources, rate, fdr is not None, self._running)
 
     def evaluate(
@@ -168,7 +176,9 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             alpha: The false-alarm rate, for this call only.
         """
         with self._running():
-            return evaluate(self._fitted, known, unknown, self._alpha(alpha), y)
+            return evaluate(
+                self._fitted, known, unknown, self._alpha(alpha), y, column_name(self.sheet)
+            )
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the whole detector as one ONNX graph, which needs neither oodit nor torch.
@@ -185,7 +195,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     def outlier_score(self, X: Any) -> Array:
         """Higher is stranger. NaN for an unreadable input."""
         with self._running():
-            return self._fitted.scores(X)
+            return self._fitted.scores(self._open(X))
 
     def p_value(self, X: Any) -> Array:
         """The share of known inputs that look at least this strange. NaN if unreadable."""
@@ -255,6 +265,12 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     def _alpha(self, given: float | None = None) -> float:
         return self._fitted.calibration.reachable(self.alpha if given is None else given, "alpha")
 
+    def _warn_if_alpha_is_out_of_reach(self) -> None:
+        self._fitted.calibration.reachable(self.alpha, "alpha")
+
+    def _open(self, data: Any) -> Source:
+        return self._fitted.open(data, column_name(self.sheet))
+
     def _running(self) -> AbstractContextManager[None]:
         return runtime.using(device=str(self.device), threads=self.threads, verbose=self.verbose)
 
@@ -267,6 +283,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         for name in ("ignore", "keep"):
             if parameters[name] is not None:
                 parameters[name] = column_list(parameters[name])
+        if self.types is not None:
+            parameters["types"] = column_types(self.types)
         views = [self.views] if isinstance(self.views, str | View) else self.views or []
         if not all(isinstance(view, str) for view in views):
             parameters["views"] = None  # `load` takes them from the model
@@ -287,8 +305,10 @@ def load(
 
     Args:
         path: A file that `Detector.save` or `oodit fit` wrote.
-        *own: The torch modules and other objects of yours that its views use, in any order.
-        backbone: Where its backbone is now, if that has moved.
+        *own: The torch modules and other objects of yours that its views use. Objects of one
+            class, other than torch modules, go in the order of the views.
+        backbone: Where its backbone is now, if that has moved. Of several backbones, only the
+            one that is found there moves.
         device: As for `Detector`. A model file holds neither this nor the next two.
         threads: As for `Detector`.
         verbose: As for `Detector`.

@@ -2,8 +2,9 @@
 
 import difflib
 import inspect
+import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -12,11 +13,15 @@ from pathlib import Path
 class InputError(ValueError):
     """Data, an option or a file that oodit cannot use. The message names the cause."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 class OoditWarning(UserWarning):
     """The work went on, but the result may not be what was meant."""
 
 
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _silent = ContextVar("oodit_silent", default=False)
 
 
@@ -38,7 +43,7 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, OoditWarning, stacklevel=level)
+    warnings.warn(printable(message), OoditWarning, stacklevel=level)
 
 
 @contextmanager
@@ -51,6 +56,22 @@ def needing_extra(extra: str) -> Iterator[None]:
             f"This needs {error.name}, from oodit's {extra} extra. "
             f'In a clone of oodit, run: pip install ".[{extra}]"'
         ) from error
+
+
+def counted(count: int, thing: str) -> str:
+    """As in "1 row" or "2,000 rows"."""
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], thing: str = "column", most: int = 8) -> str:
+    """As in "the columns 'a', 'b'"."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return f"the {thing}{'s' * (len(names) > 1)} {', '.join(map(repr, names[:most]))}{more}"
+
+
+def printable(text: str) -> str:
+    """With the codes that a terminal would obey spelt out, since the text may be a user's."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def suggest(wrong: str, names: Iterable[str]) -> str:

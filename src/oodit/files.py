@@ -1,9 +1,10 @@
 """Writing a file without ever losing the one that was there."""
 
 import os
+import stat
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from oodit.errors import InputError
@@ -49,9 +50,13 @@ def replacing(path: Path) -> Iterator[Path]:
     target = path.resolve()
     temporary = _temporary_beside(target)
     try:
+        # Private from the start, in case the file that it replaces is.
+        temporary.touch(0o600 if target.exists() else 0o666)
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
+        if target.exists():
+            _copy_permissions(target, temporary)
         temporary.replace(target)
     except OSError as error:
         if error.filename in (None, str(temporary)) and error.errno:
@@ -59,6 +64,16 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    status = old.stat()
+    for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():
+        with suppress(OSError):  # only the system's administrator may give a file away
+            os.chown(new, owner, status.st_gid)
+            break
+    with suppress(OSError):  # some file systems have no permissions
+        new.chmod(stat.S_IMODE(status.st_mode))
 
 
 def _temporary_beside(path: Path) -> Path:

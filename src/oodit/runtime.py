@@ -5,6 +5,7 @@ These never belong to a fitted model, so they travel in a context variable inste
 
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from oodit.blas import blas_threads
-from oodit.errors import InputError
+from oodit.errors import InputError, printable
 
 if TYPE_CHECKING:
     import rich.progress
@@ -34,6 +35,18 @@ class Runtime:
 
 _current: ContextVar[Runtime] = ContextVar("oodit_runtime", default=Runtime())  # noqa: B039
 _bar_shown = threading.Lock()
+#: Set in a process that was forked with torch loaded. Its pool of threads did not come along, and
+#: work that is handed to them would wait for ever.
+_lost_torch_threads = threading.Event()
+
+
+def _after_fork() -> None:
+    if "torch" in sys.modules:
+        _lost_torch_threads.set()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @contextmanager
@@ -111,12 +124,28 @@ def torch_session() -> Iterator["torch.device"]:
     """The device to compute on, with torch held to the chosen threads until the block ends."""
     import torch
 
-    threads = _current.get().threads
+    threads = 1 if _lost_torch_threads.is_set() else _current.get().threads
+    device = torch_device()
     with ExitStack() as stack:
         if threads is not None and threads != torch.get_num_threads():
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(threads)
-        yield torch_device()
+        if device.type == "cuda":
+            for owner, name, value in _exact_cuda_settings(torch.backends):
+                stack.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, value)
+        yield device
+
+
+def _exact_cuda_settings(backends: Any) -> list[tuple[Any, str, Any]]:
+    """TF32 keeps 10 bits of a float, which would move scores between devices and batch sizes."""
+    cudnn, products = backends.cudnn, backends.cuda.matmul
+    repeatable = [(cudnn, "deterministic", True), (cudnn, "benchmark", False)]
+    if not hasattr(backends, "fp32_precision"):
+        return [*repeatable, (cudnn, "allow_tf32", False), (products, "allow_tf32", False)]
+    # Once a caller has used this newer switch, reading the older one raises an error.
+    exact = [(owner, "fp32_precision", "ieee") for owner in (cudnn.conv, cudnn.rnn, products)]
+    return [*repeatable, *exact]
 
 
 def say(message: str) -> None:
@@ -125,7 +154,7 @@ def say(message: str) -> None:
         import rich.console
 
         rich.console.Console(stderr=True).print(
-            message, markup=False, highlight=False, emoji=False, soft_wrap=True
+            printable(message), markup=False, highlight=False, emoji=False, soft_wrap=True
         )
 
 
@@ -140,7 +169,7 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
         return
     try:
         with _bar() as bar:
-            task = bar.add_task(description, total=total)
+            task = bar.add_task(printable(description), total=total)
             yield lambda steps: bar.advance(task, steps)
     finally:
         _bar_shown.release()

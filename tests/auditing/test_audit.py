@@ -150,7 +150,7 @@ def test_text_and_photos_are_audited_too(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(KINDS["images"], "usual_backbone", str(tmp_path / "absent"))
     outcome = cli("audit photos --backbone backbone --epochs 2")
     assert "raw input is the reference" in outcome.err
-    assert "pretrained(backbone=backbone):mahalanobis" in outcome.out
+    assert "pretrained(backbone=backbone,crop=false):mahalanobis" in outcome.out
     assert "oodit fit photos" in outcome.out
     assert "only a hint" in outcome.out
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from model_files import manifest_of
+from model_files import arrays_of, manifest_of
 from samples import DistanceToMean, birds, blobs, fixed_module
 from sklearn.base import clone
 
@@ -49,7 +49,7 @@ def test_the_fixtures_hold_every_version_of_every_stored_type():
     stored = set()
     for path in MODELS:
         manifest = manifest_of(path)
-        migrate(manifest)
+        migrate(manifest, arrays_of(path))
         stored |= {(entry["type"], entry["version"]) for entry in manifest["objects"]}
     names = [*stored_types.TYPES, stored_types.TORCH_MODULE]
     for registry in (REPRESENTATIONS, SCORERS):

@@ -11,8 +11,9 @@ from oodit.auditing.diagnostics import PROBE_INPUTS
 from oodit.auditing.experiment import MOST_TRAINING, Experiment
 from oodit.auditing.recommendation import recommend
 from oodit.auditing.view_measures import ViewMeasures
-from oodit.components.spec import format_part
+from oodit.components.spec import format_part, parse_part
 from oodit.components.view import View, reads_frozen_network
+from oodit.data.loading import open_training
 from oodit.data.sets import open_sets
 from oodit.data.source import Source
 from oodit.errors import warn
@@ -29,19 +30,22 @@ class Findings(NamedTuple):
 
 def run_audit(data: Any, settings: Settings, unknown: Any, model: Any, sweep: bool) -> Findings:
     """The arguments are those of `oodit.audit`. Without views, it compares the default grid."""
+    schema, source = open_training(data, settings.reading)
     given = settings.views
     own = [] if model is None else [model]
     shared = dict(settings.shared_options)
-    if given is None and "backbone" in shared:
-        own.append(format_part("pretrained", {"backbone": shared.pop("backbone")}))
+    if given is None and "backbone" in shared and not schema.fields():
+        # As a fit would use it: for photos, without a crop.
+        name, options = parse_part(schema.default_backbone(True, schema.blank()) or "pretrained")
+        own.append(format_part(name, options | {"backbone": shared.pop("backbone")}))
     listed = [given] if isinstance(given, str | View) else list(given or [])
     first = [View(part, "knn") for part in own] + listed
     with_backbone = given is None or any(map(reads_frozen_network, first))
     reading = replace(
         settings, views=first or None, shared_options=shared, most_embedded=MOST_TRAINING
     )
-    training = read_training_set(data, reading, with_backbone)
-    sets = open_sets(unknown, training.schema)
+    training = read_training_set(schema, source, reading, with_backbone)
+    sets = open_sets(unknown, training.schema, training.schema.hints_with(settings.reading.sheet))
     reference = candidates.reference_for(training, training.build_views(first) if first else [])
     compared = candidates.default_grid(training, own, reference) if given is None else first
     return _compare(training, settings, compared, reference, sets, sweep)

@@ -23,6 +23,8 @@ def fit_flags(settings: Settings) -> list[str]:
         *[("text", reading.text), ("kind", reading.kind), ("seed", settings.seed or None)],
         *[("ignore", name) for name in reading.ignore],
         *[("keep", name) for name in reading.keep],
+        *[("type", f"{name}={type_}") for name, type_ in reading.types.items()],
+        ("sheet", reading.sheet),
     ]
     for flag, data in (("label-file", settings.labels), ("calibration", settings.calibration)):
         if data is not None and not (flag == "label-file" and reading.roles.label):

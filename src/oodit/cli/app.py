@@ -9,7 +9,8 @@ import typer
 
 from oodit import __version__
 from oodit.cli import audit, demo, evaluate, export, fit, info, methods, reproduce, score
-from oodit.errors import InputError
+from oodit.cli.process import ending_cleanly, whole_output
+from oodit.errors import InputError, printable
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,7 +53,7 @@ def _program(
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(f"warning: {printable(str(message))}", file=sys.stderr)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -60,9 +61,12 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = _show_warning
         warnings.filterwarnings("ignore", module="PIL")  # its size warning is below our own limit
         try:
-            app(arguments, prog_name="oodit")
+            with ending_cleanly(), whole_output():
+                app(arguments, prog_name="oodit")
+        except BrokenPipeError:  # the reader has seen enough, as `head` does
+            sys.exit(1)
         except (InputError, OSError, MemoryError) as error:
-            print(f"error: {_explain(error)}", file=sys.stderr)
+            print(f"error: {printable(_explain(error))}", file=sys.stderr)
             sys.exit(2)
 
 

@@ -1,6 +1,5 @@
 """`oodit audit`."""
 
-import sys
 import textwrap
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from oodit.cli import options as o
-from oodit.cli.display import print_json, print_table
+from oodit.cli.display import print_json, print_table, print_text
 from oodit.cli.fit import configured_detector
 from oodit.files import check_page_output
 
@@ -28,6 +27,8 @@ def audit(
     text: o.Text = None,
     ignore: o.Ignore = None,
     keep: o.Keep = None,
+    types: o.Types = None,
+    sheet: o.Sheet = None,
     id: o.Id = None,
     group: o.Group = None,
     kind: o.Kind = None,
@@ -53,7 +54,7 @@ def audit(
     )
     if output is not None:
         report.to_html(output)
-        print(f"Wrote {output}.", file=sys.stderr)
+        print_text(f"Wrote {output}.", stderr=True)
     (print_json if json else print_audit)(report.to_dict())
 
 
@@ -79,7 +80,7 @@ def print_audit(found: dict[str, Any]) -> None:
             ["weight", *columns.values()], rows, "hybrid:knn, from classifying to reconstructing"
         )
     strangest = ", ".join(item["id"] for item in found["strangest_training"][:6])
-    print(f"\nThe strangest training inputs: {strangest}\n\n{found['headline']}.")
+    print_text(f"\nThe strangest training inputs: {strangest}\n\n{found['headline']}.")
     for sentence in found["advice"]:
-        print(textwrap.fill(sentence, 96, break_long_words=False, break_on_hyphens=False))
-    print(f"\nRecommended:\n  {found['command']}")
+        print_text(textwrap.fill(sentence, 96, break_long_words=False, break_on_hyphens=False))
+    print_text(f"\nRecommended:\n  {found['command']}")

@@ -45,7 +45,8 @@ def demo(
     table = detector.inspect(new)
     _print_flags(labels[~training], (table["verdict"] == "unknown").to_numpy())
     low, high = detector.info()["false_alarm_range"]
-    print(f"With so few images to learn from, that rate varies: most fits give {low:.0%} to {high:.0%}.\n")
+    usual = f"{low:.0%} to {high:.0%}"
+    print(f"With so few images to learn from, that rate varies: most fits give {usual}.\n")
     np.save(folder / "new.npy", new)
     result_files.write_results([table], folder / "scores.csv", numbered=True, class_names=[])
     score_report(detector, new).to_html(folder / "scores.html")

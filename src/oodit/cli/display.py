@@ -6,8 +6,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+from oodit.errors import printable
+
 _PIPED_WIDTH = 160
+
+
+def print_text(text: str, stderr: bool = False) -> None:
+    print(printable(text), file=sys.stderr if stderr else sys.stdout)
 
 
 def print_json(data: Any) -> None:
@@ -28,11 +33,11 @@ def print_table(
     lines = box.SIMPLE_HEAD if any(header) else None
     table = Table(box=lines, show_header=any(header), show_edge=False, pad_edge=False)
     for name in header:
-        table.add_column(Text(name), overflow="fold")
+        table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_CONTROL.sub(" ", str(cell))) for cell in row))
+        table.add_row(*(Text(printable(str(cell).replace("\t", " "))) for cell in row))
     if title:
-        console.print(Text(f"\n{title}", style="bold"))
+        console.print(Text(f"\n{printable(title)}", style="bold"))
     with console.capture() as captured:
         console.print(table)
     console.file.write(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE))

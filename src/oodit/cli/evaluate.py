@@ -25,6 +25,7 @@ def evaluate(
     label_file: o.LabelFile = None,
     alpha: o.Alpha = None,
     json: o.Json = False,
+    sheet: o.Sheet = None,
     backbone: o.MovedBackbone = None,
     device: o.Device = "auto",
     threads: o.Threads = None,
@@ -33,6 +34,7 @@ def evaluate(
     from oodit.detector import load
 
     detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
+    detector.sheet = sheet or detector.sheet
     report = detector.evaluate(known, {name: name for name in unknown or ()}, label_file, alpha)
     if json:
         print_json(report)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from oodit.cli import options as o
-from oodit.cli.display import print_table
+from oodit.cli.display import print_table, print_text
 from oodit.files import check_output
 
 
@@ -21,4 +21,4 @@ def export(
     from oodit.export.protobuf import describe_ports
 
     print_table(["", "name", "type", "shape"], describe_ports(output))
-    print(f"Wrote {output} ({output.stat().st_size / 1e6:,.2f} MB).")
+    print_text(f"Wrote {output} ({output.stat().st_size / 1e6:,.2f} MB).")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from oodit.cli import options as o
+from oodit.cli.display import print_text
 from oodit.cli.info import print_summary
 from oodit.errors import InputError
 from oodit.files import check_output
@@ -23,6 +24,8 @@ def fit(
     text: o.Text = None,
     ignore: o.Ignore = None,
     keep: o.Keep = None,
+    types: o.Types = None,
+    sheet: o.Sheet = None,
     id: o.Id = None,
     group: o.Group = None,
     kind: o.Kind = None,
@@ -62,14 +65,24 @@ def configured_detector(given: dict[str, Any]) -> "Detector":
     named = {
         name: given[name] for name in detector.get_params() if given.get(name) not in (None, ())
     }
+    if "types" in named:
+        named["types"] = dict(map(_column_and_type, named["types"]))
     detector.set_params(**named)
     return detector
+
+
+def _column_and_type(given: str) -> tuple[str, str]:
+    column, equals, type_ = given.rpartition("=")
+    if not equals:
+        raise InputError(f"--type takes COLUMN=TYPE, as in ward=category, not {given!r}.")
+    return column, type_.strip().lower()
 
 
 def recalibrate(
     model: o.ModelFile,
     data: o.KnownData,
     output: Annotated[Path, o.output("The new model file.")],
+    sheet: o.Sheet = None,
     backbone: o.MovedBackbone = None,
     device: o.Device = "auto",
     threads: o.Threads = None,
@@ -79,10 +92,11 @@ def recalibrate(
     from oodit.detector import load
 
     detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
+    detector.sheet = sheet or detector.sheet
     _save(detector.recalibrate(data), output)
 
 
 def _save(detector: "Detector", output: Path) -> None:
     detector.save(output)
     print_summary(detector.info(), brief=True)
-    print(f"Wrote {output} ({output.stat().st_size / 1e6:,.2f} MB).")
+    print_text(f"Wrote {output} ({output.stat().st_size / 1e6:,.2f} MB).")

@@ -18,7 +18,7 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by
 KnownData = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="Known inputs: a table, an image folder, text, .npy, .npz or IDX."
+        metavar="DATA", help="Known inputs: a table, images, text or an array. - is standard input."
     ),
 ]
 Label = Annotated[str | None, _option("--label", "COLUMN", "The column of class labels.")]
@@ -30,6 +30,15 @@ Ignore = Annotated[list[str] | None, _option("--ignore", "COLUMN", "Leave it out
 Keep = Annotated[
     list[str] | None, _option("--keep", "COLUMN", "Use it though it looks like an id. Repeatable.")
 ]
+Types = Annotated[
+    list[str] | None,
+    _option(
+        "--type",
+        "COLUMN=TYPE",
+        "number, category, date, time, duration, text, vector or image. Repeatable.",
+    ),
+]
+Sheet = Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workbook.")]
 Id = Annotated[str | None, _option("--id", "COLUMN", "The column that names each row in results.")]
 Group = Annotated[
     str | None, _option("--group", "COLUMN", "Rows that share it are held out together.")

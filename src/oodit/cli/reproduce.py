@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from oodit.cli import options as o
-from oodit.cli.display import print_table
+from oodit.cli.display import print_table, print_text
 
 
 def reproduce(
@@ -34,4 +34,4 @@ def reproduce(
     with runtime.using(device=device, threads=threads, verbose=True):
         results = paper.reproduce(experiment, run, data_dir, chosen)
     print_table(["", "paper", "ours"], paper.comparison(results), results["size"]["mark"] or "")
-    print(f"\nThe figures and results.json are in {output}.")
+    print_text(f"\nThe figures and results.json are in {output}.")

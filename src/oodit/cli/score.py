@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from oodit.cli import options as o
-from oodit.cli.display import print_table
+from oodit.cli.display import print_table, print_text
 from oodit.errors import InputError
 from oodit.files import check_output, check_page_output
 
@@ -23,7 +23,10 @@ _ROWS_SHOWN = 20
 
 def score(
     model: o.ModelFile,
-    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="The inputs to screen.")],
+    data: Annotated[
+        list[str],
+        typer.Argument(metavar="DATA...", help="The inputs to screen. - is standard input."),
+    ],
     output: Annotated[
         Path | None, o.output("A .csv, .parquet or .jsonl file. [default: print]")
     ] = None,
@@ -43,6 +46,7 @@ def score(
     ray_address: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A cluster to join. [default: start one]")
     ] = None,
+    sheet: o.Sheet = None,
     backbone: o.MovedBackbone = None,
     device: o.Device = "auto",
     threads: o.Threads = None,
@@ -57,6 +61,7 @@ def score(
     # A cluster's device need not exist on this machine.
     here = "cpu" if ray_address else device
     detector = load(model, backbone=backbone, device=here, threads=threads, verbose=True)
+    detector.sheet = sheet or detector.sheet
     stream = detector.inspect_batches(*data, alpha=alpha, fdr=fdr)
     if engine == "ray" or ray_address is not None:
         from oodit.engines.ray_scoring import RayEngine
@@ -66,11 +71,11 @@ def score(
 
     counts: Counter[str] = Counter()
     _write(stream, _counting(stream, counts), output)
-    print(_summary(stream, counts), file=sys.stderr)
+    print_text(_summary(stream, counts), stderr=True)
     if collector is not None:
         collector.report().to_html(report)
     for written in filter(None, [output, report]):
-        print(f"Wrote {written}.", file=sys.stderr)
+        print_text(f"Wrote {written}.", stderr=True)
 
 
 def _check_outputs(output: Path | None, report: Path | None, inputs: list[Path | str]) -> None:

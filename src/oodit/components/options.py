@@ -50,6 +50,8 @@ def is_option(entry: Field[Any]) -> bool:
 
 def check_option(part_name: str, entry: Field[Any], hint: Any, value: Any) -> None:
     low, high = entry.metadata["low"], entry.metadata["high"]
+    if isinstance(value, int) and abs(value) >= 2**53 and high == math.inf:
+        raise InputError(f"{part_name}: {entry.name} is too large. It must be under 2**53.")
     if not _fits(value, hint, low, high):
         raise InputError(
             f"{part_name}: {entry.name} must be {_expected(hint)}{_bounds(low, high)}, "

@@ -1,4 +1,4 @@
-"""Adapters for a user's own representation or scorer. docs/methods.md gives the protocol."""
+"""Adapters for a user's own representation or scorer. docs/extending.md gives the protocol."""
 
 import copy
 from collections.abc import Sequence

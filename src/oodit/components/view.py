@@ -54,7 +54,7 @@ class ViewBuilder:
 
     def representation(self, given: Any) -> Representation:
         built: Representation = _build(given, REPRESENTATIONS, self.shared_options, self._own)
-        built.adopt(self.schema)
+        built.adopt(self.schema.of_field(built.column))
         others = list(self.representations.values())
         for other in others:
             if other.identity == built.identity:
@@ -62,6 +62,15 @@ class ViewBuilder:
         built.distinguish_from(others)
         self.representations[built.spec] = built
         return built
+
+    def add_frozen(self, spec: str) -> None:
+        """Take on a frozen representation, unless it cannot be loaded."""
+        part = self.representation(spec)
+        try:
+            part.load()
+        except InputError:
+            del self.representations[part.spec]
+            raise
 
     def build(self, given: Any, labelled: bool) -> list[ViewParts]:
         """From `Detector`'s argument `views`. Refuses an impossible view with the reason."""
@@ -88,9 +97,13 @@ class ViewBuilder:
         for part in self.representations.values():
             part.load()
 
+    def warn_of_inputs(self, batch: Batch) -> None:
+        for part in self.representations.values():
+            part.warn_of_inputs(batch.of_field(part.column))
+
     def encode_frozen(self, batch: Batch) -> dict[str, Encoding]:
         parts = self.representations.items()
-        return {key: part.encode(batch) for key, part in parts if part.frozen}
+        return {key: part.encode(batch.of_field(part.column)) for key, part in parts if part.frozen}
 
     def options_taken_by(self, views: list[ViewParts]) -> dict[str, Any]:
         """Those of the shared options that some part has."""

@@ -1,7 +1,7 @@
 """Inputs in the form that representations read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,15 @@ class Batch:
     #: What was read, with the unreadable records too, and each input's position in that.
     records: Records = field(default_factory=lambda: Records([]))
     rows: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    #: For each of the schema's fields, the same inputs in the same order.
+    fields: dict[str, "Batch"] = field(default_factory=dict)
+    #: The user's own array, where `originals` were put on another scale.
+    as_given: Array | None = None
 
     @classmethod
-    def of(cls, records: Records, values: Array, originals: Any = None) -> "Batch":
+    def of(cls, records: Records, values: Array, originals: Any = None, **more: Any) -> "Batch":
         """From values for every record. Those that have a problem are left out."""
-        batch = cls(values, originals, records=records, rows=np.arange(len(records)))
+        batch = cls(values, originals, records=records, rows=np.arange(len(records)), **more)
         if not records.problems:
             return batch
         return batch.take(np.delete(batch.rows, list(records.problems)))
@@ -51,6 +55,14 @@ class Batch:
     def ids(self) -> Array:
         return np.asarray(self.records.ids)[self.rows]
 
+    @property
+    def own_originals(self) -> Any:
+        """For a network of the user's, which was trained on their own scale."""
+        return self.originals if self.as_given is None else self.as_given
+
+    def of_field(self, name: str | None) -> "Batch":
+        return self if name is None else self.fields[name]
+
     def take(self, places: Array) -> "Batch":
         return Batch(
             self.values[places],
@@ -59,26 +71,35 @@ class Batch:
             pick(self.truncated, places),
             self.records,
             self.rows[places] if len(self.records) else self.rows,
+            {name: batch.take(places) for name, batch in self.fields.items()},
+            pick(self.as_given, places),
         )
+
+    def without_originals(self) -> "Batch":
+        """Small enough to keep for every chunk of a fit."""
+        fields = {name: batch.without_originals() for name, batch in self.fields.items()}
+        records = self.records.without_items()
+        return replace(self, originals=None, as_given=None, records=records, fields=fields)
 
     @staticmethod
     def join(batches: Sequence["Batch"]) -> "Batch":
         """As one batch. Of their records it keeps the ids, labels, groups and problems."""
         filled = [batch for batch in batches if len(batch)] or batches[:1]
         starts = np.cumsum([0, *(len(batch.records) for batch in batches[:-1])])
+        first = filled[0]
         return Batch(
             np.concatenate([batch.values for batch in filled]),
-            _joined_originals([batch.originals for batch in filled]),
-            {
-                spec: Encoding.join([batch.encodings[spec] for batch in filled])
-                for spec in filled[0].encodings
-            },
-            records=Records.join([batch.records for batch in batches]),
-            rows=np.concatenate([start + b.rows for start, b in zip(starts, batches, strict=True)]),
+            _joined([batch.originals for batch in filled]),
+            {key: Encoding.join([b.encodings[key] for b in filled]) for key in first.encodings},
+            _joined([batch.truncated for batch in filled]),
+            Records.join([batch.records for batch in batches]),
+            np.concatenate([start + b.rows for start, b in zip(starts, batches, strict=True)]),
+            {name: Batch.join([b.fields[name] for b in filled]) for name in first.fields},
+            _joined([batch.as_given for batch in filled]),
         )
 
 
-def _joined_originals(pieces: list[Any]) -> Any:
+def _joined(pieces: list[Any]) -> Any:
     if isinstance(pieces[0], list):
         return [item for piece in pieces for item in piece]
     return None if pieces[0] is None else np.concatenate(pieces)
@@ -94,3 +115,7 @@ class GraphBatch:
     #: The inputs at full size, for a backbone, and the shape of one of them.
     originals: Value | None = None
     original_shape: tuple[int, ...] = ()
+    fields: dict[str, "GraphBatch"] = field(default_factory=dict)
+
+    def of_field(self, name: str | None) -> "GraphBatch":
+        return self if name is None else self.fields[name]

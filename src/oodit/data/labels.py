@@ -1,6 +1,7 @@
 """Labels and groups, from wherever they come, as numbers from 0."""
 
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ import pandas as pd
 from oodit.arrays import Array
 from oodit.data.cells import as_text, category, is_missing, map_distinct
 from oodit.data.readers.array_files import open_array_file
-from oodit.data.readers.dispatch import existing_path, open_source
+from oodit.data.readers.dispatch import existing_file, open_source
 from oodit.data.readers.memory import as_numpy
-from oodit.data.readers.text_decoding import open_text
+from oodit.data.readers.text_decoding import open_lines
 from oodit.errors import InputError, warn
 
 NO_LABEL = "(no label)"
+_OUTLIER_NAME = re.compile(r"outliers?|anomal\w*|abnormal|ood|novel(ty)?|defect\w*|fraud\w*")
+_OUTLIER_SHARE = 0.25
 
 
 def read_labels(given: Any, rows: int, what: str) -> Array:
@@ -35,18 +38,31 @@ def read_labels(given: Any, rows: int, what: str) -> Array:
 
 
 def _label_file(name: str, rows: int) -> Array:
-    path = existing_path(name)
-    if path.is_file() and (opened := open_array_file(path, member="y")) is not None:
+    file = existing_file(name)
+    if file.path.is_file() and (opened := open_array_file(file.path, member="y")) is not None:
         return opened[0].whole()
-    if path.suffix.lower() in (".txt", ".csv", ".tsv", ".dat", ""):
-        with open_text(path) as text:
-            lines = [line.strip().strip('"') for line in text if line.strip()]
-        if len(lines) == rows or not any(mark in lines[0] for mark in ",;\t" if lines):
-            return np.array(lines[len(lines) == rows + 1 :], object)  # one line more is a header
+    if file.path.suffix.lower() in (".txt", ".csv", ".tsv", ".dat", ""):
+        with open_lines(file) as text:
+            lines = [line.strip() for line in text]
+        return _one_on_each_line(lines, rows, name)
     tables = [chunk.items for chunk in open_source(name).chunks()]
     if not tables or not isinstance(tables[0], dict) or len(tables[0]) != 1:
         raise InputError(f"{name} must hold one column: a label for each input.")
     return np.concatenate([next(iter(table.values())) for table in tables])
+
+
+def _one_on_each_line(lines: list[str], rows: int, name: str) -> Array:
+    """A blank line among the labels is an input without one, unless the count shows otherwise."""
+    filled = [line for line in lines if line]
+    if len(filled) > 2 and all(re.match(r"\d*[,;\t]", line) for line in filled[1:]):
+        raise InputError(f"{name} must hold one column: a label for each input.")
+    up_to_last = lines[: max((place + 1 for place, line in enumerate(lines) if line), default=0)]
+    for candidate in (up_to_last, lines, filled):
+        # One line more is a header, unless it is a label like the others.
+        has_header = len(candidate) == rows + 1 and candidate[0] not in candidate[1:]
+        if has_header or len(candidate) == rows:
+            return np.array([line.strip('"') for line in candidate[-rows:]], object)
+    return np.array(filled, object)
 
 
 def number_classes(labels: Array) -> tuple[Array, list[Any]] | None:
@@ -74,7 +90,23 @@ def number_classes(labels: Array) -> tuple[Array, list[Any]] | None:
         warn(f"{np.sum(~present):,} inputs have no label. They form the class {NO_LABEL!r}.")
         codes[~present] = len(names)
         names.append(NO_LABEL)
+    _warn_of_outlier_class(codes, names)
     return codes, names
+
+
+def _warn_of_outlier_class(codes: Array, names: list[Any]) -> None:
+    """scikit-learn marks outliers with -1 among 1s, and PyOD with 1 among 0s."""
+    texts = [category(name) for name in names]
+    marks = {frozenset({"-1", "1"}): "-1", frozenset({"0", "1"}): "1"}
+    mark = marks.get(frozenset(texts), "true" if "false" in texts else None)
+    shares = np.bincount(codes) / len(codes)
+    for name, text, share in zip(names, texts, shares, strict=True):
+        if (text == mark and share <= _OUTLIER_SHARE) or _OUTLIER_NAME.fullmatch(text):
+            warn(
+                f"The class {name!r} ({share:.1%} of the inputs) is learnt as known, like any "
+                "other. If that label marks outliers, leave those inputs out of the fit."
+            )
+            return
 
 
 def _name(cell: Any) -> Any:

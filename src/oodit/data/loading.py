@@ -14,6 +14,7 @@ from oodit.data.kinds import KINDS
 from oodit.data.options import ReadingOptions
 from oodit.data.previews import Preview
 from oodit.data.readers.dispatch import open_source
+from oodit.data.readers.hints import Hints
 from oodit.data.schema import Schema
 from oodit.data.source import Source, naming
 from oodit.errors import InputError, warn, without_warnings
@@ -29,17 +30,19 @@ def too_few(source: Source, count: int) -> InputError:
 def open_training(data: Any, options: ReadingOptions) -> tuple[Schema, Source]:
     if options.kind not in (None, *KINDS):
         raise InputError(f"kind must be one of {', '.join(KINDS)}, not {options.kind!r}.")
-    columns = options.named_columns() or [""] * options.wants_table
-    source = open_source(data, columns)
-    if next(source.chunks(), None) is None:
+    source = open_source(data, options.hints())
+    with without_warnings():  # the full reading gives them
+        is_empty = next(source.chunks(), None) is None
+    if is_empty:
         raise too_few(source, 0)
     return KINDS[source.holds].infer(source, options)
 
 
-def open_checked(data: Any, schema: Schema) -> Source:
+def open_checked(data: Any, schema: Schema, hints: Hints) -> Source:
     """Refuses now, before any training, data that will not fit the schema when its turn comes."""
-    source = open_source(data, schema.expected_columns())
-    next(batches(source, schema), None)
+    source = open_source(data, hints)
+    with without_warnings():
+        next(batches(source, schema), None)
     return source
 
 
@@ -59,9 +62,8 @@ def load_all(
     with runtime.progress(f"Reading {source.name or 'the data'}", source.length) as advance:
         for batch in batches(source, schema):
             encodings = encode_frozen(batch) if len(batch) else {}
-            records = batch.records.without_items()
-            pieces.append(replace(batch, originals=None, encodings=encodings, records=records))
-            advance(len(records))
+            pieces.append(replace(batch.without_originals(), encodings=encodings))
+            advance(len(batch.records))
     loaded = Batch.join(pieces or [Batch(schema.blank()[:0])])
     if problems := loaded.records.problems:
         ids = np.asarray(loaded.records.ids)

@@ -1,8 +1,9 @@
 """What the user said about how to read the training data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from oodit.data.readers.hints import Hints
 from oodit.data.roles import Roles
 
 
@@ -13,10 +14,13 @@ class ReadingOptions:
     text: str | None = None
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
+    #: From a column's name to the name of its type.
+    types: Mapping[str, str] = field(default_factory=dict)
+    sheet: str | None = None
 
     def named_columns(self) -> list[str]:
-        return [*self.roles.names(), *filter(None, [self.text]), *self.ignore, *self.keep]
+        text = [] if self.text is None else [self.text]
+        return [*self.roles.names(), *text, *self.ignore, *self.keep, *self.types]
 
-    @property
-    def wants_table(self) -> bool:
-        return self.kind == "table" or bool(self.named_columns())
+    def hints(self) -> Hints:
+        return Hints(for_fit=True, kind=self.kind, columns=self.named_columns(), sheet=self.sheet)

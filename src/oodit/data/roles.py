@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from oodit.arrays import Array
-from oodit.data.cells import fold
+from oodit.data.cells import ABSENT, NESTED, as_text, fold, object_array, valid_text
 from oodit.data.source import Records
 from oodit.errors import InputError, suggest
 from oodit.state import Stateful
@@ -15,7 +16,8 @@ def match_column(names: Iterable[str], wanted: str) -> str | None:
     listed = list(names)
     if wanted in listed:
         return wanted
-    return next((name for name in listed if fold(name) == fold(wanted)), None)
+    folded = fold(wanted)
+    return next((name for name in listed if fold(name) == folded), None)
 
 
 def find_column(names: Iterable[str], wanted: str, title: str) -> str:
@@ -42,5 +44,18 @@ class Roles(Stateful):
             name = None if wanted is None else match_column(columns, wanted)
             return None if name is None else columns[name]
 
-        ids = chunk.ids if self.id is None else columns[find_column(columns, self.id, title)]
+        ids = chunk.ids if self.id is None else _ids(columns[find_column(columns, self.id, title)])
         return replace(chunk, ids=ids, labels=if_present(self.label), groups=if_present(self.group))
+
+
+def _ids(cells: Array) -> Array:
+    """As they were given, where a result table can hold that."""
+
+    def held(cell: Any) -> Any:
+        if cell is ABSENT:
+            return None
+        if isinstance(cell, str):
+            return valid_text(cell)
+        return as_text(cell) if isinstance(cell, NESTED) else cell
+
+    return object_array([held(cell) for cell in cells]) if cells.dtype == object else cells

@@ -6,7 +6,7 @@ that folder never asks which kind it has: it asks the schema for what it needs.
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -17,8 +17,9 @@ from oodit.data.batch import Batch, GraphBatch
 from oodit.data.embedding_views import embedding_views
 from oodit.data.options import ReadingOptions
 from oodit.data.previews import Preview
+from oodit.data.readers.hints import Hints
 from oodit.data.source import Records, Source
-from oodit.errors import InputError
+from oodit.errors import InputError, suggest
 from oodit.numerics.backbones.base import Backbone, BackboneSpec
 from oodit.numerics.geometry.scaling import Scaling
 from oodit.numerics.graphs.builder import Graph, Port
@@ -79,7 +80,7 @@ class Schema(Stateful):
 
         A kind may hand the data to another, as a table of one column of text does.
         """
-        if options.wants_table:
+        if options.named_columns():
             raise InputError(f"{source.title} holds {cls.kind}, not a table, so it has no columns.")
         if options.kind not in (None, cls.kind):
             raise InputError(
@@ -105,9 +106,36 @@ class Schema(Stateful):
         """One plausible row of `Batch.values`."""
         raise NotImplementedError
 
-    def expected_columns(self) -> Sequence[str]:
-        """Names that help a reader to find a file's header."""
-        return ()
+    def fields(self) -> dict[str, "Schema"]:
+        """The parts of an input that are of another kind, such as the text in a row, by name.
+
+        `prepare` gives each a batch of its own in `Batch.fields`, and each gets its own views.
+        """
+        return {}
+
+    def has_values(self) -> bool:
+        """Whether an input is more than its fields."""
+        return True
+
+    def of_field(self, name: str | None) -> "Schema":
+        fields = self.fields()
+        if name is not None and name not in fields:
+            raise InputError(
+                f"A view reads {name!r}, which is no column of text, vectors or images here. "
+                f"{suggest(name, fields)} Give a column its type with --type."
+            )
+        return self if name is None else fields[name]
+
+    def blank_batch(self) -> Batch:
+        fields = {name: schema.blank_batch() for name, schema in self.fields().items()}
+        return Batch(self.blank(), fields=fields)
+
+    def hints(self) -> Hints:
+        """For the reader of new data."""
+        return Hints(kind=self.kind)
+
+    def hints_with(self, usual_sheet: str | None, sheet: str | None = None) -> Hints:
+        return replace(self.hints(), usual_sheet=usual_sheet, sheet=sheet)
 
     def id_column(self) -> str | None:
         return None
@@ -117,18 +145,14 @@ class Schema(Stateful):
         return isinstance(item, str | os.PathLike) or len(getattr(item, "shape", ())) == 2
 
     def refusal(self, source: Source) -> InputError:
-        found = source.holds
-        first = next(source.chunks(), None)
-        if first is not None and isinstance(first.items, dict):
-            found = "a table"
-        elif first is not None and isinstance(first.items, np.ndarray):
-            found += f" of the shape {first.items.shape[1:]}"
-        return InputError(f"{source.title} holds {found}, but the model takes {self.describe()}.")
+        return InputError(
+            f"{source.title} holds {source.describe()}, but the model takes {self.describe()}."
+        )
 
     # Fitting
 
-    def learn_range(self, values: Array) -> None:
-        """See the prepared training values, to recognise data on another scale later."""
+    def learn_values(self, values: Array) -> None:
+        """See the prepared training values, as for recognising data on another scale later."""
 
     def default_backbone(self, given: bool, sample: Array) -> str | None:
         """The spec of the frozen representation that the default views read, if any.

@@ -9,17 +9,18 @@ from PIL import Image
 
 from oodit.data.loading import open_checked
 from oodit.data.readers.dispatch import is_loader, open_source
+from oodit.data.readers.hints import Hints
 from oodit.data.schema import Schema
 from oodit.data.source import Source
 
 
-def open_sets(unknown: Any, schema: Schema) -> dict[str, Source]:
+def open_sets(unknown: Any, schema: Schema, hints: Hints) -> dict[str, Source]:
     """By name. Each is opened once, since it may be an iterator."""
     sets = {}
     for name, data in _named(unknown, schema).items():
-        source = open_source(data, schema.expected_columns())
+        source = open_source(data, hints)
         titled = replace(source, name=source.name or f"The set {name!r}")
-        sets[name] = open_checked(titled, schema)
+        sets[name] = open_checked(titled, schema, hints)
     return sets
 
 

@@ -1,24 +1,47 @@
 """Inputs as they were read, a bounded chunk at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.data.table_form import TableForm
 from oodit.errors import InputError
 
 _CHUNK_ROWS = 8192
 _CHUNK_VALUES = 4_000_000
 IMAGES_PER_CHUNK = 32
 TEXTS_PER_CHUNK = 2048
+_CHUNK_CHARACTERS = 20_000_000
 _BESIDE_ITEMS = ("ids", "labels", "groups")
+_PLAIN = TableForm()
+
+Item = TypeVar("Item")
 
 
 def rows_per_chunk(values_per_row: int) -> int:
     return max(1, min(_CHUNK_ROWS, _CHUNK_VALUES // max(values_per_row, 1)))
+
+
+def in_blocks(
+    items: Iterable[Item], most: int, characters: Callable[[Item], int]
+) -> Iterator[list[Item]]:
+    """Lists of up to `most` items, and of fewer where those are long."""
+    block: list[Item] = []
+    size = 0
+    for item in items:
+        block.append(item)
+        size += characters(item)
+        if len(block) == most or size > _CHUNK_CHARACTERS:
+            yield block
+            block = []
+            size = 0
+    if block:
+        yield block
 
 
 def pick(items: Any, rows: Array) -> Any:
@@ -42,8 +65,7 @@ class Records:
     groups: Array | None = None
     #: Why some rows, by position, could not be read.
     problems: dict[int, str] = field(default_factory=dict)
-    #: For a table written as text: the decimal mark that its file shows, if it shows one.
-    decimal: str | None = None
+    form: TableForm = _PLAIN
 
     def __len__(self) -> int:
         return len(next(iter(self.items.values())) if isinstance(self.items, dict) else self.items)
@@ -52,6 +74,13 @@ class Records:
         problems = {new: self.problems[old] for new, old in enumerate(rows) if old in self.problems}
         beside = {name: pick(getattr(self, name), rows) for name in _BESIDE_ITEMS}
         return replace(self, items=pick(self.items, rows), problems=problems, **beside)
+
+    def in_pieces(self, most: int) -> Iterator["Records"]:
+        if len(self) <= most:
+            yield self
+            return
+        for start in range(0, len(self), most):
+            yield self.take(np.arange(start, min(start + most, len(self))))
 
     def with_problems(self, problems: dict[int, str]) -> "Records":
         """A problem that was found earlier is nearer the cause, so it stays."""
@@ -96,10 +125,21 @@ class Source:
     length: int | None = None
     #: Whether its inputs have names as ids, rather than row numbers.
     named: bool = False
+    #: Where another process can read it, if it is a file or a folder.
+    path: Path | None = None
+    #: The source that this is a part of. What a whole file shows of itself holds for each part.
+    whole: "Source | None" = None
 
     @property
     def title(self) -> str:
         return self.name or "The data"
+
+    def describe(self) -> str:
+        """What it holds, as in "vectors of the shape (3,)"."""
+        first = next(self.chunks(), None)
+        if first is not None and isinstance(first.items, np.ndarray):
+            return f"{self.holds} of the shape {first.items.shape[1:]}"
+        return "a table" if first is not None and isinstance(first.items, dict) else self.holds
 
     def chunks_with_ids(self) -> Iterator[Records]:
         """Row numbers are filled in, so that they outlast any choice among the rows."""
@@ -122,7 +162,7 @@ class Source:
                 if start > rows[-1]:
                     return
 
-        return replace(self, chunks=chunks, length=len(rows))
+        return replace(self, chunks=chunks, length=len(rows), whole=self.whole or self)
 
     def counted(self) -> int:
         return sum(map(len, self.chunks())) if self.length is None else self.length

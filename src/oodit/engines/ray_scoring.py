@@ -39,7 +39,7 @@ class Shard:
         def chunks() -> Iterator[Records]:
             return itertools.islice(source.chunks_with_ids(), self.first, None, self.step)
 
-        return replace(source, name=self.name, chunks=chunks)
+        return replace(source, name=self.name, chunks=chunks, whole=source)
 
 
 class Worker:
@@ -160,7 +160,7 @@ class RayEngine:
 def _shards(sources: Sequence[Source], workers: int) -> list[Shard]:
     step = math.ceil(workers / len(sources))
     return [
-        Shard(place, source.name, os.path.abspath(os.path.expanduser(source.name)), first, step)
+        Shard(place, source.name, os.path.abspath(source.path or source.name), first, step)
         for place, source in enumerate(sources)
         for first in range(step)
     ]

@@ -17,10 +17,12 @@ from oodit.pipeline.calibration import is_flagged
 from oodit.pipeline.model import Model
 
 
-def evaluate(model: Model, known: Any, unknown: Any, alpha: float, labels: Any) -> dict[str, Any]:
+def evaluate(
+    model: Model, known: Any, unknown: Any, alpha: float, labels: Any, sheet: str | None
+) -> dict[str, Any]:
     """Unreadable inputs are counted and left out. Shares are fractions."""
-    source = model.open(known)
-    unknown_sets = open_sets(unknown, model.schema)
+    source = model.open(known, sheet)
+    unknown_sets = open_sets(unknown, model.schema, model.hints(sheet))
     table, own_labels = _results_and_labels(model, source, alpha)
     readable = _readable(table["score"].to_numpy(), source)
     truth = own_labels if labels is None else labels

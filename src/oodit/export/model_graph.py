@@ -54,9 +54,15 @@ def _build(model: Model) -> Graph:
     ensemble = model.ensemble
     given = model.schema.graph_inputs(graph, ensemble.features)
     _refuse_unsupported(model)
-    encodings = {key: part.encode_graph(given) for key, part in ensemble.representations.items()}
+    encodings = {
+        key: part.encode_graph(given.of_field(part.column))
+        for key, part in ensemble.representations.items()
+    }
     scores = [view.scorer.score_graph(encodings[view.key]) for view in ensemble.views]
     score = _fuse(model.fusion, scores)
+    if model.class_offsets is not None and (view := ensemble.class_view()) is not None:
+        classes = view.scorer.nearest_classes_graph(encodings[view.key])
+        score = score - graph.op("Gather", model.class_offsets, classes)
     ends = [score, _p_values(model.calibration, score)]
     if given.unreadable is not None:
         ends = [given.unreadable.where(np.nan, value) for value in ends]

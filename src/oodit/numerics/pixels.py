@@ -72,10 +72,15 @@ def as_images(originals: Sequence[Any] | Array) -> list[Image.Image]:
     """Decoded images as they are, and arrays as the 8-bit images that they show."""
     if not isinstance(originals, np.ndarray):
         return list(originals)
-    pixels = np.moveaxis(_to_bytes(unit_pixels(originals)), 1, 3)
-    if pixels.shape[3] not in (1, 3, 4):
-        raise InputError(f"Images of {pixels.shape[3]} channels cannot be seen as photos.")
-    return [eight_bit(Image.fromarray(p[..., 0] if p.shape[2] == 1 else p)) for p in pixels]
+    return [as_picture(pixels) for pixels in unit_pixels(originals)]
+
+
+def as_picture(pixels: Array) -> Image.Image:
+    """From (channels, height, width), within 0 to 1."""
+    if len(pixels) not in (1, 3, 4):
+        raise InputError(f"Images of {len(pixels)} channels cannot be seen as photos.")
+    levels = np.moveaxis(_to_bytes(pixels), 0, 2)
+    return eight_bit(Image.fromarray(levels[..., 0] if len(pixels) == 1 else levels))
 
 
 def _to_bytes(shares: Array) -> Array:

@@ -25,15 +25,20 @@ def mean_pooled(features: Features, channels_first: bool = False) -> Features:
 
 
 def pooled_tokens(hidden: "Tensor", mask: "Tensor", method: str) -> "Tensor":
-    """`mask` is (texts, tokens), with 0 for the padding at the end of each text.
+    """`mask` is (texts, tokens), with 0 for padding and for a prompt that is not pooled.
 
     The methods go by their names in sentence-transformers.
     """
+    texts = list(range(len(hidden)))
+    places = mask.new_ones(mask.shape).cumsum(dim=1)
     if method == "cls":
-        return hidden[:, 0]
+        return hidden[texts, mask.argmax(dim=1)]
     if method == "lasttoken":
-        return hidden[list(range(len(hidden))), mask.sum(dim=1) - 1]
-    weights = mask[..., None]
+        return hidden[texts, (mask * places).argmax(dim=1)]
+    weights = (mask * places if method == "weightedmean" else mask)[..., None]
     if method == "max":
         return hidden.masked_fill(weights == 0, -1e9).amax(dim=1)
-    return (hidden * weights).sum(dim=1) / weights.sum(dim=1).clamp(min=1)
+    total = weights.sum(dim=1).clamp(min=1)
+    return (hidden * weights).sum(dim=1) / (
+        total.sqrt() if method == "mean_sqrt_len_tokens" else total
+    )

@@ -4,10 +4,14 @@ These are for changes that span several objects. A change within one type is a m
 own, beside its class: see `Stateful`. They work on plain JSON, so that they never need to change.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+from oodit.arrays import Array
+
 Manifest = dict[str, Any]
+Arrays = dict[str, Array]
 
 _TYPES_RENAMED_IN_2 = {
     "panel": "ensemble",
@@ -21,7 +25,7 @@ _MODEL_FIELDS_RENAMED_IN_2 = {
 }
 
 
-def _from_format_1(manifest: Manifest) -> None:
+def _from_format_1(manifest: Manifest, arrays: Arrays) -> None:
     """Format 2 gives each object a version, and keeps the detector's parameters."""
     objects = manifest["objects"]
     manifest["parameters"] = {"$dict": _parameters_of_format_1(objects)}
@@ -34,7 +38,28 @@ def _from_format_1(manifest: Manifest) -> None:
         model[new] = model.pop(old)
     if model["explainer"] is not None:
         columns = _state(objects, model["schema"])["columns"]
-        _state(objects, model["explainer"])["columns"] = columns
+        profile = _state(objects, model["explainer"])
+        profile["columns"] = columns
+        ranges = arrays[profile["ranges"]["$array"]].tolist()
+        for column, ends in zip(columns, ranges, strict=True):
+            _give_column_a_type(objects[column["$object"]], ends[0], ends[-1])
+
+
+def _give_column_a_type(entry: Manifest, lowest: float, highest: float) -> None:
+    """Format 1 had one class for all columns."""
+    old = entry["state"]
+    type_ = "category" if old["type"] == "boolean" else old["type"]
+    kept = {
+        "number": ["decimal", "unit"],
+        "date": ["order"],
+        "category": ["categories", "spellings"],
+    }
+    entry["type"] = f"table/{type_}"
+    entry["state"] = {name: old[name] for name in ["name", *kept[type_]]}
+    if type_ == "number":
+        entry["state"]["known_range"] = None if math.isnan(lowest) else [lowest, highest]
+        # It was not stored. This is the one under which the mark would not go without saying.
+        entry["state"]["delimiter"] = {",": ",", ".": ";"}.get(old["decimal"])
 
 
 def _parameters_of_format_1(objects: list[Manifest]) -> dict[str, Any]:
@@ -69,14 +94,14 @@ def _state(objects: list[Manifest], reference: dict[str, int]) -> dict[str, Any]
     return state
 
 
-_STEPS: tuple[Callable[[Manifest], None], ...] = (_from_format_1,)
+_STEPS: tuple[Callable[[Manifest, Arrays], None], ...] = (_from_format_1,)
 FORMAT_VERSION = 1 + len(_STEPS)
 
 
-def migrate(manifest: Manifest) -> None:
+def migrate(manifest: Manifest, arrays: Arrays) -> None:
     """In place, up to `FORMAT_VERSION`."""
     version = manifest["format_version"]
     if version < 1:
         raise ValueError(f"there is no format {version}")
     for step in _STEPS[version - 1 :]:
-        step(manifest)
+        step(manifest, arrays)

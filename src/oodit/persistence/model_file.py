@@ -110,8 +110,9 @@ def _read(archive: zipfile.ZipFile, path: Path) -> ModelFile:
     packed = content(_MEMBERS[1])
     if _checksum(text, packed) != content(_MEMBERS[2]):
         raise ValueError("its checksum does not match")
-    migrate(manifest)
-    reader = ObjectReader(safetensors.numpy.load(packed), str(path))
+    arrays = safetensors.numpy.load(packed)
+    migrate(manifest, arrays)
+    reader = ObjectReader(arrays, str(path))
     for entry in manifest["objects"]:
         reader.add(entry)
     model = reader.objects[-1]

@@ -14,6 +14,7 @@ from oodit.state import Stateful
 
 Method = Literal["split", "given", "cross"]
 
+_SMALLEST_RATE = 1e-300
 _EXACT = "P(p_value <= alpha) <= alpha for inputs drawn like the calibration data"
 GUARANTEES: dict[Method, str] = {
     "split": f"exact (split conformal): {_EXACT}, and FDR control holds",
@@ -29,6 +30,8 @@ GUARANTEES: dict[Method, str] = {
 def check_rate(value: Any, name: str) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise InputError(f"{name} must lie between 0 and 1, as 0.05 does for 5%; got {value!r}.")
+    if float(value) < _SMALLEST_RATE:
+        raise InputError(f"{name} = {value!r} is too small. The least is {_SMALLEST_RATE:g}.")
     return float(value)
 
 
@@ -49,11 +52,16 @@ class Calibration(Stateful):
     #: Scores this close count as tied, so that rounding cannot move a p-value off a tie.
     tolerance: float
     method: Method
+    #: The class number behind each score, if it is known.
+    labels: Array | None = None
 
     @classmethod
-    def fit(cls, scores: Array, method: Method) -> "Calibration":
+    def fit(cls, scores: Array, method: Method, labels: Array | None = None) -> "Calibration":
         low, middle, high = np.quantile(scores, [0.1, 0.5, 0.9])
-        return cls(np.sort(scores), float(1e-4 * (high - low) + 2e-6 * abs(middle) + 1e-12), method)
+        tolerance = float(1e-4 * (high - low) + 2e-6 * abs(middle) + 1e-12)
+        order = np.argsort(scores, kind="stable")
+        classes = None if labels is None else labels[order].astype(np.int32)
+        return cls(scores[order], tolerance, method, classes)
 
     def after_load(self) -> None:
         ordered = self.scores.ndim == 1 and len(self) and np.all(np.diff(self.scores) >= 0)
@@ -99,6 +107,13 @@ class Calibration(Stateful):
     def chance(self, alpha: float) -> float:
         """The share of known inputs that `alpha` flags on average: p-values come in steps."""
         return self._levels_within(alpha) / (len(self) + 1)
+
+    def flagged_by_class(self, alpha: float, classes: int) -> tuple[Array, Array]:
+        """For each class, how many of its scores `alpha` would flag, and how many it has."""
+        if self.labels is None:
+            return np.zeros(classes, int), np.zeros(classes, int)
+        above = self.labels[self.scores > self.threshold(alpha)]
+        return np.bincount(above, minlength=classes), np.bincount(self.labels, minlength=classes)
 
     def share_tied_at_top(self) -> float:
         return float(np.mean(self.bounds >= self.scores[-1]))

@@ -52,7 +52,7 @@ class ViewEnsemble(Stateful):
             if key not in encodings:
                 if not representation.frozen:
                     representation = copy.deepcopy(representation)
-                    representation.fit(batch, labels, seed)
+                    representation.fit(batch.of_field(representation.column), labels, seed)
                 ensemble.representations[key] = representation
                 encodings[key] = _encode(key, representation, batch)
             scorer = copy.deepcopy(view.scorer)
@@ -84,6 +84,14 @@ class ViewEnsemble(Stateful):
         batch = self.featurised(batch)
         return {key: _encode(key, part, batch) for key, part in self.representations.items()}
 
+    def nearest_classes(self, encodings: dict[str, Encoding]) -> Array | None:
+        """The class of each input's nearest training input, if a view searches for that."""
+        view = self.class_view()
+        return None if view is None else view.scorer.nearest_classes(encodings[view.key])
+
+    def class_view(self) -> FittedView | None:
+        return next((view for view in self.views if view.scorer.knows_nearest_class), None)
+
     def score(self, encodings: dict[str, Encoding]) -> Array:
         """(inputs, views), finite. An input that overflows a view is as strange as can be."""
         with np.errstate(over="ignore", invalid="ignore"):
@@ -92,7 +100,9 @@ class ViewEnsemble(Stateful):
 
 
 def _encode(key: str, representation: Representation, batch: Batch) -> Encoding:
-    encoding = batch.encodings[key] if key in batch.encodings else representation.encode(batch)
+    encoding = batch.encodings.get(key)
+    if encoding is None:
+        encoding = representation.encode(batch.of_field(representation.column))
     latent = np.ascontiguousarray(_finite(encoding.latent, LARGEST), np.float32)
     return replace(encoding, latent=latent)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +14,44 @@ from oodit.components.view import ViewParts
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
 from oodit.data.schema import Schema
-from oodit.errors import InputError
 from oodit.pipeline import splitting
-from oodit.pipeline.calibration import Calibration, inputs_needed
+from oodit.pipeline.calibration import Calibration, Method, inputs_needed
 from oodit.pipeline.ensemble import ViewEnsemble
 from oodit.pipeline.fusion import Fusion
+from oodit.pipeline.rare_classes import fit_offsets, rare_classes
 
-METHODS = ("auto", "split", "cross")
+NO_CLASS = -1
 _ENOUGH_FOR_FUSION = 1000
+
+
+class HeldOut(NamedTuple):
+    """What views made of inputs that they were fitted without."""
+
+    rows: Array
+    #: (inputs, views)
+    scores: Array
+    #: The class that each is nearest to. It is `NO_CLASS` where that is unknown or has no use.
+    nearest: Array
+
+    @staticmethod
+    def join(pieces: Sequence["HeldOut"]) -> "HeldOut":
+        return HeldOut(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+class Scale(NamedTuple):
+    """From the views' scores to one."""
+
+    fusion: Fusion
+    class_offsets: Array | None
+
+    def apply(self, held: HeldOut) -> Array:
+        fused = self.fusion.apply(held.scores)
+        return fused if self.class_offsets is None else fused - self.class_offsets[held.nearest]
 
 
 class FitResult(NamedTuple):
     ensemble: ViewEnsemble
-    fusion: Fusion
+    scale: Scale
     #: None if calibration data is to come.
     calibration: Calibration | None
     #: The rows that the ensemble learnt from, and their encodings.
@@ -41,10 +67,10 @@ class EnsembleFitter:
     labels: Array | None
     groups: Array | None
     seed: int
+    #: For each input, whether it copies an earlier one in its group.
+    is_copy: Array | None = None
 
     def run(self, method: str, alpha: float, calibrate: bool) -> FitResult:
-        if method not in METHODS:
-            raise InputError(f"The calibration method must be one of {METHODS}, not {method!r}.")
         if method == "auto":
             # Past the neighbour scorers' bound, holding inputs out costs them nothing.
             slow = any(part.slow for view in self.views for part in view)
@@ -73,8 +99,28 @@ class EnsembleFitter:
         extra = fitted.ensemble.encode(self.batch.take(absent))[key].latent
         return np.concatenate([latent, extra]), np.concatenate([labels, self.labels[absent]])
 
-    def _fusion(self, scores: Array) -> Fusion:
-        return Fusion.fit(scores, np.array([view.scorer.trust for view in self.views], float))
+    @cached_property
+    def _has_rare_class(self) -> bool:
+        return self.labels is not None and len(rare_classes(self.labels)) > 0
+
+    def _held_out(self, ensemble: ViewEnsemble, rows: Array) -> HeldOut:
+        if not len(rows):
+            return HeldOut(rows, np.zeros((0, len(self.views))), rows)
+        encodings = ensemble.encode(self.batch.take(rows))
+        nearest = ensemble.nearest_classes(encodings) if self._has_rare_class else None
+        if nearest is None:
+            nearest = np.full(len(rows), NO_CLASS)
+        return HeldOut(rows, ensemble.score(encodings), nearest)
+
+    def _scale(self, held: HeldOut) -> Scale:
+        trust = np.array([view.scorer.trust for view in self.views], float)
+        fusion = Fusion.fit(held.scores, trust)
+        if self.labels is None or not self._has_rare_class:
+            return Scale(fusion, None)
+        return Scale(fusion, fit_offsets(fusion.apply(held.scores), held.nearest, self.labels))
+
+    def _calibration(self, scores: Array, rows: Array, method: Method) -> Calibration:
+        return Calibration.fit(scores, method, None if self.labels is None else self.labels[rows])
 
     def _split(self, needed: int, calibrate: bool) -> FitResult:
         count, several = len(self.batch), len(self.views) > 1
@@ -87,42 +133,43 @@ class EnsembleFitter:
         )
         ensemble, encodings = self.fit_ensemble(training)
         # With too few inputs to spare any, the training inputs set the scale. That is valid too.
-        scale_rows = tuning if len(tuning) else training
-        fusion = self._fusion(self.scores(ensemble, scale_rows) if several else np.zeros((0, 1)))
-        scores = fusion.apply(self.scores(ensemble, held)) if calibrate else None
-        calibration = None if scores is None else Calibration.fit(scores, "split")
-        return FitResult(ensemble, fusion, calibration, training, encodings)
+        scale_rows = training if several and not len(tuning) else tuning
+        scale = self._scale(self._held_out(ensemble, scale_rows))
+        calibration = None
+        if calibrate:
+            scores = scale.apply(self._held_out(ensemble, held))
+            calibration = self._calibration(scores, held, "split")
+        return FitResult(ensemble, scale, calibration, training, encodings)
 
     def _cross(self, needed: int, calibrate: bool) -> FitResult:
         """Score each fold with views fitted without it, then fit the views on everything."""
         everything = np.arange(len(self.batch))
+        folds = []
         if calibrate:
-            held = self._held_out_scores(max(splitting.ENOUGH_SCORES, needed))
+            folds = self._held_out_folds(max(splitting.ENOUGH_SCORES, needed))
         elif len(self.views) > 1:
-            held = self._held_out_scores(_ENOUGH_FOR_FUSION)
-        else:
-            held = [np.zeros((0, 1))]
-        calibration = self._cross_calibration(held) if calibrate else None
+            folds = self._held_out_folds(_ENOUGH_FOR_FUSION)
+        calibration = self._cross_calibration(folds) if calibrate else None
         ensemble, encodings = self.fit_ensemble(everything)
-        fusion = self._fusion(np.concatenate(held))
-        return FitResult(ensemble, fusion, calibration, everything, encodings)
+        held = HeldOut.join(folds) if folds else self._held_out(ensemble, everything[:0])
+        return FitResult(ensemble, self._scale(held), calibration, everything, encodings)
 
-    def _held_out_scores(self, enough: int) -> list[Array]:
-        """(inputs, views) for each fold."""
+    def _held_out_folds(self, enough: int) -> list[HeldOut]:
         everything = np.arange(len(self.batch))
         folds = splitting.folds(len(everything), self.groups, self.seed, enough)
         held = []
         with runtime.progress("Cross-fitting", len(folds)) as advance:
             for fold in folds:
                 ensemble, _ = self.fit_ensemble(np.delete(everything, fold))
-                held.append(self.scores(ensemble, fold))
+                originals = fold if self.is_copy is None else fold[~self.is_copy[fold]]
+                held.append(self._held_out(ensemble, originals if len(originals) else fold))
                 advance(1)
         return held
 
-    def _cross_calibration(self, held: list[Array]) -> Calibration:
+    def _cross_calibration(self, folds: list[HeldOut]) -> Calibration:
         """Each fold is fused on the scale that the other folds set."""
         fused = []
-        for place, scores in enumerate(held):
-            others = held[:place] + held[place + 1 :] or held
-            fused.append(self._fusion(np.concatenate(others)).apply(scores))
-        return Calibration.fit(np.concatenate(fused), "cross")
+        for fold in folds:
+            others = [other for other in folds if other is not fold]
+            fused.append(self._scale(HeldOut.join(others or folds)).apply(fold))
+        return self._calibration(np.concatenate(fused), HeldOut.join(folds).rows, "cross")

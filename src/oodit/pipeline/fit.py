@@ -6,23 +6,29 @@ import numpy as np
 
 from oodit import runtime
 from oodit.components.scorers.reference import reference_rows
+from oodit.data.loading import open_training
 from oodit.errors import warn
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor
-from oodit.pipeline.duplicates import sample_of_unique
+from oodit.pipeline.digests import sample_of_unique
 from oodit.pipeline.ensemble_fitter import EnsembleFitter, FitResult
 from oodit.pipeline.examples import MOST_EXAMPLES, MOST_VALUES, Examples
+from oodit.pipeline.field_views import spread_over_fields
 from oodit.pipeline.model import Model
+from oodit.pipeline.rare_classes import warn_of_flagged_classes
 from oodit.pipeline.settings import Settings
 from oodit.pipeline.training_set import TrainingSet, read_training_set
 
 
 def fit_model(data: Any, settings: Settings) -> Model:
-    training = read_training_set(data, settings)
+    training = read_training_set(*open_training(data, settings.reading), settings)
     schema, batch = training.schema, training.batch
     default = training.default_views() if settings.views is None else None
-    views = training.build_views(settings.views if default is None else default.views)
+    given = (
+        spread_over_fields(settings.views, training.builder) if default is None else default.views
+    )
+    views = training.build_views(given)
     training.builder.warn_of_unused_options(views)
     runtime.say(f"Fitting on {len(batch):,} inputs: {schema.describe()}.")
     holds_out = training.calibration is None
@@ -32,7 +38,9 @@ def fit_model(data: Any, settings: Settings) -> Model:
             "and false alarms will exceed alpha. Pass calibration data that it has not seen."
         )
 
-    fitter = EnsembleFitter(views, schema, batch, training.labels, training.groups, settings.seed)
+    fitter = EnsembleFitter(
+        views, schema, batch, training.labels, training.groups, settings.seed, training.is_copy
+    )
     fitted = fitter.run(settings.calibration_method, settings.alpha, calibrate=holds_out)
     first = views[0].representation.spec
     class_predictor = None
@@ -41,22 +49,25 @@ def fit_model(data: Any, settings: Settings) -> Model:
     model = Model(
         schema=schema,
         ensemble=fitted.ensemble,
-        fusion=fitted.fusion,
+        fusion=fitted.scale.fusion,
         calibration=fitted.calibration or Calibration.fit(np.zeros(1), "given"),
         seed=settings.seed,
         choice=None if default is None else default.reason,
         n_training=len(batch),
-        grouped=training.groups is not None,
+        grouped=training.grouped,
         training_digests=sample_of_unique(training.digests),
         class_names=training.class_names,
         class_predictor=class_predictor,
         examples=_examples(training, fitted, first) if settings.examples else None,
         explainer=schema.fit_explainer(batch.values),
+        class_offsets=fitted.scale.class_offsets,
+        sheet=settings.reading.sheet,
     )
     if not holds_out:
         model = model.recalibrated(training.calibration)
     if default is None:
         _warn_if_saturated(model, settings.alpha)
+    warn_of_flagged_classes(model.calibration, model.class_names, settings.alpha)
     return model
 
 

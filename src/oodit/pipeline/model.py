@@ -10,12 +10,13 @@ from oodit import runtime
 from oodit.arrays import Array
 from oodit.components.own_parts import OwnPart
 from oodit.components.part import Part
-from oodit.components.representations.pretrained import Pretrained
+from oodit.components.representations.pretrained import Pretrained, move_backbone
 from oodit.components.scorers.base import ClassPrediction
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
 from oodit.data.loading import batches
 from oodit.data.readers.dispatch import open_source
+from oodit.data.readers.hints import Hints
 from oodit.data.schema import Explainer, Schema
 from oodit.data.source import Source
 from oodit.errors import InputError, warn
@@ -55,6 +56,10 @@ class Model(Stateful):
     class_predictor: ClassPredictor | None
     explainer: Explainer | None
     examples: Examples | None
+    #: What to take off the score of an input that is nearest to each class: see `rare_classes`.
+    class_offsets: Array | None = None
+    #: The sheet of a workbook that the fit was told to read.
+    sheet: str | None = None
 
     def parts(self) -> list[Part]:
         return [
@@ -66,8 +71,8 @@ class Model(Stateful):
         """After loading: supply what the file only names."""
         for part in self.parts():
             part.attach(own)
-            if backbone and isinstance(part, Pretrained):
-                part.move_to(backbone)
+        if backbone:
+            move_backbone([part for part in self.parts() if isinstance(part, Pretrained)], backbone)
 
     def check_shapes(self) -> None:
         """Run one blank input through, so that arrays that do not fit together fail at the load.
@@ -84,11 +89,17 @@ class Model(Stateful):
         ]
         if views:
             ensemble = ViewEnsemble(self.ensemble.features, ready, views)
-            ensemble.score(ensemble.encode(Batch(self.schema.blank())))
+            ensemble.score(ensemble.encode(self.schema.blank_batch()))
         self.fusion.apply(np.zeros((1, len(self.ensemble.views))))
+        if self.class_offsets is not None and self.class_offsets.shape != (len(self.class_names),):
+            raise ValueError("the offsets do not match the classes")
 
-    def open(self, data: Any) -> Source:
-        return open_source(data, self.schema.expected_columns())
+    def open(self, data: Any, sheet: str | None = None) -> Source:
+        return open_source(data, self.hints(sheet))
+
+    def hints(self, sheet: str | None) -> Hints:
+        """A workbook must have `sheet`, unless that is only the one that the fit read."""
+        return self.schema.hints_with(self.sheet, None if sheet == self.sheet else sheet)
 
     def stream(self, source: Source, shared: ScoringWarnings | None = None) -> Iterator[Scored]:
         """For a shard of a source, `shared` takes the warnings that would be given at the end."""
@@ -96,7 +107,7 @@ class Model(Stateful):
         with runtime.progress(f"Scoring {source.name or 'the data'}", source.length) as advance:
             for batch in batches(source, self.schema):
                 scored = self.score(batch)
-                warnings.note(batch.values, scored.truncated)
+                warnings.note(batch, scored.truncated)
                 yield scored
                 advance(len(batch.records))
         if shared is None:
@@ -110,9 +121,12 @@ class Model(Stateful):
         encodings = self.ensemble.encode(batch)
         evidence = self.fusion.evidence(self.ensemble.score(encodings))
         scores[batch.rows] = self.fusion.combine(evidence)
-        for cut in (batch.truncated, *(encoding.truncated for encoding in encodings.values())):
-            if cut is not None:
-                truncated |= cut
+        if self.class_offsets is not None:
+            scores[batch.rows] -= self.class_offsets[self.ensemble.nearest_classes(encodings)]
+        parts: list[Batch | Encoding] = [batch, *batch.fields.values(), *encodings.values()]
+        for part in parts:
+            if part.truncated is not None:
+                truncated |= part.truncated
         return Scored(batch, scores, encodings, evidence, truncated)
 
     def scores(self, data: Any) -> Array:

@@ -69,10 +69,15 @@ def _blank(count: int) -> dict[str, Array]:
 
 
 def _suspicions(model: Model, batch: Batch, flagged: Array, views: list[FittedView]) -> list[str]:
-    if model.explainer is not None:
-        return model.explainer.reasons(batch.take(flagged))
-    parts = model.ensemble.representations
-    return [f"{view.scorer.symptom} ({parts[view.key].name} view)" for view in views]
+    parts = [model.ensemble.representations[view.key] for view in views]
+    if model.explainer is None:
+        return [f"{v.scorer.symptom} ({p.name} view)" for v, p in zip(views, parts, strict=True)]
+    reasons = model.explainer.reasons(batch.take(flagged))
+    for place, (view, part) in enumerate(zip(views, parts, strict=True)):
+        # The explainer sees only whether such a cell is there and can be read.
+        if part.column is not None and not reasons[place].startswith(f"{part.column} "):
+            reasons[place] = f"{part.column}: {view.scorer.symptom}"
+    return reasons
 
 
 def _add_prediction(
@@ -97,7 +102,13 @@ def _add_prediction(
 def join(pieces: list[Findings]) -> Findings:
     if len(pieces) <= 1:
         return pieces[0] if pieces else _blank(0)
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    return {name: _joined([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def _joined(arrays: list[Array]) -> Array:
+    """Ids of two types stay as they are. NumPy would turn whole numbers into floats or text."""
+    is_mixed = len({array.dtype.kind for array in arrays}) > 1
+    return np.concatenate(arrays, dtype=object if is_mixed else None)
 
 
 def decide(found: Findings, cutoff: float) -> pd.DataFrame:

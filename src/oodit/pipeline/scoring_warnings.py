@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.data.batch import Batch
 from oodit.errors import warn
-from oodit.pipeline.duplicates import row_digests
+from oodit.pipeline.digests import batch_digests
 
 
 @dataclass
@@ -18,10 +19,10 @@ class ScoringWarnings:
     met: set[int] = field(default_factory=set)
     truncated: int = 0
 
-    def note(self, values: Array, truncated: Array) -> None:
+    def note(self, batch: Batch, truncated: Array) -> None:
         self.truncated += int(truncated.sum())
-        if len(values) and len(self.training_digests):
-            digests = row_digests(values)
+        if len(batch) and len(self.training_digests):
+            digests = batch_digests(batch)
             places = np.searchsorted(self.training_digests, digests) % len(self.training_digests)
             self.met.update(places[self.training_digests[places] == digests].tolist())
 

@@ -1,10 +1,10 @@
 """`Detector`'s parameters, checked and in the form that a fit reads."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,8 @@ from oodit.data.roles import Roles
 from oodit.errors import InputError
 from oodit.pipeline.calibration import check_rate
 
+_METHODS = ("auto", "split", "cross")
+_LABEL_FILE = re.compile(r"\.(txt|csv|tsv|dat|np[yz]|gz|idx\d?|parquet|xlsx?|jsonl?)$|ubyte$", re.I)
 _SHARED_OPTIONS = ("backbone", "architecture", "latent_dim", "epochs")
 
 
@@ -49,18 +51,22 @@ class Settings:
         }
         reading = ReadingOptions(
             kind=parameters["kind"],
-            roles=Roles(label, parameters["id"], group),
-            text=parameters["text"],
+            roles=Roles(*map(column_name, (label, parameters["id"], group))),
+            text=column_name(parameters["text"]),
             ignore=column_list(parameters["ignore"]),
             keep=column_list(parameters["keep"]),
+            types=column_types(parameters["types"]),
+            sheet=column_name(parameters["sheet"]),
         )
+        if (method := parameters["calibration_method"]) not in _METHODS:
+            raise InputError(f"The calibration method must be one of {_METHODS}, not {method!r}.")
         return cls(
             views=parameters["views"],
             shared_options=shared,
             reading=reading,
             alpha=check_rate(parameters["alpha"], "alpha"),
             seed=_seed(parameters["random_state"]),
-            calibration_method=parameters["calibration_method"],
+            calibration_method=method,
             examples=parameters["examples"],
             labels=labels,
             groups=groups,
@@ -68,10 +74,23 @@ class Settings:
         )
 
 
+def column_name(given: Any) -> str | None:
+    """A frame's columns may be named by numbers."""
+    return None if given is None else str(given)
+
+
 def column_list(given: Sequence[str] | None) -> list[str]:
     if given is None:
         return []
-    return [given] if isinstance(given, str) else [str(name) for name in given]
+    return [str(given)] if isinstance(given, str | Integral) else [str(name) for name in given]
+
+
+def column_types(given: Any) -> dict[str, str]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(f'types must be a dict such as {{"ward": "category"}}, not {given!r}.')
+    return {str(name): str(type_) for name, type_ in given.items()}
 
 
 def _seed(given: Any) -> int:
@@ -85,10 +104,17 @@ def _seed(given: Any) -> int:
 def _column_or_values(X: Any, column: str | None, given: Any) -> tuple[str | None, Any]:
     """`y` and `groups` may name a column, which then takes that role."""
     is_name = isinstance(given, str) and not os.path.isfile(given)
-    if is_name and (is_frame(X) or not Path(given).suffix):
+    if is_name and (is_frame(X) or not _LABEL_FILE.search(given)):
         return given, None
     # detector.fit(frame, frame["species"]) must not make the label a feature too.
     name = getattr(given, "name", None)
-    if column is None and is_frame(X) and isinstance(name, str) and name in list(X.columns):
+    if column is None and is_frame(X) and _is_column_of(X, name, given):
         return name, given
     return column, given
+
+
+def _is_column_of(frame: Any, name: Any, values: Any) -> bool:
+    if not isinstance(name, str | Integral) or name not in list(frame.columns):
+        return False
+    # Any series that came from an array may be named 0.
+    return isinstance(name, str) or bool(values.equals(frame[name]))

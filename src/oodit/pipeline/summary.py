@@ -27,6 +27,7 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "alpha": alpha,
         "smallest_p_value": 1 / (len(calibration) + 1),
         "false_alarm_range": list(calibration.false_alarm_range(alpha)),
+        "held_out_by_class": _by_class(model, alpha),
         "backbones": [
             {"location": part.location, "revision": part.revision, "fingerprint": part.fingerprint}
             for part in model.parts()
@@ -35,6 +36,16 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "reveals": _reveals(model),
     }
     return summary | schema.summary()
+
+
+def _by_class(model: Model, alpha: float) -> dict[str, dict[str, int]]:
+    """Measured on the calibration inputs, and no guarantee."""
+    flagged, held = model.calibration.flagged_by_class(alpha, len(model.class_names))
+    return {
+        str(name): {"n": int(held[label]), "flagged": int(flagged[label])}
+        for label, name in enumerate(model.class_names)
+        if held[label]
+    }
 
 
 def _reveals(model: Model) -> list[str]:
@@ -54,4 +65,6 @@ def _reveals(model: Model) -> list[str]:
         found.append(
             f"{count} small training examples, for reports (--no-examples leaves them out)"
         )
+    if len(model.training_digests):
+        found.append("hashes of a few training inputs, against which a guess can be checked")
     return [*found, *model.schema.reveals(), "statistics and weights learnt from the data"]

@@ -10,19 +10,21 @@ from oodit.components.view import ViewBuilder, ViewParts
 from oodit.data.batch import Batch
 from oodit.data.cells import as_text
 from oodit.data.labels import number_classes, number_groups, read_labels
-from oodit.data.loading import batches, load_all, open_checked, open_training, previews_of, too_few
+from oodit.data.loading import batches, load_all, open_checked, previews_of, too_few
 from oodit.data.previews import Preview
 from oodit.data.schema import DefaultViews, Schema
 from oodit.data.source import Source
-from oodit.errors import InputError, warn
-from oodit.pipeline.duplicates import row_digests, without_copies
+from oodit.errors import InputError, warn, without_warnings
+from oodit.pipeline.copies import find_copies
+from oodit.pipeline.digests import batch_digests
+from oodit.pipeline.field_views import on_field, reading_field, spread_over_fields
 from oodit.pipeline.settings import Settings
 from oodit.pipeline.splitting import sample_of
 
 
 @dataclass
 class TrainingSet:
-    """Readable training inputs without copies, already encoded by each frozen representation."""
+    """Readable training inputs, already encoded by each frozen representation."""
 
     source: Source
     schema: Schema
@@ -33,16 +35,38 @@ class TrainingSet:
     groups: Array | None
     class_names: list[Any]
     builder: ViewBuilder
-    #: The spec of the frozen representation that suits this data, if it was wanted.
-    backbone: str | None
+    #: The spec of the frozen representation that suits the data (under None) and each of its
+    #: fields, where one does and was wanted.
+    backbones: dict[str | None, str]
+    #: For each input, whether it is a copy of an earlier one. They share one of the `groups`.
+    is_copy: Array
+    #: Whether the user gave groups.
+    grouped: bool
     #: The user's calibration data, opened once: it may be an iterator.
     calibration: Source | None
 
+    @property
+    def backbone(self) -> str | None:
+        return self.backbones.get(None)
+
     def default_views(self) -> DefaultViews:
+        chosen = {name: self._views_of(name) for name in (None, *self.schema.fields())}
+        views = [on_field(view, name) for name, default in chosen.items() for view in default.views]
+        if not self.schema.has_values():  # the first view serves for classes and examples
+            count = len(chosen[None].views)
+            views = views[count:] + views[:count]
+        reasons = [
+            default.reason if name is None else f"its column {name!r}, as {default.reason}"
+            for name, default in chosen.items()
+        ]
+        return DefaultViews("; ".join(reasons), views)
+
+    def _views_of(self, field: str | None) -> DefaultViews:
         labelled = len(self.class_names) > 1
-        if self.backbone is not None:
-            return self.schema.backbone_views(self.backbone, labelled)
-        return self.schema.default_views(self.batch.values, labelled)
+        schema = self.schema.of_field(field)
+        if field in self.backbones:
+            return schema.backbone_views(self.backbones[field], labelled)
+        return schema.default_views(self.batch.of_field(field).values, labelled)
 
     def build_views(self, given: Any) -> list[ViewParts]:
         """The views, checked against what the data turned out to hold."""
@@ -73,26 +97,35 @@ class TrainingSet:
         return previews_of(self.source, self.schema, self.batch.rows[places])
 
 
-def read_training_set(data: Any, settings: Settings, with_backbone: bool = False) -> TrainingSet:
+def read_training_set(
+    schema: Schema, source: Source, settings: Settings, with_backbone: bool = False
+) -> TrainingSet:
     """Whatever can be refused is refused before the inputs are encoded.
 
     The backbone that suits the data encodes them too if there are no views, or `with_backbone`.
     """
-    schema, source = open_training(data, settings.reading)
     if source.length is not None:
         settings = _with_labels_read(settings, source.length)
     calibration = settings.calibration
     if calibration is not None:
-        calibration = open_checked(calibration, schema)
-    builder, backbone = _builder_and_backbone(source, schema, settings, with_backbone)
+        calibration = open_checked(calibration, schema, schema.hints_with(settings.reading.sheet))
+    with without_warnings():  # the full reading gives them
+        first = next(batches(source, schema))
+    builder, backbones = _builder_and_backbones(first, schema, settings, with_backbone)
+    builder.warn_of_inputs(first)
     if builder.has_frozen and settings.most_embedded:
         source, settings = _sampled(source, settings, settings.most_embedded)
 
     batch = load_all(source, schema, builder.encode_frozen)
-    batch, digests = _without_copies(batch)
+    digests = batch_digests(batch)
+    copies = find_copies(batch, digests)
+    copies.warn(len(batch))
+    if len(copies.kept) < len(batch):
+        batch, digests = batch.take(copies.kept), digests[copies.kept]
     if len(batch) < 2:
         raise too_few(source, len(batch))
-    schema.learn_range(batch.values)
+    for name in (None, *schema.fields()):
+        schema.of_field(name).learn_values(batch.of_field(name).values)
 
     names = _for_each_input(batch, settings.labels, batch.records.labels, "labels")
     members = _for_each_input(batch, settings.groups, batch.records.groups, "groups")
@@ -105,10 +138,12 @@ def read_training_set(data: Any, settings: Settings, with_backbone: bool = False
         batch=batch,
         digests=digests,
         labels=labels,
-        groups=None if members is None else number_groups(members),
+        groups=copies.held_together(None if members is None else number_groups(members)),
+        is_copy=copies.is_copy,
+        grouped=members is not None,
         class_names=class_names,
         builder=builder,
-        backbone=backbone,
+        backbones=backbones,
         calibration=calibration,
     )
 
@@ -133,43 +168,44 @@ def _sampled(source: Source, settings: Settings, most: int) -> tuple[Source, Set
     return source.only(chosen), _with_labels_read(settings, count, chosen)
 
 
-def _builder_and_backbone(
-    source: Source, schema: Schema, settings: Settings, with_backbone: bool
-) -> tuple[ViewBuilder, str | None]:
+def _builder_and_backbones(
+    first: Batch, schema: Schema, settings: Settings, with_backbone: bool
+) -> tuple[ViewBuilder, dict[str | None, str]]:
     """A builder that knows every frozen representation that the inputs must pass through."""
     builder = ViewBuilder(schema, settings.shared_options)
-    first = next(batches(source, schema))
     chosen_by_user = settings.views is not None
     if chosen_by_user:
         labelled = first.records.labels is not None or settings.labels is not None
-        builder.build(settings.views, labelled)
+        builder.build(spread_over_fields(settings.views, builder), labelled)
         builder.load_frozen()
     if chosen_by_user and not with_backbone:
-        return builder, None
-    backbone = schema.default_backbone("backbone" in settings.shared_options, first.values)
-    if backbone is None:
-        return builder, None
-    part = builder.representation(backbone)
-    try:
-        part.load()
-    except InputError as error:
-        if not chosen_by_user:
-            raise
-        cause = str(error).splitlines()[0]
-        warn(f"{cause} The raw input is the reference instead.")
-        del builder.representations[part.spec]
-        return builder, None
-    return builder, backbone
+        return builder, {}
+    backbones = {}
+    for name, backbone in _default_backbones(schema, first, settings).items():
+        try:
+            builder.add_frozen(reading_field(backbone, name))
+        except InputError as error:
+            if not chosen_by_user:
+                raise
+            warn(f"{str(error).splitlines()[0]} The raw input is the reference instead.")
+        else:
+            backbones[name] = backbone
+    return builder, backbones
 
 
-def _without_copies(batch: Batch) -> tuple[Batch, Array]:
-    """Also the digest of each input that is kept."""
-    digests = row_digests(batch.values)
-    kept = without_copies(batch.values, digests)
-    if len(kept) == len(batch):
-        return batch, digests
-    warn(f"The training data consists of copies. Keeping {len(kept):,} of its {len(batch):,} rows.")
-    return batch.take(kept), digests[kept]
+def _default_backbones(schema: Schema, first: Batch, settings: Settings) -> dict[str | None, str]:
+    named = settings.shared_options.get("backbone")
+    fields = schema.fields()
+    # A backbone that the user named is for the fields that can use it, or else for the whole input.
+    takers = [name for name, kind in fields.items() if named and kind.takes_backbone(named)]
+    found = {
+        name: schema.of_field(name).default_backbone(
+            named is not None and (name in takers if takers else name is None),
+            first.of_field(name).values,
+        )
+        for name in (None, *fields)
+    }
+    return {name: spec for name, spec in found.items() if spec is not None}
 
 
 def _for_each_input(batch: Batch, given: Any, found: Array | None, what: str) -> Array | None:

@@ -174,7 +174,7 @@ def _describe(model: Model, scored: Scored, source: str) -> list[dict[str, Any]]
 
 def _decoded(model: Model, batch: Batch) -> list[list[str]]:
     parts = model.ensemble.representations.values()
-    decoders = [part for part in parts if "reconstruction" in part.gives]
+    decoders = [part for part in parts if "reconstruction" in part.gives and part.column is None]
     if not decoders:
         return [[]] * len(batch)
     best = max(decoders, key=lambda part: part.slow)  # a network's rather than a linear one

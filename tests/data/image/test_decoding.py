@@ -86,6 +86,7 @@ def test_a_bad_file_is_unreadable_and_the_run_goes_on(detector, tmp_path):
 
 def test_a_large_photo_is_reduced_as_it_is_decoded(tmp_path):
     photo(0, (4000, 3000)).save(tmp_path / "large.jpg")
-    large, strip = decoding.decode_all([tmp_path / "large.jpg", Image.new("L", (2, 60_000))])
+    large = decoding.decode(tmp_path / "large.jpg", deep=False)
+    strip = decoding.decode(Image.new("L", (2, 60_000)), deep=False)
     assert 512 <= min(large.size) < 1024
     assert strip.size == (2, 40)

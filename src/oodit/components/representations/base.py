@@ -1,10 +1,11 @@
 """The contract of a representation."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 from oodit.arrays import Array
+from oodit.components.options import option
 from oodit.components.part import Part
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding, GraphEncoding
@@ -21,6 +22,9 @@ class Representation(Part):
     gives: ClassVar[frozenset[str]] = frozenset()
     #: Learns nothing from the training data, so it runs once over `Batch.originals`.
     frozen: ClassVar[bool] = False
+
+    _: KW_ONLY
+    column: str | None = option(None, "a table's column of text, vectors or images to read")
 
     def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
         """`labels` are class numbers from 0. Some numbers may not occur."""
@@ -41,6 +45,9 @@ class Representation(Part):
 
     def load(self) -> None:
         """Load a network that it only names, or raise InputError. `encode` does so if need be."""
+
+    def warn_of_inputs(self, batch: Batch) -> None:
+        """If it is frozen, and ill suited to these first training inputs."""
 
     def scaling(self) -> Scaling | None:
         """Of the training values, if it standardises them."""

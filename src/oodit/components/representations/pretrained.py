@@ -1,4 +1,5 @@
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -41,6 +42,8 @@ class Pretrained(Representation):
     location: str = fitted()
     revision: str | None = fitted()
     fingerprint: str = fitted()
+    #: `Backbone.settings`. None in a model of format 1, whose backbone is run as it was then.
+    settings: dict[str, str] | None = fitted(older=None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,12 +57,7 @@ class Pretrained(Representation):
                 f"{schema.describe()}. Use raw, pca or autoencoder."
             )
         self.kind = schema.kind
-        self.move_to(name)
-
-    def move_to(self, name: str) -> None:
-        path = Path(name).expanduser()
-        local = path.exists() or is_onnx(name) or name.startswith((".", "~"))
-        self.location = str(path.resolve()) if local else name
+        self.location = _location(name)
 
     def load(self) -> None:
         """The first load fixes the weights' fingerprint, and later ones are held to it."""
@@ -70,18 +68,37 @@ class Pretrained(Representation):
                 self._pin(self._open())
 
     def _pin(self, found: Backbone) -> None:
-        if self.fingerprint not in (None, found.fingerprint):
+        if self.fingerprint is None:
+            self.fingerprint = found.fingerprint
+            self.settings = found.settings
+        elif (changed := self._what_differs(found)) is not None:
             raise InputError(
-                f"The weights in {self.location} are not those that the model was fitted with. "
-                "Point --backbone at the original ones, or fit again."
+                f"The backbone in {self.location} is not the one that the model was fitted with: "
+                f"it differs in its {changed}. Point --backbone at the original, or fit again."
             )
-        self.fingerprint = found.fingerprint
         self.revision = found.revision
         self._network = found
 
+    def _what_differs(self, found: Backbone) -> str | None:
+        if not found.has_weights(self.fingerprint):
+            return "weights"
+        if self.settings is None:
+            return None
+        names = sorted({*self.settings, *found.settings})
+        return next((n for n in names if self.settings.get(n) != found.settings.get(n)), None)
+
     def _open(self) -> Backbone:
-        spec = BackboneSpec(self.location, self.revision, self.crop, self.pixels == "imagenet")
+        spec = BackboneSpec(
+            self.location,
+            self.revision,
+            self.crop,
+            imagenet_pixels=self.pixels == "imagenet",
+            plain_pooling=self.fingerprint is not None and self.settings is None,
+        )
         return KINDS[self.kind].open_backbone(spec)
+
+    def warn_of_inputs(self, batch: Batch) -> None:
+        self.network.warn_of_inputs(batch.originals)
 
     @property
     def network(self) -> Backbone:
@@ -90,7 +107,8 @@ class Pretrained(Representation):
 
     def encode(self, batch: Batch) -> Encoding:
         self.load()
-        return Encoding(**self.network.embed(batch.originals, batch.values))
+        originals = batch.own_originals if is_onnx(self.location) else batch.originals
+        return Encoding(**self.network.embed(originals, batch.values))
 
     def encode_graph(self, batch: GraphBatch) -> GraphEncoding:
         from oodit.numerics.backbones.hub_images import HubImageModel
@@ -107,3 +125,32 @@ class Pretrained(Representation):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle, like a model file, names the backbone instead of holding it."""
         return vars(self) | {"_network": None}
+
+
+def _location(name: str) -> str:
+    path = Path(name).expanduser()
+    local = path.exists() or is_onnx(name) or name.startswith((".", "~"))
+    return str(path.resolve()) if local else name
+
+
+def move_backbone(parts: Sequence[Pretrained], name: str) -> None:
+    """Of several backbones, only those that `name` holds are moved there."""
+    location = _location(name)
+    if len({(part.location, part.fingerprint) for part in parts}) == 1:
+        for part in parts:
+            part.location = location
+        return
+    moved = [part for part in parts if _loads_from(part, location)]
+    if parts and not moved:
+        known = ", ".join(dict.fromkeys(part.location for part in parts))
+        raise InputError(f"{name} holds none of the model's backbones, which were in: {known}.")
+
+
+def _loads_from(part: Pretrained, location: str) -> bool:
+    before, part.location = part.location, location
+    try:
+        part.load()
+    except InputError:
+        part.location = before
+        return False
+    return True

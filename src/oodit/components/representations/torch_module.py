@@ -132,7 +132,7 @@ class TorchModule(Representation):
         pieces = []
         with self._borrowed() as captured, runtime.torch_session(), torch.no_grad():
             for start in range(0, len(batch), self.batch_size):
-                inputs = self._inputs(batch.originals[start : start + self.batch_size])
+                inputs = self._inputs(batch.own_originals[start : start + self.batch_size])
                 captured.clear()
                 try:
                     output = _first_tensor(self.model(inputs))

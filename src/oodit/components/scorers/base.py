@@ -47,6 +47,17 @@ class Scorer(Part):
         """`score` as ONNX operations. Only if it is `exportable`."""
         raise NotImplementedError
 
+    @property
+    def knows_nearest_class(self) -> bool:
+        return False
+
+    def nearest_classes(self, encoding: Encoding) -> Array:
+        """The label of each input's nearest training input. Only if it `knows_nearest_class`."""
+        raise NotImplementedError
+
+    def nearest_classes_graph(self, encoding: GraphEncoding) -> Value:
+        raise NotImplementedError
+
     def predict_classes(self, encoding: Encoding) -> ClassPrediction:
         """Computed once for an encoding, whether for its score or for the result's columns."""
         return encoding.shared(self, lambda: self.compute_prediction(encoding))

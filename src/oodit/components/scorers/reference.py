@@ -7,7 +7,7 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.components.options import option
-from oodit.components.scorers.base import Scorer
+from oodit.components.scorers.base import Scorer, required
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import as_latent, unit_rows
@@ -109,3 +109,17 @@ class NeighbourScorer(Scorer):
 
         self.reference = training.shared((self.metric, self.whiten, self.max_reference), build)
         self.reference.depth = max(self.reference.depth, self.k)
+
+    @property
+    def knows_nearest_class(self) -> bool:
+        return self.reference.labels is not None
+
+    def nearest_classes(self, encoding: Encoding) -> Array:
+        classes: Array = required(self.reference.labels)[
+            self.reference.nearest(encoding, 1)[1][:, 0]
+        ]
+        return classes
+
+    def nearest_classes_graph(self, encoding: GraphEncoding) -> Value:
+        nearest = self.reference.nearest_graph(encoding, 1)[1].last_column()
+        return nearest.graph.op("Gather", self.reference.labels, nearest)

@@ -3,23 +3,39 @@
 import numpy as np
 
 from oodit.data.batch import GraphBatch
+from oodit.data.image.window import FARTHEST, Window
 from oodit.numerics.graphs.builder import (
     BYTE,
     FLOAT,
     Graph,
+    Value,
 )
 from oodit.numerics.graphs.geometry import finite
 from oodit.numerics.pixels import averaging_matrix
 
 
-def image_inputs(
-    graph: Graph, channels: int, size: list[int], working_size: list[int], floats: bool
-) -> GraphBatch:
+def image_input(graph: Graph, channels: int, size: list[int], floats: bool) -> Value:
+    """With the channels first, in shares of white."""
     given = graph.input("images", FLOAT if floats else BYTE, ["batch", *size, channels])
     pixels = given.cast(FLOAT).op("Transpose", perm=[0, 3, 1, 2])
-    pixels, unreadable = finite(pixels if floats else pixels / np.float32(255))
-    small = pixels
+    return pixels if floats else pixels / np.float32(255)
+
+
+def image_batch(
+    given: Value,
+    channels: int,
+    size: list[int],
+    working_size: list[int],
+    window: Window | None,
+    keeps_scale: bool,
+) -> GraphBatch:
+    pixels, unreadable = finite(given)
+    shown = pixels
+    if window is not None:
+        low, width = float(np.float32(window[0])), window[1] - window[0]
+        shown = ((pixels - low) / width).clip(-FARTHEST, FARTHEST)
+    small = pixels if keeps_scale else shown
     if working_size != size:
         rows, columns = map(averaging_matrix, size, working_size)
-        small = graph.double(rows) @ pixels @ graph.double(columns.T)
-    return GraphBatch(small, unreadable, pixels, (channels, *size))
+        small = given.graph.double(rows) @ small @ given.graph.double(columns.T)
+    return GraphBatch(small, unreadable, shown, (channels, *size))

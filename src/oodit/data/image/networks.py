@@ -22,7 +22,7 @@ def open_backbone(spec: BackboneSpec) -> Backbone:
         return OnnxImageModel(Path(spec.location), spec.imagenet_pixels)
     from oodit.numerics.backbones.hub_images import HubImageModel
 
-    return HubImageModel(spec.location, spec.revision, spec.crop)
+    return HubImageModel(spec)
 
 
 def module_inputs(originals: Any, transform: Transform | None) -> Array | list[Any]:

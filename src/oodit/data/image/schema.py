@@ -2,10 +2,9 @@
 
 import math
 import os
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,14 +15,19 @@ from PIL import Image
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.data.batch import Batch, GraphBatch
-from oodit.data.image import decoding, defaults, networks, previews
-from oodit.data.image.graph import image_inputs
+from oodit.data.cells import most_are, object_array, sample_of_filled, valid_text
+from oodit.data.content import ContentSchema
+from oodit.data.image import bands, cells, decoding, defaults, fitting, networks, previews
+from oodit.data.image.decoding import ImageOrFile
+from oodit.data.image.graph import image_batch, image_input
 from oodit.data.image.shifts import shifted_images
+from oodit.data.image.window import FARTHEST, Window, windowed
 from oodit.data.options import ReadingOptions
 from oodit.data.previews import Preview
-from oodit.data.readers.image_folder import IMAGE_SUFFIXES
+from oodit.data.readers.folders import IMAGE_SUFFIXES
 from oodit.data.schema import DefaultViews, Features, Schema, Transform
-from oodit.data.source import Records, Source, non_finite_rows
+from oodit.data.source import IMAGES_PER_CHUNK, Records, Source, non_finite_rows
+from oodit.data.table_form import TableForm
 from oodit.data.vector.schema import VectorSchema
 from oodit.errors import InputError, warn
 from oodit.numerics.backbones.base import Backbone, BackboneSpec
@@ -34,6 +38,7 @@ from oodit.numerics.graphs.builder import (
 )
 from oodit.numerics.pixels import (
     as_images,
+    as_picture,
     channels_first,
     full_scale,
     resized,
@@ -45,11 +50,12 @@ GREY_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(eq=False)
-class ImageSchema(Schema):
+class ImageSchema(ContentSchema):
     kind = "images"
     preview_style = "picture"
     usual_backbone = "facebook/dinov2-small"
     slow_to_embed = True
+    chunk_rows = IMAGES_PER_CHUNK
 
     channels: int
     #: The training images' commonest (height, width).
@@ -62,6 +68,12 @@ class ImageSchema(Schema):
     floats: bool
     #: Whether the training pixels lay within 0 to 1. Unknown until they have all been read.
     unit_range: bool | None = None
+    #: Applies to pixels of over 8 bits. Bytes are at full contrast already.
+    window: Window | None = None
+    #: Whether files are decoded with all their bits and bands.
+    deep: bool = False
+    #: Whether the window is only for backbones and previews. A user's floats keep their own scale.
+    keeps_scale: bool = False
 
     @classmethod
     def infer(cls, source: Source, options: ReadingOptions) -> tuple[Schema, Source]:
@@ -73,14 +85,9 @@ class ImageSchema(Schema):
     @classmethod
     def fit(cls, source: Source) -> Self:
         first = next(source.chunks()).items
-        if isinstance(first, np.ndarray):
-            channels, height, width = channels_first(first).shape[1:]
-        else:
-            headers = Counter(h for c in source.chunks() for h in decoding.read_headers(c.items))
-            if not headers:
-                raise InputError(f"{source.title}: {decoding.decode_all(first[:1])[0]}.")
-            width, height, _ = headers.most_common(1)[0][0]
-            channels = 1 if all(header.grey for header in headers) else 3
+        from_array = isinstance(first, np.ndarray)
+        form = (fitting.form_of_arrays if from_array else fitting.form_of_files)(source)
+        channels, height, width = form[:3]
         if not channels * height * width:
             raise InputError(f"{source.title} holds images with no pixels.")
         factor = (
@@ -89,19 +96,73 @@ class ImageSchema(Schema):
             else math.sqrt(_SHRUNK_PIXELS / height / width)
         )
         working = [max(1, round(side * factor)) for side in (height, width)]
-        from_array = isinstance(first, np.ndarray)
-        floats = from_array and full_scale(first.dtype) != 255
-        return cls(channels, [height, width], working, from_array, floats)
+        floats = full_scale(first.dtype) != 255 if from_array else form.channels not in (1, 3)
+        return cls(
+            channels,
+            [height, width],
+            working,
+            from_array,
+            floats or form.window is not None,
+            window=form.window,
+            deep=form.deep,
+            keeps_scale=from_array and first.dtype.kind == "f",
+        )
+
+    @classmethod
+    def recognises(cls, sample: Array, form: TableForm) -> bool:
+        few = sample[:: 1 + len(sample) // 50]
+        return most_are(few, lambda cell: cells.is_image(cell, form.folder))
+
+    @classmethod
+    def fit_cells(cls, source: Source) -> Self:
+        return cls.fit(replace(source, chunks=lambda: map(cells.as_images, source.chunks())))
+
+    def from_cells(self, records: Records) -> Records:
+        return cells.as_images(records)
+
+    def blank_cell(self) -> Image.Image:
+        return Image.new("L", (self.working_size[1], self.working_size[0]))
+
+    @classmethod
+    def are_paths(cls, texts: Records) -> bool:
+        return cls.recognises(sample_of_filled(object_array(texts.items), 50), texts.form)
+
+    @classmethod
+    def from_paths(cls, source: Source) -> Source:
+        """From a source of texts. A file's lines keep their numbers as ids."""
+
+        def chunks() -> Iterator[Records]:
+            for chunk in source.chunks():
+                ids = chunk.ids if source.name else [valid_text(str(one)) for one in chunk.items]
+                yield from map(cells.as_images, replace(chunk, ids=ids).in_pieces(cls.chunk_rows))
+
+        return replace(source, holds=cls.kind, chunks=chunks)
+
+    def adapt(self, source: Source) -> Source:
+        first = next(source.chunks(), None) if source.holds == "text" else None
+        suffixes = (os.path.splitext(str(text).strip())[1] for text in first.items) if first else ()
+        if any(suffix.lower() in IMAGE_SUFFIXES for suffix in suffixes):
+            return self.from_paths(source)
+        return super().adapt(source)
 
     def describe(self) -> str:
         colour = {1: "grey", 3: "colour"}.get(self.channels, f"{self.channels}-channel")
-        return f"{colour} images of {self.size[0]} x {self.size[1]}"
+        return f"{colour} images of {self.size[0]} x {self.size[1]}{self.from_column()}"
+
+    def summary(self) -> dict[str, Any]:
+        return {} if self.window is None else {"pixel_window": list(self.window)}
 
     def blank(self) -> Array:
         return np.zeros((1, self.channels, *self.working_size), np.float32)
 
-    def learn_range(self, values: Array) -> None:
-        self.unit_range = bool(values.min() >= 0 and values.max() <= 1)
+    @property
+    def _rescales(self) -> bool:
+        """Whether `Batch.values` go through the window."""
+        return self.window is not None and not self.keeps_scale
+
+    def learn_values(self, values: Array) -> None:
+        own_scale = self.from_array and not self._rescales
+        self.unit_range = not own_scale or bool(values.min() >= 0 and values.max() <= 1)
 
     def prepare(self, records: Records) -> Batch:
         if isinstance(records.items, np.ndarray):
@@ -109,23 +170,41 @@ class ImageSchema(Schema):
         self._refuse_if_other_scale("image files")
         # A small image is nearly all Python, and threads would only fight over the GIL.
         with runtime.using(threads=1) if self.working_size == self.size else nullcontext():
-            decoded = decoding.decode_all(records.items)
-            values = np.concatenate(runtime.products_in_threads(self._shrink, decoded))
+            values, decoded = zip(
+                *runtime.products_in_threads(self._read, records.items), strict=True
+            )
         problems = {row: reason for row, reason in enumerate(decoded) if isinstance(reason, str)}
-        return Batch.of(records.with_problems(problems), values, decoded)
+        return Batch.of(records.with_problems(problems), np.concatenate(values), list(decoded))
 
-    def _shrink(self, image: Image.Image | str) -> Array:
-        if isinstance(image, str):
-            return self.blank()
-        pixels = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)[None]
-        return self._conform(pixels.astype(np.float32, order="C") / 255)
+    def _read(self, given: ImageOrFile) -> tuple[Array, Image.Image | str]:
+        """Its row of `Batch.values`, and its 8-bit picture or the reason why it has none."""
+        decoded = decoding.decode(given, self.deep or self.window is not None)
+        if isinstance(decoded, str):
+            return self.blank(), decoded
+        if isinstance(decoded, Image.Image):
+            picture = decoded
+            pixels = bands.as_shares(np.atleast_3d(np.asarray(decoded)).transpose(2, 0, 1)[None])
+        else:
+            pixels = bands.as_shares(decoded[None])
+            shown = pixels if self.window is None else windowed(pixels, self.window)
+            shown = np.nan_to_num(shown.clip(-FARTHEST, FARTHEST))
+            pixels = np.nan_to_num(pixels.clip(-LARGEST, LARGEST)) if self.keeps_scale else shown
+            picture = decoding.reduced(as_picture(shown[0, : 3 if len(decoded) > 2 else 1]))
+        channels = pixels.shape[1]
+        if channels > 3 and self.channels in (1, 3):
+            pixels = pixels[:, :3]
+        elif not (
+            self.from_array or channels in (1, self.channels) or (channels, self.channels) == (3, 1)
+        ):
+            return self.blank(), f"it has {channels} bands, the known images {self.channels}"
+        return self._conform(np.ascontiguousarray(pixels)), picture
 
     def _conform(self, pixels: Array) -> Array:
         small = resized(pixels, *self.working_size)
         if small.shape[1] == self.channels:
             return small
-        if (small.shape[1], self.channels) == (1, 3):
-            return small.repeat(3, axis=1)
+        if small.shape[1] == 1 and (self.channels == 3 or not self.from_array):
+            return small.repeat(self.channels, axis=1)
         if (small.shape[1], self.channels) == (3, 1):
             grey: Array = np.einsum("nchw,c->nhw", small, GREY_WEIGHTS)[:, None]
             return grey
@@ -149,8 +228,15 @@ class ImageSchema(Schema):
                 "The model was fitted on pixels from 0 to 1 (or bytes), but these floats go far "
                 "above 1, so they will look unknown. Pass bytes, or divide by 255."
             )
-        values = self._conform(np.clip(pixels, -LARGEST, LARGEST, out=pixels))
-        return Batch.of(records.with_problems(problems), values, records.items)
+        np.clip(pixels, -LARGEST, LARGEST, out=pixels)
+        records = records.with_problems(problems)
+        if self.window is None or records.items.dtype.itemsize == 1:
+            return Batch.of(records, self._conform(pixels), records.items)
+        shown = windowed(pixels, self.window)
+        values = self._conform(pixels if self.keeps_scale else shown)
+        return Batch.of(
+            records, values, _in_layout_of(records.items, shown), as_given=records.items
+        )
 
     def _refuse_if_other_scale(self, what: str) -> None:
         if self.unit_range is False:
@@ -167,6 +253,8 @@ class ImageSchema(Schema):
         return len(shape) == 4 or greys
 
     def default_backbone(self, given: bool, sample: Array) -> str | None:
+        if self._rescales or not self.from_array:
+            sample = sample.clip(0, 1)
         suits = given or defaults.are_photos(self.channels, math.prod(self.size), sample)
         return defaults.WHOLE_PICTURE if suits else None
 
@@ -201,18 +289,31 @@ class ImageSchema(Schema):
         return [previews.thumbnails(pair) for pair in zip(rebuilt, errors, strict=True)]
 
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
-        shifted = shifted_images(batch.originals, random)
+        shifted = shifted_images(batch.own_originals, random)
         return {name: self.prepare(Records(images)) for name, images in shifted.items()}
 
     def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
-        return image_inputs(graph, self.channels, self.size, self.working_size, self.floats)
+        given = image_input(graph, self.channels, self.size, self.floats)
+        return image_batch(
+            given, self.channels, self.size, self.working_size, self.window, self.keeps_scale
+        )
 
     def graph_description(self) -> str:
-        return self.describe() + (", from 0 to 1" if self.floats and self.unit_range else "")
+        is_unit = self.unit_range and all(0 <= end <= 1 for end in self.window or ())
+        return self.describe() + (", from 0 to 1" if self.floats and is_unit else "")
 
     def graph_probes(
         self, ports: Sequence[Port], scaling: Scaling | None, count: int, random: Generator
     ) -> tuple[dict[str, Array], Records]:
         shares = random.random((count, *self.size, self.channels))
-        images = shares.astype(np.float32) if self.floats else (256 * shares).astype(np.uint8)
+        low, high = self.window or (0, 1)
+        floats = (low + (high - low) * shares).astype(np.float32)
+        images = floats if self.floats else (256 * shares).astype(np.uint8)
         return {ports[0].name: images}, Records(images)
+
+
+def _in_layout_of(given: Array, pixels: Array) -> Array:
+    """Pixels with their channels first, laid out as the user's array is."""
+    laid_out = np.empty(given.shape, np.float32)
+    channels_first(laid_out)[...] = pixels
+    return laid_out

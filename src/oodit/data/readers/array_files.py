@@ -46,6 +46,11 @@ class ArrayFile:
                 raise InputError(f"{self.path} holds one value. It needs one row for each input.")
             if math.prod(shape[1:]) > 4 * limits.IMAGE_PIXELS:
                 raise InputError(f"{self.path} has rows of the shape {shape[1:]}: too large.")
+            if len(shape) == 2 and shape[1] > limits.VECTOR_WIDTH:
+                raise InputError(
+                    f"{self.path} has {shape[1]:,} values a row; the limit is "
+                    f"{limits.VECTOR_WIDTH:,}."
+                )
             yield stream, (shape, by_column, dtype)
 
     def template(self) -> tuple[int, Array]:

@@ -1,15 +1,19 @@
-"""Tables that come with types: data frames and Arrow batches."""
+"""Tables that come with types: pandas and polars frames, and Arrow tables."""
 
-import json
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from oodit.arrays import Array
 from oodit.data import limits
-from oodit.data.cells import shown_decimal_mark
+from oodit.data.cells import object_array, valid_text
+from oodit.data.readers.hints import Hints
+from oodit.data.readers.keyed_records import opened_objects
 from oodit.data.source import Records, Source, rows_per_chunk
+from oodit.data.table_form import TableForm
 from oodit.errors import InputError
 
 _FEW_ROWS = 16
@@ -20,74 +24,108 @@ def is_frame(data: Any) -> bool:
     return hasattr(data, "columns") and hasattr(data, "shape")
 
 
-def column_names(header: Iterable[Any], title: str) -> list[str]:
-    names = [str(name).strip() or f"Unnamed: {place}" for place, name in enumerate(header)]
-    if len(names) > limits.TABLE_COLUMNS:
+def check_width(columns: int, title: str) -> None:
+    if columns > limits.TABLE_COLUMNS:
         raise InputError(
-            f"{title} has {len(names):,} columns; the limit is {limits.TABLE_COLUMNS:,}. "
+            f"{title} has about {columns:,} columns; the limit is {limits.TABLE_COLUMNS:,}. "
             "Pass wider data as an array."
         )
+
+
+def column_names(header: Iterable[Any], title: str) -> list[str]:
+    names = [valid_text(str(n).strip()) or f"Unnamed: {place}" for place, n in enumerate(header)]
+    check_width(len(names), title)
     if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
+        twice = Counter(names).most_common(1)[0][0]
         raise InputError(f"{title} has two columns named {twice!r}. Rename one of them.")
     return names
 
 
-def cell_array(cells: Any) -> Array:
-    """One column, with nested values as their JSON text so that each cell can be hashed."""
-    array = np.asarray(cells) if hasattr(cells, "dtype") else np.fromiter(cells, object, len(cells))
-    if array.dtype.kind == "m":
-        seconds: Array = array / np.timedelta64(1, "s")
-        return seconds
-    if array.ndim > 1:
-        array = np.fromiter(array, object, len(array))
-    if array.dtype.kind == "O" and not set(map(type, array)).isdisjoint((list, dict, np.ndarray)):
-        return np.array([_flat(cell) for cell in array], object)
-    return array.astype(object) if array.dtype.kind in "UT" else array
+def arrow_records(table: Any, title: str, hints: Hints, form: TableForm) -> Records:
+    """From an Arrow table or batch."""
+    import pyarrow as pa
+
+    names = column_names(table.column_names, title)
+    pending = deque(zip(names, table.columns, strict=True))
+    columns: dict[str, Array] = {}
+    declared = set()
+    while pending:
+        name, column = pending.popleft()
+        if pa.types.is_dictionary(column.type):
+            declared.add(name)
+            column = column.cast(column.type.value_type)  # `to_numpy` would give a null a value
+        if _is_object(column.type) and not (hints.has_model_columns and name in hints.columns):
+            inside = (f"{name}.{entry.name}" for entry in column.type)
+            pending.extendleft(reversed(list(zip(inside, column.flatten(), strict=True))))
+        elif pa.types.is_integer(column.type) and column.null_count:
+            columns[name] = object_array(column.to_pylist())  # floats would round a long id
+        else:
+            columns[name] = column.to_numpy(zero_copy_only=False)
+    check_width(len(columns), title)
+    nested = frozenset(columns).difference(names)
+    form = replace(form, categorical=form.categorical | declared, nested=nested)
+    return Records(columns, form=form)
 
 
-def _flat(cell: Any) -> Any:
-    nested = isinstance(cell, list | dict | np.ndarray)
-    return json.dumps(cell, default=str, sort_keys=True) if nested else cell
+def _is_object(arrow_type: Any) -> bool:
+    import pyarrow as pa
+
+    return pa.types.is_struct(arrow_type) and {f.name for f in arrow_type} != {"bytes", "path"}
 
 
-def typed_columns(frame: Any, title: str) -> dict[str, Array]:
-    if hasattr(frame, "column_names"):
-        header = frame.column_names
-        columns = [column.to_numpy(zero_copy_only=False) for column in frame.columns]
-    elif hasattr(frame, "get_columns"):
-        header, columns = frame.columns, [column.to_numpy() for column in frame.get_columns()]
-    else:
-        header, columns = frame.columns.tolist(), _pandas_columns(frame)
-    return dict(zip(column_names(header, title), map(cell_array, columns), strict=True))
-
-
-def _pandas_columns(frame: Any) -> list[Array]:
+def _pandas_records(frame: Any, title: str, hints: Hints) -> Records:
+    names = column_names(frame.columns.tolist(), title)
     types = frame.dtypes.tolist()
     if len(frame) > _FEW_ROWS or any(dtype.kind in "mM" for dtype in types):
-        return [column.to_numpy() for _, column in frame.items()]
-    # A Series for each column would take as long as scoring the row.
-    return [
-        cells.astype(dtype if isinstance(dtype, np.dtype) else object)
-        for cells, dtype in zip(frame.to_numpy(object).T, types, strict=True)
-    ]
+        arrays = [_pandas_cells(column) for _, column in frame.items()]
+    else:  # a Series for each column would take as long as scoring the row
+        arrays = [
+            cells.astype(dtype) if isinstance(dtype, np.dtype) else cells
+            for cells, dtype in zip(frame.to_numpy(object).T, types, strict=True)
+        ]
+    columns: dict[str, Array] = {}
+    declared = []
+    for name, cells, dtype in zip(names, arrays, types, strict=True):
+        if dtype.kind != "O" or dtype.name in ("str", "string"):
+            columns[name] = cells
+        elif dtype.name == "category" or dtype.name.startswith("dictionary"):
+            columns[name] = cells
+            declared.append(name)
+        else:
+            columns |= opened_objects(name, cells, hints)
+    nested = frozenset(columns).difference(names)
+    return Records(columns, form=TableForm(categorical=frozenset(declared), nested=nested))
 
 
-def typed_chunk(columns: dict[str, Array]) -> Records:
-    texts = (cell for cells in columns.values() if cells.dtype == object for cell in cells[:50])
-    return Records(columns, decimal=shown_decimal_mark(texts))
+def _pandas_cells(column: Any) -> Array:
+    whole_with_gaps = column.dtype.kind in "iu" and column.hasnans  # floats would round a long id
+    cells: Array = (column.astype(object) if whole_with_gaps else column).to_numpy()
+    return cells.astype(object) if cells.dtype.kind in "UT" else cells
 
 
-def frame_source(frame: Any) -> Source:
-    columns, rows = typed_columns(frame, "The table"), frame.shape[0]
-    if not columns and rows:
+def _polars_records(frame: Any, title: str, hints: Hints) -> Records:
+    objects = [column for column in frame.get_columns() if str(column.dtype) == "Object"]
+    table = frame.drop([column.name for column in objects]).to_arrow()
+    records = arrow_records(table, title, hints, TableForm())
+    records.items |= {column.name: object_array(column.to_list()) for column in objects}
+    return records
+
+
+def frame_source(frame: Any, hints: Hints) -> Source:
+    if hasattr(frame, "column_names"):
+        whole = arrow_records(frame, "The table", hints, TableForm())
+    elif hasattr(frame, "get_columns"):
+        whole = _polars_records(frame, "The table", hints)
+    else:
+        whole = _pandas_records(frame, "The table", hints)
+    rows = frame.shape[0]
+    if not whole.items and rows:
         raise InputError("The table has no columns.")
 
     def chunks() -> Iterator[Records]:
-        size = rows_per_chunk(len(columns))
+        size = rows_per_chunk(len(whole.items))
         for start in range(0, rows, size):
-            yield typed_chunk(
-                {name: cells[start : start + size] for name, cells in columns.items()}
-            )
+            columns = {name: cells[start : start + size] for name, cells in whole.items.items()}
+            yield Records(columns, form=whole.form)
 
     return Source("", "table", chunks, rows)

@@ -1,4 +1,4 @@
-"""From the rows of a CSV file or a sheet to named columns: finding the header."""
+"""From the rows of a CSV file or a sheet to named columns."""
 
 import itertools
 from collections import Counter
@@ -7,91 +7,138 @@ from typing import Any
 
 import numpy as np
 
-from oodit.data.cells import as_text, fold, read_numbers, shown_decimal_mark
-from oodit.data.dates import looks_like_date
-from oodit.data.readers.frames import column_names
-from oodit.data.source import Records, rows_per_chunk
-from oodit.errors import InputError, warn
+from oodit.data.cells import as_text, fold, object_array
+from oodit.data.parsing.dates import looks_like_date
+from oodit.data.parsing.numbers import read_numbers
+from oodit.data.readers import margins
+from oodit.data.readers.frames import check_width, column_names
+from oodit.data.readers.hints import Hints
+from oodit.data.readers.margins import Row
+from oodit.data.source import Records, in_blocks, rows_per_chunk
+from oodit.data.table_form import TableForm
+from oodit.errors import InputError, counted, warn
 
 _HEAD_ROWS = 200
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def records_under_header(
-    rows: Iterable[Sequence[Any]], title: str, expected: Sequence[str], decimal: str | None = None
+    rows: Iterable[Row], title: str, hints: Hints, form: TableForm
 ) -> Iterator[Records]:
-    """Empty rows and any title above the header are passed over. `decimal` is the mark to assume
-    if the cells show none."""
-    # A lone "" is an empty text in a table of one column, not an empty row.
-    filled = (row for row in rows if any(map(_filled, row)) or list(row) == [""])
-    head = list(itertools.islice(filled, _HEAD_ROWS))
-    if not head:
+    """Whatever is passed over under the header is counted in a warning."""
+    remaining = iter(rows)
+    head = _head(remaining, title)
+    filled = [row for row in head if _has_cells(row)]
+    if not filled:
         return
-    start = _header_row(head, title, expected)
-    header, body = head[start], head[start + 1 :]
-    if len(body) > 3 and _gives_units(body[0], body[1:]):
-        warn(f"{title}: passing over the row under the header, which gives units, not numbers.")
-        del body[0]
+    header = filled[_header_place(filled, title, hints.columns)]
+    below = head[next(place for place, row in enumerate(head) if row is header) + 1 :]
     width = _used_width(header)
     # A column with neither a name nor cells is a margin.
-    kept = [i for i in range(width) if any(_filled(r[i]) for r in [header, *body] if i < len(r))]
+    kept = [i for i in range(width) if any(_filled(r[i]) for r in [header, *below] if i < len(r))]
     names = column_names([as_text(header[i]) for i in kept], title)
-    decimal = shown_decimal_mark(cell for row in body for cell in row[:100]) or decimal
-    remaining = (
-        row
-        for row in _without_totals(itertools.chain(body, filled), title)
-        if row != header and (width == 1 or list(row) != [""])
-    )
-    while block := list(itertools.islice(remaining, rows_per_chunk(8 * width))):
-        problems = {}
-        for place, row in enumerate(block):
-            if len(row) != width:
-                if _used_width(row) > width:
-                    problems[place] = f"the row has {_used_width(row)} cells, the header {width}"
-                block[place] = [*row, *[""] * width][:width]
-        cells = np.array(block, object)
+    passed_over: Counter[str] = Counter()
+    records = _records(itertools.chain(below, remaining), header, passed_over)
+    records = _without_margins(records, [as_text(name) for name in header], hints, passed_over)
+    for block in in_blocks(records, rows_per_chunk(8 * width), _characters):
+        cells, problems = _rectangle(block, width)
         columns = {name: cells[:, i] for name, i in zip(names, kept, strict=True)}
-        yield Records(columns, problems=problems, decimal=decimal)
+        yield Records(columns, problems=problems, form=form)
+    if passed_over := +passed_over:
+        things = ", ".join(counted(count, what) for what, count in passed_over.items())
+        warn(f"{title}: passing over {things}. Row numbers count only the other rows.")
 
 
-def _gives_units(row: Sequence[Any], below: list[Sequence[Any]]) -> bool:
-    """No number at all, and words above at least two columns of numbers."""
-    own, *others = (read_numbers(np.array(cells, object), None) for cells in [row, *below[:3]])
-    if np.isfinite(own).any() or any(len(numbers) != len(own) for numbers in others):
-        return False
-    return bool(np.sum(np.isinf(own) & np.isfinite(others).all(axis=0)) >= 2)
-
-
-def _without_totals(rows: Iterator[Sequence[Any]], title: str) -> Iterator[Sequence[Any]]:
-    last = next(rows, None)
+def _head(rows: Iterator[Row], title: str) -> list[Row]:
+    head: list[Row] = []
+    filled = 0
     for row in rows:
-        assert last is not None
-        yield last
+        check_width(_used_width(row), title)
+        head.append(row)
+        filled += _has_cells(row)
+        if filled == _HEAD_ROWS:
+            break
+    return head
+
+
+def _records(rows: Iterable[Row], header: Row, passed_over: Counter[str]) -> Iterator[Row]:
+    """Empty rows at the end shift nothing, so they are not counted."""
+    # A lone "" is an empty text in a table of one column, not an empty row.
+    empty_text = [""] if _used_width(header) == 1 else None
+    empty = 0
+    for row in rows:
+        if row == header:
+            passed_over["repeated header"] += 1
+        elif _has_cells(row) or row == empty_text:
+            if empty:
+                passed_over["empty row"] += empty
+                empty = 0
+            yield row
+        else:
+            empty += 1
+
+
+def _without_margins(
+    rows: Iterator[Row], names: Sequence[str], hints: Hints, passed_over: Counter[str]
+) -> Iterator[Row]:
+    first = list(itertools.islice(rows, 4))
+    if first and margins.gives_units(first[0], first[1:], names, hints):
+        passed_over["line of units"] += 1
+        del first[0]
+    last = None
+    totals_above = False
+    for row in itertools.chain(first, rows):
+        if last is not None:
+            # Only a fit does not know the categories, among which "sum" may be.
+            if hints.for_fit and not totals_above:
+                totals_above = margins.totals_place(last) is not None
+            yield last
         last = row
-    if last is None:
-        return
-    first, *rest = [as_text(cell) for cell in last if _filled(cell)] or [""]
-    if (
-        fold(first).rstrip(":") in _TOTALS
-        and np.isfinite(read_numbers(np.array(rest, object), None)).any()
-    ):
-        warn(f"{title}: passing over the last row, which holds totals.")
-    else:
+    if last is not None and not totals_above and margins.gives_totals(last, names, hints):
+        passed_over["line of totals"] += 1
+    elif last is not None:
         yield last
+
+
+def _rectangle(block: list[Row], width: int) -> tuple[Any, dict[int, str]]:
+    problems = {}
+    for place, row in enumerate(block):
+        if len(row) != width:
+            if _used_width(row) > width:
+                problems[place] = (
+                    f"the row has {_used_width(row)} cells, the header {width}: a delimiter "
+                    "inside a cell needs double quotes around that cell"
+                )
+            block[place] = [*row[:width], *[""] * (width - len(row))]
+    return np.array(block, object), problems
+
+
+def _characters(row: Row) -> int:
+    try:
+        return len("".join(row)) + 8 * len(row)
+    except TypeError:  # a sheet, which is in memory already
+        return 0
 
 
 def _filled(cell: Any) -> bool:
     return not isinstance(cell, str) or bool(cell.strip())
 
 
-def _used_width(row: Sequence[Any]) -> int:
+def _has_cells(row: Row) -> bool:
+    return any(map(_filled, row))
+
+
+def _used_width(row: Row) -> int:
     return next((i + 1 for i in reversed(range(len(row))) if _filled(row[i])), 0)
 
 
-def _header_row(head: list[Sequence[Any]], title: str, expected: Sequence[str]) -> int:
-    if wanted := {fold(name) for name in expected}:
-        hits = [len(wanted & {fold(as_text(cell)) for cell in row}) for row in head[:30]]
-        if 2 * max(hits) > len(wanted):
+def names_found(row: Row, wanted: Sequence[str]) -> int:
+    return len({fold(name) for name in wanted} & {fold(as_text(cell)) for cell in row})
+
+
+def _header_place(head: list[Row], title: str, expected: Sequence[str]) -> int:
+    if expected:
+        hits = [names_found(row, expected) for row in head[:30]]
+        if 2 * max(hits) > len(set(expected)):
             return hits.index(max(hits))
     counts = [sum(map(_filled, row)) for row in head]
     usual = max(Counter(counts).items(), key=lambda pair: pair[::-1])[0]
@@ -107,13 +154,13 @@ def _header_row(head: list[Sequence[Any]], title: str, expected: Sequence[str]) 
     return start
 
 
-def _is_data(row: Sequence[Any], below: list[Sequence[Any]]) -> bool:
-    numbers = read_numbers(np.array(row, object), None)
+def _is_data(row: Row, below: list[Row]) -> bool:
+    numbers = read_numbers(object_array(row))
     numbers = numbers[np.isfinite(numbers)]
     steps = np.diff(numbers)
     # Columns may be numbered: 0, 1, 2, or years, or wavelengths.
-    counted = len(steps) > 0 and steps.min() > 0 and (np.ptp(steps) == 0 or len(steps) > 8)
-    if len(numbers) and not counted and list(numbers) != [0]:
+    numbered = len(steps) > 0 and steps.min() > 0 and (np.ptp(steps) == 0 or len(steps) > 8)
+    if len(numbers) and not numbered and list(numbers) != [0]:
         return True
     recurring = sum(
         any(i < len(other) and other[i] == cell for other in below if other != row)

@@ -1,42 +1,75 @@
-"""Arrays, tensors and lists."""
+"""Arrays, tensors, lists and dicts."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from oodit.arrays import Array
+from oodit.data.cells import valid_text
 from oodit.data.readers.frames import frame_source
+from oodit.data.readers.hints import Hints
+from oodit.data.readers.keyed_records import keyed_chunks
 from oodit.data.source import IMAGES_PER_CHUNK, TEXTS_PER_CHUNK, Source, rows_per_chunk, sliced
+from oodit.data.table_form import TableForm
 from oodit.errors import InputError
 
+_NO_HINTS = Hints()
 
-def memory_source(data: Any, labels: Array | None = None) -> Source:
-    items = list(data) if isinstance(data, Iterator) else data
-    if getattr(items, "ndim", None) == 1 and np.asarray(as_numpy(items)).dtype.kind in "OUT":
-        items = list(items)
-    if isinstance(items, list | tuple) and items:
+
+def memory_source(data: Any, labels: Array | None = None, hints: Hints = _NO_HINTS) -> Source:
+    if isinstance(data, Mapping) and _is_columns(data, hints):
+        return frame_source(pd.DataFrame({name: list(data[name]) for name in data}), hints)
+    items = _as_items(data)
+    if isinstance(items, list) and items:
         if all(isinstance(item, Image.Image | os.PathLike) for item in items):
             paths = all(isinstance(item, os.PathLike) for item in items)
-            beside = {"ids": [str(item) for item in items] if paths else None, "labels": labels}
-            return Source(
-                "", "images", lambda: sliced(list(items), IMAGES_PER_CHUNK, **beside), len(items)
-            )
+            ids = [valid_text(str(item)) for item in items] if paths else None
+            chunks = partial(sliced, items, IMAGES_PER_CHUNK, ids=ids, labels=labels)
+            return Source("", "images", chunks, len(items))
         if any(isinstance(item, str) for item in items):
-            texts = list(items)
-            return Source(
-                "", "text", lambda: sliced(texts, TEXTS_PER_CHUNK, labels=labels), len(texts)
-            )
-        if all(isinstance(item, dict) for item in items):
-            import pandas as pd
-
-            return frame_source(pd.DataFrame(items))
+            chunks = partial(sliced, items, TEXTS_PER_CHUNK, labels=labels)
+            return Source("", "text", chunks, len(items))
+        if all(isinstance(item, Mapping) for item in items):
+            if not any(items):
+                raise InputError("The table has no columns.")
+            sized = [(item, 0) for item in items]
+            chunks = partial(keyed_chunks, lambda: sized, hints, TableForm())
+            return Source("", "table", chunks, len(items))
     array = _numbers(items)
     size = rows_per_chunk(array[:1].size)
     kind = array_kind(array, len(array), "The data")
-    return Source("", kind, lambda: sliced(array, size, labels=labels), len(array))
+    return Source("", kind, partial(sliced, array, size, labels=labels), len(array))
+
+
+def _is_columns(data: Mapping[Any, Any], hints: Hints) -> bool:
+    """A dict of equally long lists is a table. Any other dict is one record."""
+    lists = all(isinstance(v, list | tuple) or getattr(v, "ndim", 0) > 0 for v in data.values())
+    if not lists or len({len(values) for values in data.values()}) != 1:
+        return False
+    one_vector = (np.ndim(data[name][:1]) == 1 for name in hints.vectors if name in data)
+    return not any(one_vector)
+
+
+def _as_items(data: Any) -> Any:
+    """A list of the inputs, unless the data is an array of numbers."""
+    if isinstance(data, Image.Image | Mapping):
+        return [data]
+    if isinstance(data, Iterator | list | tuple):
+        return list(data)
+    if hasattr(data, "toarray"):
+        raise InputError("Sparse input is not supported. Make it dense with .toarray().")
+    if hasattr(data, "ndim"):
+        holds_objects = data.ndim == 1 and np.asarray(as_numpy(data)).dtype.kind in "OUT"
+        return list(data) if holds_objects else data
+    is_dataset = hasattr(data, "__getitem__") and hasattr(data, "__len__") and len(data) > 0
+    if is_dataset and not hasattr(data, "__array__") and isinstance(data[0], Mapping):
+        return [data[place] for place in range(len(data))]
+    return data
 
 
 def as_numpy(data: Any) -> Any:
@@ -50,14 +83,12 @@ def as_numpy(data: Any) -> Any:
 
 
 def _numbers(data: Any) -> Array:
-    if hasattr(data, "toarray"):
-        raise InputError("Sparse input is not supported. Make it dense with .toarray().")
     try:
         array = np.asarray(as_numpy(data))
         if array.ndim == 0:
             raise InputError(
                 f"Cannot read data from {type(data).__name__}. Pass a path, an array, a tensor, a "
-                "data frame, a list of strings or images, or a torch Dataset or DataLoader."
+                "data frame, a list of strings, images or dicts, or a torch Dataset or DataLoader."
             )
         return array.astype(np.float64) if array.dtype == object else array
     except InputError:

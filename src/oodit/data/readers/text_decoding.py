@@ -4,11 +4,12 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TextIO
 
 import chardet
 
+from oodit.data import limits
+from oodit.data.readers.hints import File
 from oodit.errors import InputError
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -16,10 +17,10 @@ _SAMPLE_BYTES = 4 * 2**20
 
 
 @contextmanager
-def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+def open_lines(file: File, newline: str | None = None) -> Iterator[Iterator[str]]:
+    opener: Any = gzip.open if file.path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rb") as stream:
+        with opener(file.path, "rb") as stream:
             encoding = chardet.detect(
                 stream.read(_SAMPLE_BYTES),
                 max_bytes=_SAMPLE_BYTES,
@@ -28,11 +29,21 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
             )["encoding"]
         # What follows a sample of plain ASCII is most likely UTF-8.
         encoding = "utf-8" if encoding in (None, "ascii") else encoding
-        with opener(path, "rt", encoding=encoding, newline=newline) as text:
-            yield text
+        with opener(file.path, "rt", encoding=encoding, newline=newline) as text:
+            yield _bounded_lines(text, file.name)
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not text in one encoding ({error}). Save it as UTF-8."
+            f"{file.name} is not text in one encoding ({error}). Save it as UTF-8."
         ) from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{path} is damaged or incomplete ({error}). Copy it again.") from error
+        raise InputError(
+            f"{file.name} is damaged or incomplete ({error}). Copy it again."
+        ) from error
+
+
+def _bounded_lines(text: TextIO, name: str) -> Iterator[str]:
+    most = limits.LINE_CHARACTERS
+    while line := text.readline(most + 1):
+        if len(line) > most:
+            raise InputError(f"{name} has a line of over {most:,} characters, which is the limit.")
+        yield line

@@ -1,17 +1,15 @@
 """Text files: one input on each line."""
 
-import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
-from oodit.data.readers.text_decoding import open_text
-from oodit.data.source import TEXTS_PER_CHUNK, Records, Source
+from oodit.data.readers.hints import File
+from oodit.data.readers.text_decoding import open_lines
+from oodit.data.source import TEXTS_PER_CHUNK, Records, in_blocks
+from oodit.data.table_form import TableForm
 
 
-def lines_source(name: str, path: Path) -> Source:
-    def chunks() -> Iterator[Records]:
-        with open_text(path) as lines:
-            while block := list(itertools.islice(lines, TEXTS_PER_CHUNK)):
-                yield Records([line.removesuffix("\n") for line in block])
-
-    return Source(name, "text", chunks)
+def line_chunks(file: File) -> Iterator[Records]:
+    form = TableForm(folder=file.path.parent)  # the lines may be the paths of images
+    with open_lines(file) as lines:
+        for block in in_blocks(lines, TEXTS_PER_CHUNK, len):
+            yield Records([line.removesuffix("\n") for line in block], form=form)

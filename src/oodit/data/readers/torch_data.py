@@ -9,6 +9,7 @@ import torch
 from PIL import Image
 from torch.utils import data as torch_data
 
+from oodit.data.readers.hints import Hints
 from oodit.data.readers.memory import as_numpy, memory_source
 from oodit.data.source import Records, Source
 from oodit.errors import InputError
@@ -17,10 +18,14 @@ _INPUT_KEYS = ("pixel_values", "image", "img", "x", "input", "inputs", "features
 _LABEL_KEYS = ("label", "labels", "y", "target")
 
 
-def loader_source(data: Any) -> Source:
+def loader_source(data: Any, hints: Hints) -> Source:
     if isinstance(data, torch_data.DataLoader):
         loader = _in_order(data)
     else:
+        if isinstance(data, torch_data.IterableDataset):  # it may run only once
+            data = list(data)
+        if len(data) and _is_table_row(data[0]):
+            return memory_source([data[place] for place in range(len(data))], hints=hints)
         loader = torch_data.DataLoader(data, 64, collate_fn=_collate, generator=torch.Generator())
     batches = iter(loader)
     first = next(batches, None)
@@ -35,6 +40,13 @@ def loader_source(data: Any) -> Source:
         return itertools.chain.from_iterable(source.chunks() for source in sources)
 
     return Source("", _batch_source(first).holds, chunks)
+
+
+def _is_table_row(item: Any) -> bool:
+    if not isinstance(item, Mapping):
+        return False
+    inputs = [item[key] for key in _INPUT_KEYS if key in item]
+    return not inputs or isinstance(inputs[0], int | float)
 
 
 def _in_order(loader: Any) -> Any:

@@ -1,26 +1,83 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import itertools
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from oodit.data.readers.header import records_under_header
+from oodit.data import limits
+from oodit.data.readers.header import names_found, records_under_header
+from oodit.data.readers.hints import File, Hints
+from oodit.data.readers.xlsx_scan import scan_sheet
+from oodit.data.roles import match_column
 from oodit.data.source import Records
-from oodit.errors import InputError, warn
+from oodit.data.table_form import TableForm
+from oodit.errors import InputError, suggest, warn
 
 
-def workbook_chunks(path: Path, expected: Sequence[str]) -> Iterator[Records]:
+class _Sheet(NamedTuple):
+    cells: Any
+    errors: dict[int, list[int]]
+
+    def rows(self) -> Iterator[list[Any]]:
+        """A row of nothing but errors is a record, not an empty row."""
+        for number, row in enumerate(self.cells.iter_rows()):
+            if number in self.errors and not any(cell != "" for cell in row):
+                for column in self.errors[number]:
+                    row[column - self.cells.start[1]] = "#ERROR"
+            yield row
+
+
+def workbook_chunks(file: File, hints: Hints) -> Iterator[Records]:
     import python_calamine
 
     try:
-        book = python_calamine.CalamineWorkbook.from_path(path)
-        sheets = (book.get_sheet_by_name(name) for name in book.sheet_names)
-        filled = [sheet for sheet in sheets if sheet.height]
-    except python_calamine.CalamineError as error:
+        with python_calamine.CalamineWorkbook.from_path(file.path) as book:
+            sheets = [_load(book, name, file) for name in _candidates(book, file, hints)]
+    except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"{path} cannot be read as a workbook ({error}). Save it again."
+            f"{file.name} cannot be read as a workbook ({error}). Save it again."
         ) from error
-    if filled:
-        largest = max(filled, key=lambda sheet: sheet.height * sheet.width)
-        if len(filled) > 1:
-            warn(f"{path} has {len(filled)} sheets. Reading the largest, {largest.name!r}.")
-        yield from records_under_header(largest.iter_rows(), str(path), expected)
+    filled = [sheet for sheet in sheets if sheet.cells.height]
+    if not filled:
+        return
+    chosen = max(filled, key=lambda sheet: _merit(sheet, hints))
+    if len(filled) > 1:
+        warn(
+            f"{file.name} has {len(filled)} sheets. Reading {chosen.cells.name!r}; choose another "
+            "with --sheet (sheet= in Python)."
+        )
+    form = TableForm(folder=file.path.parent)
+    yield from records_under_header(chosen.rows(), file.name, hints, form)
+
+
+def _candidates(book: Any, file: File, hints: Hints) -> list[str]:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    wanted = hints.sheet or hints.usual_sheet
+    if wanted and (found := match_column(names, wanted)):
+        return [found]
+    if hints.sheet:
+        raise InputError(f"{file.name} has no sheet {hints.sheet!r}. {suggest(hints.sheet, names)}")
+    return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+
+
+def _load(book: Any, name: str, file: File) -> _Sheet:
+    scan = scan_sheet(file.path, name)
+    if scan is not None and scan.empty_cells > limits.EMPTY_SHEET_CELLS:
+        raise InputError(
+            f"{file.name}: the sheet {name!r} reaches to {scan.last_cell}, over "
+            f"{scan.empty_cells:,} empty cells; the limit is {limits.EMPTY_SHEET_CELLS:,}. Delete "
+            "any stray cell, save the table as CSV, or choose another sheet with --sheet."
+        )
+    return _Sheet(book.get_sheet_by_name(name), {} if scan is None else scan.errors)
+
+
+def _merit(sheet: _Sheet, hints: Hints) -> tuple[int, int]:
+    """The sheet that has the wanted columns, and of those the largest."""
+    top = itertools.islice(sheet.rows(), 30)
+    found = max((names_found(row, hints.columns) for row in top), default=0)
+    return found, sheet.cells.height * sheet.cells.width

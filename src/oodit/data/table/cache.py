@@ -1,5 +1,6 @@
 """A whole training table in memory, without a Python object for each cell."""
 
+import itertools
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.data.parsing.numbers import shown_mark
 from oodit.data.source import Records, Source
 
 
@@ -26,14 +28,18 @@ class CachedTable(Mapping[str, Array]):
             self._packed.append(replace(chunk, items=items))
             rows += len(chunk)
         self.source = replace(source, chunks=self._chunks, length=rows)
-        self.decimal = self._packed[0].decimal
+        first = next(self._chunks())
+        texts = (cells[:200] for cells in first.items.values() if cells.dtype == object)
+        self.form = replace(first.form, decimal=shown_mark(itertools.chain(*texts)))
 
     def _chunks(self) -> Iterator[Records]:
         for chunk in self._packed:
             yield replace(chunk, items={n: self._unpack(c) for n, c in chunk.items.items()})
 
     def __getitem__(self, name: str) -> Array:
-        return np.concatenate([self._unpack(chunk.items[name]) for chunk in self._packed])
+        pieces = [self._unpack(chunk.items[name]) for chunk in self._packed]
+        is_mixed = len({piece.dtype.kind for piece in pieces}) > 1
+        return np.concatenate(pieces, dtype=object if is_mixed else None)
 
     def __iter__(self) -> Iterator[str]:
         yield from self._packed[0].items

@@ -9,10 +9,10 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.data.batch import Batch
-from oodit.data.cells import as_text
 from oodit.data.schema import Explainer
 from oodit.data.source import pick
-from oodit.data.table.columns import UNSEEN, Column
+from oodit.data.table.columns.base import Column
+from oodit.data.table.columns.category import UNSEEN
 
 _NAMED = 3
 _RARE = 0.01
@@ -23,7 +23,7 @@ _LEVELS = 8
 
 @dataclass(eq=False)
 class ColumnProfile(Explainer):
-    """What the known rows look like. It words reasons, and has no part in any score."""
+    """What the known rows look like. It words reasons, and suggests values for absent cells."""
 
     columns: list[Column]
     #: (columns, 4): the minimum, the two ends of the usual range, the maximum. NaN for categories.
@@ -43,14 +43,14 @@ class ColumnProfile(Explainer):
         shares, axes = [], []
         for place, column in enumerate(columns):
             cells = values[np.isfinite(values[:, place]), place]
-            codes = np.zeros(0, int) if column.is_ordered else cells.astype(int)
-            shares.append(np.bincount(codes, minlength=len(column.categories)) / len(values))
-            if column.is_ordered and len(cells):
+            codes = cells.astype(int) if column.vocabulary else np.zeros(0, int)
+            shares.append(np.bincount(codes, minlength=len(column.vocabulary)) / len(values))
+            if not column.vocabulary and len(cells):
                 ranges[place] = np.quantile(cells, [0, _RARE, 1 - _RARE, 1], method="nearest")
                 spread[place] = cells.std() or 1e-9
             if place < _COMBINED_COLUMNS:
                 common = np.argsort(-shares[-1], kind="stable")[:_LEVELS]
-                axes += [(place, code) for code in ([-1] if column.is_ordered else common)]
+                axes += [(place, code) for code in (common if column.vocabulary else [-1])]
         empty = np.zeros(0)
         profile = cls(
             columns,
@@ -75,6 +75,30 @@ class ColumnProfile(Explainer):
         places, codes = self.axes.T
         cells = values[:, places]
         return np.asarray(np.where(codes < 0, cells / self.spread[places], 2.0 * (cells == codes)))
+
+    def filled(self, values: Array, absent: Array) -> Array:
+        """With what the rest of its row suggests in each absent cell."""
+        if not absent.any():
+            return values
+        usual = [
+            shares.argmax() if len(shares) else np.mean(ends[1:3])
+            for shares, ends in zip(self.category_shares, self.ranges, strict=True)
+        ]
+        filled = np.where(absent, usual, values)
+        places, codes = self.axes.T
+        for pattern in np.unique(absent[absent.any(axis=1)], axis=0):
+            rows = np.flatnonzero((absent == pattern).all(axis=1))
+            sought = pattern[places]
+            offsets = np.nan_to_num(self._points(values[rows]) - self.mean, posinf=0)[:, ~sought]
+            # The mean of a Gaussian, given its other axes.
+            precision = self.precision[sought]
+            slopes = np.linalg.solve(precision[:, sought], precision[:, ~sought])
+            points = self.mean[sought] - offsets @ slopes.T
+            is_number = codes[sought] < 0
+            columns = places[sought][is_number]
+            expected = points[:, is_number] * self.spread[columns]
+            filled[np.ix_(rows, columns)] = expected.clip(*self.ranges[columns][:, [0, 3]].T)
+        return filled
 
     def reasons(self, batch: Batch) -> list[str]:
         rows = batch.values
@@ -101,6 +125,9 @@ class ColumnProfile(Explainer):
         ]
         ranked = sorted((item for item in found if item[0] > 0), key=lambda item: -item[0])
         new = [text for strength, text in ranked if strength >= 1]
+        combined = [
+            p for p in combined if columns[p].is_measure or columns[p].vocabulary
+        ] or combined
         # A value just past its range is no cause if the row's real fault lies elsewhere.
         barely = not ranked or (ranked[0][0] < 1.5 and surprise > 6)
         if len(combined) > 1 and barely:
@@ -115,10 +142,10 @@ class ColumnProfile(Explainer):
     def _oddity(self, place: int, column: Column, value: float, cell: Any) -> tuple[float, str]:
         """How odd one cell is alone (1 or more: never seen; 0: ordinary), and in words."""
         shown = _shown(column, value, cell)
-        if not column.is_ordered:
+        if column.vocabulary:
             shares = self.category_shares[place]
             if value == UNSEEN or shares[int(value)] == 0:
-                common = [column.categories[c] for c in np.argsort(-shares) if column.categories[c]]
+                common = [column.vocabulary[c] for c in np.argsort(-shares) if column.vocabulary[c]]
                 known = ", ".join(common[:4]) + ", ..." * (len(common) > 4)
                 # A new value says little in a column that is always bringing them.
                 return 1 + 20 / len(shares), f"{shown} (never seen; known: {known})"
@@ -129,7 +156,7 @@ class ColumnProfile(Explainer):
             how = f"rare: {share:.2%} of known rows" if share else "never empty in known rows"
             return 5 if not share else 0.5 * (share < 5 * _RARE), f"{shown} ({how})"
         if math.isinf(value):
-            return 1e9, f"{shown} (not a {column.type})"
+            return 1e9, f"{shown} (not {'an' if column.type == 'image' else 'a'} {column.type})"
         low, usual_low, usual_high, high = self.ranges[place].tolist()
         if low <= value <= high:
             beyond = max(usual_low - value, value - usual_high) / self.spread[place]
@@ -155,9 +182,9 @@ class ColumnProfile(Explainer):
 
 
 def _shown(column: Column, value: float, cell: Any) -> str:
-    if column.is_ordered and math.isfinite(value):
-        return f"{column.name} = {column.show(value)}"
-    text = as_text(cell)
+    text = column.show_cell(value, cell)
+    if column.is_measure and math.isfinite(value):
+        return f"{column.name} = {text}"
     if math.isnan(value) or not text:
         return f"{column.name} is empty"
     return f'{column.name} = "{text[:60]}{"..." * (len(text) > 60)}"'

@@ -7,18 +7,16 @@ from numpy.random import Generator
 
 from oodit.arrays import Array
 from oodit.data.batch import GraphBatch
-from oodit.data.cells import MISSING_WORDS, category
+from oodit.data.cells import WORD, object_array
 from oodit.data.source import Records
-from oodit.data.table.columns import UNSEEN, Column
+from oodit.data.table.columns.base import Column
+from oodit.data.table.columns.content import ContentColumn
 from oodit.data.table.features import TableFeatures
 from oodit.numerics.geometry.scaling import LARGEST, Scaling
 from oodit.numerics.graphs.builder import (
     DOUBLE,
-    FLOAT,
-    INT,
     NUMPY_TYPES,
     OUTPUTS,
-    STRING,
     Graph,
     Port,
     Value,
@@ -42,13 +40,14 @@ def column_inputs(columns: list[Column]) -> dict[str, Column]:
 def table_inputs(graph: Graph, columns: list[Column], features: TableFeatures) -> GraphBatch:
     """Mirrors `TableFeatures.apply`."""
     places = {column: place for place, column in enumerate(features.ordered)}
-    cells = []
+    cells, fields = [], {}
     for number, (name, column) in enumerate(column_inputs(columns).items()):
-        if not column.is_ordered:
-            cells.append(_codes(graph.input(name, STRING, ["batch"]), column))
-            continue
-        fine = column.type == "date" or features.needs_float64[places[number]]
-        cells.append(graph.input(name, DOUBLE if fine else FLOAT, ["batch"]).cast(DOUBLE))
+        if isinstance(column, ContentColumn):
+            fields[column.name] = _field_inputs(graph, name, column)
+            cells.append(_whether_readable(fields[column.name]))
+        else:
+            needs_float64 = number in places and bool(features.needs_float64[places[number]])
+            cells.append(column.graph_input(graph, name, needs_float64))
     blocks, never = [], cells[0].zeros(DOUBLE).widened()
     if places:
         numbers = side_by_side([cells[number].widened() for number in places])
@@ -75,23 +74,18 @@ def table_inputs(graph: Graph, columns: list[Column], features: TableFeatures) -
             graph.op("Gather", table, cells[number]).widened() for table in (axes, weights)
         )
         blocks.append(axis.op("Equal", np.arange(axes[-1] + 1)).cast(DOUBLE) * weight)
-    return GraphBatch(as_latent(side_by_side([*blocks, never.op("Sqrt") * features.novelty])))
+    values = side_by_side([*blocks, never.op("Sqrt") * features.novelty])
+    return GraphBatch(as_latent(values), fields=fields)
 
 
-def _codes(texts: Value, column: Column) -> Value:
-    """The graph cannot normalise a string, so it lists the spellings of each category instead."""
-    spellings = [*column.categories, *column.spellings, *MISSING_WORDS, "yes", "no", "1", "0"]
-    for digits in filter(str.isdigit, column.categories):
-        spellings += [f"{digits}.0", *(digits.zfill(width) for width in range(len(digits) + 1, 13))]
-    codes = {text: column.codes.get(category(text), UNSEEN) for text in sorted(spellings)}
-    encoded = texts.op(
-        "LabelEncoder",
-        domain="ai.onnx.ml",
-        keys_strings=list(codes),
-        values_int64s=list(codes.values()),
-        default_int64=UNSEEN,
-    )
-    return encoded.cast(INT)
+def _field_inputs(graph: Graph, name: str, column: ContentColumn) -> GraphBatch:
+    with graph.naming_inputs(name):
+        return column.schema.graph_inputs(graph, None)
+
+
+def _whether_readable(field: GraphBatch) -> Value:
+    assert field.unreadable is not None
+    return field.unreadable.where(WORD, 0.0)
 
 
 def probe_rows(
@@ -99,10 +93,15 @@ def probe_rows(
 ) -> tuple[dict[str, Array], Records]:
     spread = random.normal(size=(count, len(scaling.scale))) * scaling.scale
     numbers = iter((scaling.centre + spread).T)
-    feed, cells = {}, {}
+    feed: dict[str, Array] = {}
+    cells = {}
     for column, port in zip(columns, ports, strict=True):
-        drawn = next(numbers) if column.is_ordered else random.choice(column.categories, count)
-        feed[port.name] = cells[column.name] = drawn.astype(NUMPY_TYPES[port.dtype])
-        if column.type == "date":
-            cells[column.name] = (drawn * 864e8).astype("datetime64[us]")
+        drawn = random.choice(column.vocabulary, count) if column.vocabulary else next(numbers)
+        if isinstance(column, ContentColumn):
+            given, records = column.schema.graph_probes([port], None, count, random)
+            feed |= given
+            cells[column.name] = object_array(records.items)
+        else:
+            feed[port.name] = column.probe_input(drawn).astype(NUMPY_TYPES[port.dtype])
+            cells[column.name] = column.probe_cells(feed[port.name])
     return feed, Records(cells)

@@ -1,56 +1,132 @@
-"""What to make of a column, judged from the training data."""
+"""What to make of each column of the training data."""
 
 import re
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from oodit.arrays import Array
-from oodit.data.cells import (
-    as_text,
-    category,
-    is_missing,
-    map_distinct,
-    read_numbers,
-    shared_unit,
-    without_unit,
-)
-from oodit.data.dates import looks_like_date, shown_order
-from oodit.data.table.columns import Column
+from oodit.data.cells import MOST, map_distinct, sample_of_filled
+from oodit.data.options import ReadingOptions
+from oodit.data.parsing.dates import order_evidence, read_dates
+from oodit.data.roles import find_column
+from oodit.data.table import counters
+from oodit.data.table.cache import CachedTable
+from oodit.data.table.columns import COLUMN_TYPES
+from oodit.data.table.columns.base import Column
+from oodit.data.table.columns.category import CategoryColumn
+from oodit.data.table.columns.content import ContentColumn
+from oodit.data.table.columns.date import DateColumn
+from oodit.data.table.columns.number import NumberColumn, is_zero_padded
+from oodit.data.table_form import TableForm
+from oodit.errors import InputError, listed, suggest, warn
 from oodit.numerics.geometry.scaling import LARGEST
 
-FREE_TEXT = "free text"
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|index|uuid|serial|unnamed)($|[\W_]))|[a-z]I[dD]$")
-_TIME_NAME = re.compile(r"time|date|epoch|(^|[\W_])(ts|at)$", re.I)
-#: Fewer rows than this rise or differ by chance too easily.
-_ENOUGH_ROWS = 10
+_OPTIONS = "--type COLUMN=TYPE (types= in Python)"
+#: These reasons are no guesses, so they need no note.
+_CERTAIN = ("empty", "a row number", "ignored", "the label", "the id", "the group")
+_LABEL_NAME = re.compile(r"(^|[\W_])(labels?|class|target|split|y)($|[\W_])", re.I)
 
 
-def infer_column(name: str, cells: Array, decimal: str | None, keep: bool) -> Column | str:
-    """The column, or the reason to leave it out. With `keep`, only an empty one is left out."""
-    present = cells[~pd.isna(cells)]
-    sample = [c for c in present[:: max(1, len(present) // 2000)] if not is_missing(c)]
-    if not sample and cells.dtype == object:
-        sample = list(present[~map_distinct(present, is_missing, bool)])
-    if not sample:
-        return "empty"
-    if any(map(_has_no_text, sample)):
-        return "Python objects, which have no value to read"
-    # Most, not all: a stray word does not change what a column is.
-    most = 0.8 * len(sample)
-    if sum(map(looks_like_date, sample)) >= most:
-        order = shown_order(cells)[0] if cells.dtype == object else None
-        column = Column(name, "date", order=order)
-    elif _are_numbers(
-        without_unit(np.array(sample, object), unit := shared_unit(sample)), decimal, most
-    ):
-        written = cells.dtype == object and any(re.search("[.,]", str(c)) for c in sample)
-        column = Column(name, "number", decimal=decimal if written else None, unit=unit)
-    else:
-        return _categories(name, cells, keep)
-    values = column.read(cells, decimal)
-    values = values[np.isfinite(values)].clip(-LARGEST, LARGEST)
-    return (None if keep else _why_not_a_measure(column, values)) or column
+@dataclass
+class Choice:
+    """The columns to use, and why the others are not."""
+
+    columns: list[Column] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    #: Texts and images that were left out, though they could be all that there is to fit on.
+    spare: dict[str, type[Column]] = field(default_factory=dict)
+    #: Measures that keep growing, as counters do.
+    in_order: list[str] = field(default_factory=list)
+
+    def warn_of_guesses(self) -> None:
+        guessed = [
+            f"{name!r} ({why})" for name, why in self.left_out.items() if why not in _CERTAIN
+        ]
+        if guessed:
+            more = f" and {len(guessed) - 8:,} more" if len(guessed) > 8 else ""
+            warn(f"Leaving out {', '.join(guessed[:8])}{more}. To use a column, pass {_OPTIONS}.")
+        if self.in_order:
+            warn(
+                f"The rows are in the order of {listed(self.in_order)}, which the fit takes for a "
+                "measurement. If it only counts rows or time, leave it out with --ignore."
+            )
+
+
+def choose_columns(table: CachedTable, options: ReadingOptions, title: str) -> Choice:
+    choice = Choice()
+    fixed = {find_column(table, name, title): "ignored" for name in options.ignore}
+    for role, name in options.roles.state().items():
+        if name is not None:
+            fixed[find_column(table, name, title)] = f"the {role}"
+    given = {find_column(table, name, title): _type_named(t) for name, t in options.types.items()}
+    if clash := [name for name in given if name in fixed]:
+        raise InputError(f"The column {clash[0]!r} is {fixed[clash[0]]}, so it can have no --type.")
+    # Asked for vectors, the user means every column.
+    keep = list(table) if options.kind == "vectors" else options.keep
+    kept = {find_column(table, name, title) for name in keep}
+    choice.left_out |= fixed
+    for name in table:
+        if name in given:
+            choice.columns.append(_as_given(given[name], name, table[name], table.form))
+        elif name not in fixed:
+            _guess(choice, name, table[name], table.form, name in kept)
+    for column in choice.columns:
+        column.optional |= column.name in table.form.nested and column.name not in given
+    return choice
+
+
+def _type_named(name: str) -> type[Column]:
+    if name not in COLUMN_TYPES:
+        raise InputError(f"There is no column type {name!r}. {suggest(str(name), COLUMN_TYPES)}")
+    return COLUMN_TYPES[name]
+
+
+def _as_given(type_: type[Column], name: str, cells: Array, form: TableForm) -> Column:
+    if not len(sample_of_filled(cells)):
+        raise InputError(f"the column {name!r} is empty, so it cannot be of the type {type_.type}.")
+    column = type_.fit(name, cells, form)
+    if column.is_measure and not np.isfinite(column.read(cells, form)).any():
+        example = str(sample_of_filled(cells)[0])[:40]
+        raise InputError(
+            f"no cell of the column {name!r}, such as {example!r}, can be read as a {type_.type}."
+        )
+    return column
+
+
+def _guess(choice: Choice, name: str, cells: Array, form: TableForm, keep: bool) -> None:
+    """Add the column to the choice. With `keep`, only one that has no values is left out."""
+    sample = sample_of_filled(cells)
+    if not len(sample):
+        choice.left_out[name] = "empty"
+        return
+    is_declared = name in form.categorical
+    type_ = CategoryColumn if is_declared else recognised_type(sample, form)
+    if issubclass(type_, ContentColumn) and type_.description is not None:
+        if not keep or not isinstance(sample[0], str):
+            choice.left_out[name] = type_.description
+            choice.spare[name] = type_
+            return
+        type_ = CategoryColumn
+    if type_ is CategoryColumn and any(map(_has_no_text, sample)):
+        choice.left_out[name] = "Python objects, which have no value to read"
+        return
+    column = type_.fit(name, cells, form)
+    reason = _why_left_out(column, cells, form)
+    if reason is not None and not (keep or is_declared):
+        choice.left_out[name] = reason
+        return
+    choice.columns.append(column)
+    if not keep:
+        is_in_order = column.is_measure and _is_in_order(column.read(cells, form))
+        choice.in_order += [name] * is_in_order
+        is_new_type = not isinstance(column, NumberColumn | DateColumn | CategoryColumn)
+        has_padding = isinstance(column, NumberColumn) and any(map(is_zero_padded, sample))
+        column.optional = is_in_order or is_new_type or has_padding or reason is not None
+
+
+def recognised_type(sample: Array, form: TableForm) -> type[Column]:
+    return next(type_ for type_ in COLUMN_TYPES.values() if type_.recognises(sample, form))
 
 
 def _has_no_text(cell: object) -> bool:
@@ -58,58 +134,95 @@ def _has_no_text(cell: object) -> bool:
     return not isinstance(cell, str) and re.search(r" at 0x[0-9a-fA-F]+>", str(cell)) is not None
 
 
-def _are_numbers(sample: Array, decimal: str | None, most: float) -> bool:
-    if any(isinstance(cell, bool | np.bool_) for cell in sample):
-        return False
-    if any(isinstance(cell, str) and re.fullmatch(r"0\d+", cell.strip()) for cell in sample):
-        return False  # codes such as 007
-    return bool(np.isfinite(read_numbers(sample, decimal)).sum() >= most)
+def _finite(values: Array) -> Array:
+    finite: Array = values[np.isfinite(values)].clip(-LARGEST, LARGEST)
+    return finite
 
 
-def _categories(name: str, cells: Array, keep: bool) -> Column | str:
-    counts = pd.Series(map_distinct(cells, category, object)).value_counts()
-    named = counts.drop("", errors="ignore")
-    once = int((named == 1).sum())
-    wordy = np.mean([len(text.split()) for text in named.index[:500]]) >= 4
-    rows = named.sum()
-    varied = rows >= _ENOUGH_ROWS and (once > 0.7 * rows or (wordy and once > 0.1 * rows + 1))
-    numbered = _ID_NAME.search(name) and len(named) > max(_ENOUGH_ROWS, rows / 5)
-    if not keep and (varied or numbered):
-        return FREE_TEXT if wordy else "an id"
-    boolean = set(named.index) <= {"true", "false"}
-    spellings = {as_text(cell).lower() for cell in pd.unique(cells)} - set(counts.index)
-    return Column(
-        name,
-        "boolean" if boolean else "category",
-        sorted(counts.index),
-        spellings=sorted(spellings),
-    )
+def _is_in_order(values: Array) -> bool:
+    finite = _finite(values)
+    steps = np.diff(finite)
+    is_sorted = len(steps) > 0 and max(np.mean(steps >= 0), np.mean(steps <= 0)) >= 0.98
+    is_varied = len(np.unique(finite)) >= counters.ENOUGH_VALUES
+    return bool(is_sorted and is_varied and counters.keeps_growing(finite))
 
 
-def _why_not_a_measure(column: Column, values: Array) -> str | None:
-    distinct = len(np.unique(values))
-    steps = np.diff(values)
-    if len(values) > 2 and np.all(steps == 1) and column.type == "number" and values[0] in (0, 1):
-        return "a row number"
-    if distinct < _ENOUGH_ROWS:
+def _why_left_out(column: Column, cells: Array, form: TableForm) -> str | None:
+    if isinstance(column, ContentColumn):
         return None
-    # Logs arrive a little out of order, and some are written newest first.
-    sorted_ = max(np.mean(steps >= 0), np.mean(steps <= 0)) >= 0.98
-    sorted_ &= abs(np.corrcoef(np.arange(len(values)), values.argsort().argsort())[0, 1]) > 0.95
-    unique, whole = distinct >= 0.95 * len(values), bool(np.all(values == np.round(values)))
-    epoch = values.min() >= 1e9 and values.max() < 4e12
-    if column.type == "date" or (_TIME_NAME.search(column.name) and (sorted_ or epoch)):
-        if sorted_:
-            return "a timestamp that only grows"
-        return "a timestamp" if unique and (column.type == "number" or not whole) else None
-    if (
-        whole
-        and _ID_NAME.search(column.name)
-        and distinct > len(values) / 5
-        and "index" not in column.name.lower()
+    if isinstance(column, CategoryColumn):
+        keys = map_distinct(cells, column.key, object)
+        return counters.why_names_count(column.name, keys[keys != ""])
+    if isinstance(column, DateColumn):
+        return _why_dates_are_left_out(column, cells)
+    values = _finite(column.read(cells, form))
+    if isinstance(column, NumberColumn):
+        return counters.why_numbers_count(column.name, values)
+    grows = column.type == "time" and counters.keeps_growing(values)
+    is_elapsed = counters.keeps_growing(values) and counters.why_numbers_count(column.name, values)
+    return "a timestamp that only grows" if grows or is_elapsed else None
+
+
+def _why_dates_are_left_out(column: DateColumn, cells: Array) -> str | None:
+    # A week's dates seldom show which number is the day, and a timestamp need not show it.
+    is_open = column.order is None and order_evidence(cells).doubtful is not None
+    readings = [read_dates(cells, o) for o in (("day", "month") if is_open else (column.order,))]
+    if np.isfinite(readings[0]).sum() < MOST * np.sum(~np.isnan(readings[0])):
+        return "dates in a form or a time zone that oodit cannot read"
+    return next(filter(None, (counters.why_dates_count(_finite(days)) for days in readings)), None)
+
+
+def sole_content(
+    choice: Choice, table: CachedTable, options: ReadingOptions
+) -> ContentColumn | None:
+    """The column of texts, vectors or images that is the input itself, if there is one.
+
+    That is so where `kind` asks for it, or where the rest of a row is only its label and its id.
+    """
+    types = choice.spare | {c.name: type(c) for c in choice.columns if isinstance(c, ContentColumn)}
+    contents = {name: t for name, t in types.items() if issubclass(t, ContentColumn)}
+    kind = options.kind
+    asked = [name for name, type_ in contents.items() if type_.kind.kind == kind]
+    others = [column for column in choice.columns if column.name not in contents]
+    if asked and (kind != "vectors" or len(asked) == 1):
+        contents = {name: contents[name] for name in asked}
+    elif (
+        not contents
+        or (others and (kind == "table" or options.types or options.keep))
+        or not _only_describe(others, table)
     ):
-        return "an id"
-    consecutive = distinct >= 20 and np.ptp(values) < 1.5 * distinct
-    if unique and ((whole and (sorted_ or consecutive)) or (sorted_ and epoch)):
-        return "a serial number"
-    return None
+        return None
+    in_use = {column.name for column in choice.columns}
+    if len(contents) > 1 and not asked:  # such as a caption beside its picture, or its embedding
+        preferred = in_use.intersection(contents) or {
+            name for name, type_ in contents.items() if type_.type == "image"
+        }
+        contents = {name: contents[name] for name in preferred}
+    if len(contents) != 1:
+        return None
+    ((name, type_),) = contents.items()
+    if others and not asked:
+        warn(
+            f"Fitting on {name!r} alone, and taking {listed([c.name for c in others])} for a label "
+            f"or an id. Use --label for classes, or {_OPTIONS} to judge it too."
+        )
+    if unused := [other for other in choice.spare if other != name]:
+        warn(
+            f"Fitting on {name!r}, and leaving out {listed(unused)}. To use more, pass {_OPTIONS}."
+        )
+    return type_.fit(name, table[name], table.form)
+
+
+def _only_describe(columns: list[Column], table: CachedTable) -> bool:
+    """Whether these are ids and labels. Beside a text, a lone category is its label."""
+    unnamed = 0
+    for column in columns:
+        values = _finite(column.read(table[column.name], table.form))
+        distinct = len(np.unique(values))
+        if column.type not in ("number", "category") or np.any(values % 1):
+            return False
+        is_id = distinct == len(values) and column.name.lower().endswith("id")
+        is_label = column.type == "category" or distinct <= max(2, len(values) / 20)
+        if not (is_id or _LABEL_NAME.search(column.name)):
+            unnamed += 1 if is_label else 2
+    return unnamed <= 1

@@ -1,12 +1,10 @@
 """A row's first cells, as a person would write them."""
 
-import math
 from typing import Any
 
 from oodit.data.batch import Batch
-from oodit.data.cells import as_text
 from oodit.data.previews import CELLS_SHOWN, Preview, shortened
-from oodit.data.table.columns import Column
+from oodit.data.table.columns.base import Column
 
 
 def row_previews(columns: list[Column], batch: Batch) -> list[Preview]:
@@ -21,6 +19,4 @@ def row_previews(columns: list[Column], batch: Batch) -> list[Preview]:
 
 
 def _cell(column: Column, value: float, cell: Any) -> str:
-    if column.is_ordered and math.isfinite(value):
-        return column.show(value)
-    return shortened(as_text(cell), 30) or "(empty)"
+    return shortened(column.show_cell(value, cell), 30) or "(empty)"

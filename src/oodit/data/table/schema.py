@@ -2,28 +2,37 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
 from oodit.arrays import Array
 from oodit.data.batch import Batch, GraphBatch
+from oodit.data.cells import ABSENT, is_missing, object_array
 from oodit.data.options import ReadingOptions
+from oodit.data.parsing.dates import Order, needs_order
+from oodit.data.parsing.numbers import RowMarks
 from oodit.data.previews import Preview
+from oodit.data.readers.hints import Hints
 from oodit.data.roles import Roles, find_column, match_column
 from oodit.data.schema import DefaultViews, Explainer, Features, Schema
 from oodit.data.source import Records, Source, naming
 from oodit.data.table import graph as table_graph
 from oodit.data.table.cache import CachedTable
-from oodit.data.table.columns import Column
+from oodit.data.table.columns import COLUMN_TYPES
+from oodit.data.table.columns.base import Column
+from oodit.data.table.columns.category import UNSEEN, CategoryColumn
+from oodit.data.table.columns.content import ContentColumn
 from oodit.data.table.explanations import ColumnProfile
 from oodit.data.table.features import TableFeatures
-from oodit.data.table.inference import FREE_TEXT, infer_column
+from oodit.data.table.inference import choose_columns, sole_content
+from oodit.data.table.matching import match_columns
 from oodit.data.table.previews import row_previews
 from oodit.data.text.schema import TextSchema
 from oodit.data.vector import defaults, shifts
-from oodit.errors import InputError, warn
+from oodit.errors import InputError, counted, listed, warn
 from oodit.numerics.geometry.scaling import LARGEST, Scaling
 from oodit.numerics.graphs.builder import Graph, Port
 from oodit.state import Stateful
@@ -37,137 +46,200 @@ class TableSchema(Schema):
     preview_style = "cells"
     stored_types: ClassVar[dict[str, type[Stateful]]] = {
         "table/roles": Roles,
-        "table/column": Column,
         "table/features": TableFeatures,
         "table/profile": ColumnProfile,
+        **{f"table/{name}": column for name, column in COLUMN_TYPES.items()},
     }
 
     columns: list[Column]
     #: Column name to the reason.
     left_out: dict[str, str]
     roles: Roles
+    #: Gives an optional column, where new data lacks it, the value that its row suggests.
+    stand_ins: ColumnProfile | None = None
 
     @classmethod
     def infer(cls, source: Source, options: ReadingOptions) -> tuple[Schema, Source]:
-        if options.kind == "images":
-            raise InputError(f"{source.title} holds a table, which cannot be read as images.")
-        cells = CachedTable(source)
+        table = CachedTable(source)
+        title = source.title
         for name in options.named_columns():
-            find_column(cells, name, source.title)
-        text = options.text
-        if text is None:
-            with naming(source):
-                table = cls._of_cells(cells, source.title, options)
-            text = table._text_column(source.title, options.kind == TextSchema.kind)
-            if text is None:
-                return table, cells.source
-        return TextSchema(find_column(cells, text, source.title), options.roles), cells.source
-
-    def _text_column(self, title: str, wanted: bool) -> str | None:
-        """The column to fit on as text, if that is wanted or nothing else is left."""
-        texts = [name for name, why in self.left_out.items() if why == FREE_TEXT]
-        if self.columns and not wanted:
-            if texts and len(self.columns) <= 2:
-                warn(f"Leaving out the free text in {texts[0]!r}. To fit on it, use --text.")
-            return None
-        candidates = texts or self.expected_columns()
-        if len(candidates) != 1:
-            left = "; ".join(f"{name}: {why}" for name, why in list(self.left_out.items())[:12])
+            find_column(table, name, title)
+        if options.text is not None:
+            text = find_column(table, options.text, title)
+            return TextSchema(column=text, roles=options.roles), table.source
+        with naming(source):
+            choice = choose_columns(table, options, title)
+            content = sole_content(choice, table, options)
+        if content is not None:
+            return replace(content.schema, column=content.name, roles=options.roles), table.source
+        if options.kind == "images":
+            raise InputError(f"{title} has no single column of images. Name one with --type.")
+        if options.kind == TextSchema.kind and len(choice.columns) == 1 and not choice.spare:
+            return TextSchema(column=choice.columns[0].name, roles=options.roles), table.source
+        if not choice.columns or options.kind == TextSchema.kind:
+            left = "; ".join(f"{name}: {why}" for name, why in list(choice.left_out.items())[:12])
             raise InputError(
                 f"{title} has no column to fit on ({left}). Name a text column with --text, or "
-                "use a column that was left out with --keep."
+                "say what a column holds with --type COLUMN=TYPE."
             )
-        return candidates[0]
+        choice.warn_of_guesses()
+        return cls(choice.columns, choice.left_out, options.roles), table.source
 
-    @classmethod
-    def _of_cells(cls, cells: CachedTable, title: str, options: ReadingOptions) -> Self:
-        roles = options.roles
-        # Asked for vectors, the user means every column as a number.
-        keep = list(cells) if options.kind == "vectors" else options.keep
-        left_out = {find_column(cells, name, title): "ignored" for name in options.ignore}
-        for role, name in roles.state().items():
-            if name is not None:
-                left_out[find_column(cells, name, title)] = f"the {role}"
-        kept = {find_column(cells, name, title) for name in keep}
-        columns = []
-        for name in cells:
-            found = left_out.get(name) or infer_column(
-                name, cells[name], cells.decimal, name in kept
-            )
-            if isinstance(found, Column):
-                columns.append(found)
-            else:
-                left_out[name] = found
-        return cls(columns, left_out, roles)
+    @property
+    def _names(self) -> list[str]:
+        return [column.name for column in self.columns]
 
     def describe(self) -> str:
-        return f"a table of {len(self.columns)} column{'s' * (len(self.columns) != 1)}"
+        return f"a table of {counted(len(self.columns), 'column')}"
 
     def blank(self) -> Array:
         return np.zeros((1, len(self.columns)))
 
-    def expected_columns(self) -> Sequence[str]:
-        return [column.name for column in self.columns]
+    def fields(self) -> dict[str, Schema]:
+        return {column.name: column.schema for column in self._contents}
+
+    def has_values(self) -> bool:
+        return len(self._contents) < len(self.columns)
+
+    @cached_property
+    def _contents(self) -> list[ContentColumn]:
+        return [column for column in self.columns if isinstance(column, ContentColumn)]
+
+    def hints(self) -> Hints:
+        return Hints(
+            kind=self.kind,
+            columns=self._names,
+            roles=self.roles.names(),
+            vectors=[column.name for column in self._contents],
+            is_known_category=self._is_known_category,
+        )
+
+    def _is_known_category(self, name: str, cell: Any) -> bool:
+        found = None if is_missing(cell) else match_column(self._names, name)
+        column = None if found is None else self.columns[self._names.index(found)]
+        return isinstance(column, CategoryColumn) and column.code(cell) != UNSEEN
 
     def id_column(self) -> str | None:
         return self.roles.id
 
     def adapt(self, source: Source) -> Source:
-        numeric = all(column.type == "number" for column in self.columns)
-        if source.holds != "table" and not (source.holds == "vectors" and numeric):
+        if source.holds == "vectors" and self._positional():
+            source = self._with_names(source)
+        if source.holds != "table":
             return super().adapt(source)
+        most = min((column.schema.chunk_rows for column in self._contents), default=None)
 
         def chunks() -> Iterator[Records]:
             names = None
+            orders: dict[str, Order | None] = {}
             for chunk in source.chunks():
-                if source.holds == "vectors":
-                    chunk = self._by_position(chunk, source, first=names is None)
-                names = names or self._match(list(chunk.items), source.title)
-                features = {ours: chunk.items[theirs] for ours, theirs in names.items()}
-                yield replace(self.roles.apply(chunk, source.title), items=features)
+                if names is None:
+                    given = [*chunk.items, *chunk.form.unread]
+                    names = match_columns(self.columns, given, self.left_out, source.title)
+                    self._warn_of_absent_keys(chunk, source.title)
+                self._find_date_orders(orders, chunk, names, source)
+                ours = self._with_our_columns(self.roles.apply(chunk, source.title), names, orders)
+                yield from ours.in_pieces(most or len(ours))
+
+        return replace(source, chunks=chunks)
+
+    def _positional(self) -> list[list[str]]:
+        """The columns that an array may stand for: all of them, or all but the optional ones."""
+        choices = (self.columns, [column for column in self.columns if not column.optional])
+        return [
+            [column.name for column in columns]
+            for columns in choices
+            if columns and all(column.type in ("number", "duration") for column in columns)
+        ]
+
+    def _with_names(self, source: Source) -> Source:
+        def chunks() -> Iterator[Records]:
+            for place, chunk in enumerate(source.chunks()):
+                shape = chunk.items.shape[1:]
+                names = next((n for n in self._positional() if shape == (len(n),)), None)
+                if names is None:
+                    raise self.refusal(source)
+                if not place:
+                    warn(
+                        "The data has no column names, so its columns are taken in the order of "
+                        "the fit."
+                    )
+                yield replace(chunk, items=dict(zip(names, chunk.items.T, strict=True)))
 
         return replace(source, holds="table", chunks=chunks)
 
-    def _by_position(self, chunk: Records, source: Source, first: bool) -> Records:
-        if chunk.items.shape[1:] != (len(self.columns),):
-            raise self.refusal(source)
-        if first:
-            warn("The data has no column names, so its columns are taken in the order of the fit.")
-        return replace(chunk, items=dict(zip(self.expected_columns(), chunk.items.T, strict=True)))
+    def _warn_of_absent_keys(self, chunk: Records, title: str) -> None:
+        if chunk.form.absent:
+            warn(f"{title}: no record has {listed(chunk.form.absent, 'key')}, which the fit had.")
 
-    def _match(self, given: list[str], title: str) -> dict[str, str]:
-        exact = set(given)
-        found = {n: n if n in exact else match_column(given, n) for n in self.expected_columns()}
-        names = {ours: theirs for ours, theirs in found.items() if theirs is not None}
-        unused = exact - set(names.values())
-        extra = [n for n in given if n in unused and match_column(self.left_out, n) is None]
-        if missing := [name for name in found if name not in names]:
-            instead = f" It has {_listed(extra)}, which the fit did not." if extra else ""
-            raise InputError(f"{title} lacks {_listed(missing)}, which the model needs.{instead}")
-        if extra:
-            warn(f"{title}: ignoring {_listed(extra)}, which the fit did not have.")
-        return names
+    def _find_date_orders(
+        self, orders: dict[str, Order | None], chunk: Records, names: dict[str, str], source: Source
+    ) -> None:
+        """From the whole file, once for each column, when a date first calls for it."""
+        for column in self.columns:
+            theirs = names.get(column.name)
+            if column.type != "date" or theirs is None or column.name in orders:
+                continue
+            if needs_order(chunk.items[theirs]):
+                pieces = (piece.items[theirs] for piece in (source.whole or source).chunks())
+                orders[column.name] = column.file_order(pieces, source.title)
+
+    def _with_our_columns(
+        self, chunk: Records, names: dict[str, str], orders: dict[str, Order | None]
+    ) -> Records:
+        cells = {ours: chunk.items[theirs] for ours, theirs in names.items()}
+        for name in self._names if len(names) < len(self.columns) else ():
+            cells.setdefault(name, object_array([ABSENT] * len(chunk)))
+        found = {name: order for name, order in orders.items() if order is not None}
+        return replace(chunk, items=cells, form=replace(chunk.form, date_orders=found))
 
     def prepare(self, records: Records) -> Batch:
-        read = [column.read(records.items[column.name], records.decimal) for column in self.columns]
-        values = np.column_stack(read)
+        cells = records.items
+        numbers = [cells[column.name] for column in self.columns if column.type == "number"]
+        form = replace(records.form, row_marks=RowMarks(numbers))
+        values = np.empty((len(records), len(self.columns)))
+        fields = {}
+        for place, column in enumerate(self.columns):
+            if isinstance(column, ContentColumn):
+                values[:, place], fields[column.name] = column.read_field(cells[column.name], form)
+            else:
+                values[:, place] = column.read(cells[column.name], form)
         np.clip(values, -LARGEST, LARGEST, out=values, where=np.isfinite(values))
-        return Batch.of(records, values, originals=values)
+        if self.stand_ins is not None:
+            values = self.stand_ins.filled(values, self._absent(records, self.stand_ins))
+        return Batch.of(records, values, originals=values, fields=fields)
+
+    def _absent(self, records: Records, profile: ColumnProfile) -> Array:
+        """The cells of optional columns that were not passed at all."""
+        absent = np.zeros((len(records), len(self.columns)), bool)
+        for place, column in enumerate(self.columns):
+            cells = records.items[column.name]
+            # Where known records leave out the key too, doing so is an ordinary gap.
+            is_gap = records.form.keyed and profile.missing_share[place] > 0
+            if column.optional and cells.dtype == object and not is_gap:
+                absent[:, place] = [cell is ABSENT for cell in cells]
+        return absent
+
+    def learn_values(self, values: Array) -> None:
+        if any(column.optional for column in self.columns):
+            self.stand_ins = ColumnProfile.fit(values, self.columns)
 
     def default_views(self, values: Array, labelled: bool) -> DefaultViews:
         numeric = all(column.type == "number" for column in self.columns)
         if numeric and defaults.looks_like_embeddings(values):
             return defaults.given_embedding_views(labelled)
+        if not self.has_values():  # only their gaps are left to see
+            return DefaultViews("a table", ["raw:range(graded=false)"])
         return DefaultViews("a table", defaults.column_views("raw"))
 
     def fit_features(self, values: Array) -> Features:
-        return TableFeatures.fit(values, [len(column.categories) for column in self.columns])
+        return TableFeatures.fit(values, [len(column.vocabulary) for column in self.columns])
 
     def fit_explainer(self, values: Array) -> Explainer:
         return ColumnProfile.fit(values, self.columns)
 
     def summary(self) -> dict[str, Any]:
-        types = {column.name: column.type for column in self.columns}
+        types = {column.name: column.shown_type for column in self.columns}
         return {"columns": types, "left_out": dict(self.left_out)}
 
     def reveals(self) -> list[str]:
@@ -181,13 +253,13 @@ class TableSchema(Schema):
 
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
         # A category's code is no quantity, so categories can only be shuffled.
-        ordered = np.array([column.is_ordered for column in self.columns])
+        ordered = np.array([column.is_measure for column in self.columns])
         found = {}
         for name, moved in shifts.shifted_rows(batch.values, random).items():
             movable = ordered | (name == shifts.SHUFFLED)
             if movable.any():
                 values = np.where(movable, moved, batch.values)
-                found[name] = Batch(values, values)
+                found[name] = Batch(values, values, fields=batch.fields)
         return found
 
     def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
@@ -199,8 +271,3 @@ class TableSchema(Schema):
     ) -> tuple[dict[str, Array], Records]:
         assert scaling is not None
         return table_graph.probe_rows(self.columns, ports, scaling, count, random)
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-    return f"the column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:8]))}{more}"

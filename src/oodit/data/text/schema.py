@@ -1,8 +1,9 @@
 """Inputs that are texts."""
 
 import os
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,11 +13,15 @@ from numpy.random import Generator
 from oodit.arrays import Array
 from oodit.data import limits
 from oodit.data.batch import Batch, GraphBatch
-from oodit.data.cells import is_missing
+from oodit.data.cells import NESTED, as_text, fold, is_missing, most_are, valid_text
+from oodit.data.content import ContentSchema
+from oodit.data.image.schema import ImageSchema
+from oodit.data.options import ReadingOptions
 from oodit.data.previews import Preview, shortened
-from oodit.data.roles import Roles, find_column
+from oodit.data.roles import find_column
 from oodit.data.schema import Features, Schema, Transform
 from oodit.data.source import Records, Source
+from oodit.data.table_form import TableForm
 from oodit.data.text.shifts import shifted_texts
 from oodit.errors import InputError
 from oodit.numerics.backbones.base import Backbone, BackboneSpec
@@ -27,43 +32,57 @@ from oodit.numerics.graphs.builder import (
 _HASHED_WIDTH = 512
 _HASHED_CHARACTERS = 5000
 _CHARACTERS_SHOWN = 240
+_WORDS_OF_FREE_TEXT = 4
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 @dataclass(eq=False)
-class TextSchema(Schema):
+class TextSchema(ContentSchema):
     """`Batch.values` are hashed character trigrams, which let any representation read text."""
 
     kind = "text"
     usual_backbone = "sentence-transformers/all-MiniLM-L6-v2"
 
-    #: Where the text is in a table, if the fit read one.
-    column: str | None
-    roles: Roles
+    @classmethod
+    def infer(cls, source: Source, options: ReadingOptions) -> tuple[Schema, Source]:
+        if options.kind != cls.kind and ImageSchema.are_paths(next(source.chunks())):
+            return ImageSchema.infer(ImageSchema.from_paths(source), options)
+        return super().infer(source, options)
 
     @classmethod
     def fit(cls, source: Source) -> Self:
-        return cls(None, Roles())
+        return cls()
+
+    @classmethod
+    def recognises(cls, sample: Array, form: TableForm) -> bool:
+        """Several words, in texts that are often new."""
+        if not most_are(sample, lambda cell: isinstance(cell, str)):
+            return False
+        counts = Counter(fold(as_text(cell)[:500]) for cell in sample)
+        once = sum(count == 1 for count in counts.values())
+        is_wordy = np.mean([_word_count(text) for text in counts]) >= _WORDS_OF_FREE_TEXT
+        return bool(is_wordy and len(sample) >= 10 and once > 0.1 * len(sample) + 1)
+
+    @classmethod
+    def fit_cells(cls, source: Source) -> Self:
+        return cls()
+
+    def from_cells(self, records: Records) -> Records:
+        return replace(records, items=list(records.items))
+
+    def blank_cell(self) -> str:
+        return ""
+
+    def find_column(self, chunk: Records, title: str) -> str:
+        columns = chunk.items
+        only = next(iter(columns)) if len(columns) == 1 else "text"
+        return find_column(columns, self.column or only, title)
 
     def describe(self) -> str:
-        return "text" if self.column is None else f"text, from the column {self.column!r}"
+        return f"text{self.from_column()}"
 
     def blank(self) -> Array:
         return np.zeros((1, _HASHED_WIDTH), np.float32)
-
-    def id_column(self) -> str | None:
-        return self.roles.id
-
-    def adapt(self, source: Source) -> Source:
-        if source.holds != "table":
-            return super().adapt(source)
-
-        def chunks() -> Iterator[Records]:
-            for chunk in source.chunks():
-                only = next(iter(chunk.items)) if len(chunk.items) == 1 else "text"
-                texts = chunk.items[find_column(chunk.items, self.column or only, source.title)]
-                yield replace(self.roles.apply(chunk, source.title), items=list(texts))
-
-        return replace(source, holds="text", chunks=chunks)
 
     def prepare(self, records: Records) -> Batch:
         from sklearn.feature_extraction.text import HashingVectorizer
@@ -96,7 +115,7 @@ class TextSchema(Schema):
             )
         from oodit.numerics.backbones.hub_text import HubTextModel
 
-        return HubTextModel(spec.location, spec.revision)
+        return HubTextModel(spec)
 
     @classmethod
     def check_transform(cls, transform: Transform | None) -> None:
@@ -114,9 +133,15 @@ class TextSchema(Schema):
         raise InputError("Cannot export a model of text: ONNX holds no tokenizer.")
 
 
+def _word_count(text: str) -> float:
+    """Chinese, Japanese and Thai put no spaces between words, which have about two characters."""
+    return max(len(text.split()), len(_UNSPACED.findall(text)) / 2)
+
+
 def _clean(item: Any) -> str | None:
-    text = item if isinstance(item, str) else "" if is_missing(item) else str(item)
+    text = as_text(item) if isinstance(item, NESTED) else item
+    if not isinstance(text, str):
+        text = "" if is_missing(item) else str(item)
     if len(text) > limits.TEXT_CHARACTERS:
         return None
-    # Half an emoji, which JSON can hold, is refused by tokenizers.
-    return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).strip().strip("\0")
+    return unicodedata.normalize("NFC", valid_text(text)).strip().strip("\0")

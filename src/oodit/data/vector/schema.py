@@ -1,7 +1,7 @@
 """Inputs that are rows of numbers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -12,12 +12,17 @@ from numpy.random import Generator
 from oodit.arrays import Array
 from oodit.data import limits
 from oodit.data.batch import Batch, GraphBatch
-from oodit.data.cells import read_numbers
+from oodit.data.cells import MOST
+from oodit.data.content import ContentSchema
 from oodit.data.options import ReadingOptions
+from oodit.data.parsing.number_format import NumberFormat
+from oodit.data.parsing.numbers import RowMarks
 from oodit.data.previews import CELLS_SHOWN, Preview
+from oodit.data.readers.hints import Hints
 from oodit.data.schema import DefaultViews, Features, Schema
 from oodit.data.source import Records, Source, non_finite_rows
-from oodit.data.vector import defaults, shifts
+from oodit.data.table_form import TableForm
+from oodit.data.vector import cells, defaults, shifts
 from oodit.data.vector import graph as vector_graph
 from oodit.errors import InputError
 from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
@@ -26,7 +31,7 @@ from oodit.numerics.graphs.builder import Graph, Port
 
 
 @dataclass(eq=False)
-class VectorSchema(Schema):
+class VectorSchema(ContentSchema):
     kind = "vectors"
 
     #: More than one axis if arrays were flattened on request.
@@ -45,37 +50,67 @@ class VectorSchema(Schema):
 
     @classmethod
     def fit(cls, source: Source) -> Self:
-        first = next(_as_arrays(source).chunks()).items
+        first = next(source.chunks()).items
         width = math.prod(first.shape[1:])
         if width == 0:
             raise InputError(
                 f"{source.title} has 0 feature(s) (shape={first.shape}) while a minimum of 1 is "
                 "required."
             )
-        if width > limits.VECTOR_WIDTH:
-            raise InputError(
-                f"{source.title} has {width:,} values a row; the limit is {limits.VECTOR_WIDTH:,}."
-            )
+        _check_width(width, source.title)
         return cls(list(first.shape[1:]), "bytes" if first.dtype == np.uint8 else "other")
+
+    @classmethod
+    def recognises(cls, sample: Array, form: TableForm) -> bool:
+        width, share = cells.usual_width(sample[:: 1 + len(sample) // 100])
+        return width > 1 and share >= MOST
+
+    @classmethod
+    def fit_cells(cls, source: Source) -> Self:
+        width, _ = cells.usual_width(next(source.chunks()).items[:200])
+        if not width:
+            raise InputError(f"{source.title} holds no vectors, such as [0.1, 0.2].")
+        _check_width(width, source.title)
+        return cls([width], "other")
+
+    def from_cells(self, records: Records) -> Records:
+        rows, problems = cells.stacked(records.items, self.width)
+        return replace(records, items=rows).with_problems(problems)
+
+    def from_table(self, chunk: Records, source: Source) -> Records:
+        """A table of numbers, with its columns in their order."""
+        columns = _numbers_of(chunk)
+        for name, numbers in columns.items():
+            if np.isinf(numbers).all():
+                raise InputError(
+                    f"{source.title} is a table whose column {name!r} holds no numbers, but the "
+                    "model takes vectors."
+                )
+        return replace(chunk, items=np.column_stack(list(columns.values())))
+
+    def hints(self) -> Hints:
+        hints = super().hints()
+        return replace(hints, vectors=hints.columns)
 
     @property
     def width(self) -> int:
         return math.prod(self.shape)
 
     def describe(self) -> str:
-        return f"vectors of {self.width:,} values"
+        return f"vectors of {self.width:,} values{self.from_column()}"
 
     def blank(self) -> Array:
         return np.zeros((1, self.width), np.float32)
 
-    def learn_range(self, values: Array) -> None:
+    def learn_values(self, values: Array) -> None:
         if values.min() >= 0 and values.max() <= 1:
             self.scale = "unit"
 
     def adapt(self, source: Source) -> Source:
-        flattened = source.holds == "images" and len(self.shape) > 1
-        if source.holds == "table" or flattened:
-            return _as_arrays(source)
+        if source.holds == "images" and len(self.shape) > 1:
+            if isinstance(next(source.chunks(), Records(self.blank())).items, list):
+                raise InputError(f"{source.title} holds images, not vectors of numbers.")
+            return source
         return super().adapt(source)
 
     def prepare(self, records: Records) -> Batch:
@@ -153,23 +188,13 @@ class VectorSchema(Schema):
         return {ports[0].name: rows}, Records(rows)
 
 
-def _as_arrays(source: Source) -> Source:
-    """A table of numbers as vectors, its columns in their order."""
+def _check_width(width: int, title: str) -> None:
+    if width > limits.VECTOR_WIDTH:
+        raise InputError(
+            f"{title} has {width:,} values a row; the limit is {limits.VECTOR_WIDTH:,}."
+        )
 
-    def chunks() -> Iterator[Records]:
-        for chunk in source.chunks():
-            if isinstance(chunk.items, list):
-                raise InputError(f"{source.title} holds {source.holds}, not vectors of numbers.")
-            if isinstance(chunk.items, dict):
-                columns = {name: read_numbers(c, chunk.decimal) for name, c in chunk.items.items()}
-                for name, numbers in columns.items():
-                    if len(numbers) and np.isinf(numbers).all():
-                        raise InputError(
-                            f"{source.title} is a table whose column {name!r} holds no numbers, "
-                            "but the model takes vectors."
-                        )
-                chunk = replace(chunk, items=np.column_stack(list(columns.values())))
-            if len(chunk):
-                yield chunk
 
-    return replace(source, holds="vectors", chunks=chunks)
+def _numbers_of(chunk: Records) -> dict[str, Array]:
+    form = replace(chunk.form, row_marks=RowMarks(list(chunk.items.values())))
+    return {name: NumberFormat().read(column, form) for name, column in chunk.items.items()}

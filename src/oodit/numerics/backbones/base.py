@@ -21,6 +21,8 @@ class BackboneSpec(NamedTuple):
     revision: str | None
     crop: bool
     imagenet_pixels: bool
+    #: For a model of format 1: without prompts and truncation, and with only four poolings.
+    plain_pooling: bool = False
 
     @property
     def is_onnx(self) -> bool:
@@ -30,8 +32,16 @@ class BackboneSpec(NamedTuple):
 class Backbone(Protocol):
     #: The commit of a hub model; None for a local one.
     revision: str | None
+    #: Of its file of weights.
     fingerprint: str
+    #: A digest of each other thing that decides its output, by that thing's name.
+    settings: dict[str, str]
     has_head: bool
+
+    def has_weights(self, fingerprint: str) -> bool: ...
+
+    def warn_of_inputs(self, originals: Any) -> None:
+        """If it is ill suited to these training inputs."""
 
     def embed(self, originals: Any, values: Array) -> Outputs:
         """The arguments are the fields of a `Batch`."""

@@ -1,26 +1,33 @@
 """Finding and loading a Hugging Face model. Remote code is never run."""
 
-import json
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
-from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
-from transformers.utils.hub import cached_file
 
 from oodit import runtime
-from oodit.errors import InputError
-from oodit.numerics.backbones.base import fingerprint_files
+from oodit.arrays import Array
+from oodit.errors import InputError, counted
+from oodit.numerics.backbones.base import BackboneSpec, Outputs, fingerprint_files
+from oodit.numerics.backbones.hub_files import ModelFiles
 
 _HEADS = {
     "ForImageClassification": "AutoModelForImageClassification",
     "ForSequenceClassification": "AutoModelForSequenceClassification",
 }
+#: Weights that an embedding does not pass through. `has_pooler` sees to the pooler.
+_UNUSED_WEIGHTS = re.compile(r"pooler|^decoder\.|mask_token")
+#: Keys of a configuration that change no output.
+_IDLE_KEYS = frozenset(
+    {"transformers_version", "_name_or_path", "name_or_path", "dtype", "torch_dtype", "use_cache"}
+    | {"id2label", "label2id", "is_local", "local_files_only", "chat_template"}
+)
 
 
 @contextmanager
@@ -40,58 +47,60 @@ def _quietly() -> Iterator[None]:
 class HubModel:
     """A model from the hub or from a folder. Subclasses feed it images or text."""
 
-    def __init__(self, name: str, revision: str | None) -> None:
-        self.name, self.revision = name, revision
-        self._captured, self.lock = threading.local(), threading.Lock()
+    #: What it is asked to embed.
+    takes: str
+
+    def __init__(self, spec: BackboneSpec) -> None:
+        self.spec = spec
+        self.name = spec.location
+        self._captured = threading.local()
+        self.lock = threading.Lock()
         try:
-            folder = self._locate()
+            self.files = ModelFiles(spec.location, spec.revision)
+            self.revision = self.files.revision
+            self.fingerprint = fingerprint_files(self.files.weights())
+            self.settings = self.files.digests(["config.json"], _IDLE_KEYS)
+            self.settings |= self.files.digests(self.preprocessing_files(), _IDLE_KEYS)
             with _quietly():
                 self._load_network()
                 self.load_preprocessing()
         except InputError:
             raise
         except Exception as error:  # transformers raises many types, from several libraries
-            cause = str(error).strip().splitlines()[0][:300] if str(error).strip() else repr(error)
             raise InputError(
-                f"Cannot load the backbone {name!r}: {cause}\nCheck its name and the network, or "
-                "copy the model to a folder and pass --backbone DIR. These views need no download: "
-                "pca:knn, autoencoder:reconstruction and, with labels, classifier:knn."
+                f"Cannot load the backbone {self.name!r}: {_cause(error)}\nCheck its name and the "
+                "network, or copy the model to a folder and pass --backbone DIR. These views need "
+                "no download: pca:knn, autoencoder:reconstruction and, with labels, classifier:knn."
             ) from error
-        weights = list(folder.glob("*.safetensors")) or list(folder.glob("pytorch_model*.bin"))
-        self.fingerprint = fingerprint_files(weights)
+        self._try_out()
+
+    def preprocessing_files(self) -> list[str]:
+        """Those that decide what the network is fed."""
+        raise NotImplementedError
 
     def load_preprocessing(self) -> None:
         raise NotImplementedError
 
-    def _locate(self) -> Path:
-        if Path(self.name).is_dir():
-            self.revision = None
-            return Path(self.name)
-        if Path(self.name).is_absolute():
-            raise InputError(
-                f"The backbone's folder {self.name} does not exist. Say where it is with "
-                "--backbone DIR, or backbone= in Python."
-            )
-        config = try_to_load_from_cache(self.name, "config.json", revision=self.revision)
-        if not isinstance(config, str):
-            runtime.say(f"Downloading {self.name}...")
-            config = cached_file(self.name, "config.json", revision=self.revision)
-        # The cache names each snapshot's folder after its commit.
-        folder = Path(str(config)).parent
-        self.revision = folder.name
-        return folder
+    def embed(self, originals: Any, values: Array) -> Outputs:
+        raise NotImplementedError
+
+    def trial_inputs(self) -> list[Any]:
+        raise NotImplementedError
+
+    def has_weights(self, fingerprint: str) -> bool:
+        return fingerprint == self.fingerprint or self.files.has_weights(fingerprint)
+
+    def warn_of_inputs(self, originals: Any) -> None:
+        pass
 
     def from_pretrained(self, loader: Any, **options: Any) -> Any:
-        return loader.from_pretrained(
-            self.name, revision=self.revision, trust_remote_code=False, **options
-        )
-
-    def read_json(self, file: str) -> Any:
-        """None if the model has no such file."""
-        path = cached_file(
-            self.name, file, revision=self.revision, _raise_exceptions_for_missing_entries=False
-        )
-        return None if path is None else json.loads(Path(path).read_bytes())
+        options |= {"revision": self.revision, "trust_remote_code": False}
+        try:
+            return loader.from_pretrained(self.name, local_files_only=True, **options)
+        except (OSError, ValueError):
+            if self.files.is_local:
+                raise
+            return loader.from_pretrained(self.name, **options)
 
     def _load_network(self) -> None:
         architecture = (self.from_pretrained(transformers.AutoConfig).architectures or [""])[0]
@@ -104,11 +113,37 @@ class HubModel:
             )
         self.network.eval()
         self.has_head = loader is not None
-        # A pooler that the checkpoint lacks has random weights.
-        self.has_pooler = not any("pooler" in key for key in report["missing_keys"])
+        missing = sorted(report["missing_keys"])
+        self.has_pooler = not any("pooler" in key for key in missing)
+        if used := [key for key in missing if self.has_head or not _UNUSED_WEIGHTS.search(key)]:
+            raise InputError(
+                f"The checkpoint of {self.name} does not match its architecture: it lacks "
+                f"{counted(len(used), 'weight')}, such as {used[0]}, which would be random."
+            )
         if self.has_head:
             last = [part for part in self.network.modules() if isinstance(part, nn.Linear)][-1]
             last.register_forward_pre_hook(self._capture)
+
+    def _try_out(self) -> None:
+        """Refuse a network of another kind, or one that is random even in eval mode."""
+        nothing = np.zeros(0)
+        with runtime.using(device="cpu"), torch.random.fork_rng(devices=[]), _quietly():
+            before = torch.get_rng_state()
+            try:
+                first = self.embed(self.trial_inputs(), nothing)["latent"]
+            except Exception as error:
+                raise InputError(
+                    f"The backbone {self.name} ({type(self.network).__name__}) cannot embed "
+                    f"{self.takes}: {_cause(error)}"
+                ) from error
+            if torch.equal(before, torch.get_rng_state()):
+                return
+            again = self.embed(self.trial_inputs(), nothing)["latent"]
+        if not np.allclose(first, again, rtol=1e-3, atol=1e-4):
+            raise InputError(
+                f"The backbone {self.name} is random even in eval mode, so its scores would not "
+                "repeat. Choose another or, for ViT-MAE, set mask_ratio to 0 in its config.json."
+            )
 
     def _capture(self, layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         self._captured.features = inputs[0]
@@ -117,4 +152,16 @@ class HubModel:
         """The logits, and as the latent what the last linear layer reads."""
         logits = self.network(**inputs).logits
         features = self._captured.features
-        return {"latent": features if features.ndim == 2 else features[:, -1], "logits": logits}
+        if features.ndim > 2:  # a decoder's head reads every token, and one of them counts
+            features = features[range(len(features)), self._last_tokens(inputs, features)]
+        return {"latent": features, "logits": logits}
+
+    def _last_tokens(self, inputs: dict[str, Tensor], features: Tensor) -> Tensor | int:
+        if "input_ids" not in inputs:
+            return -1
+        is_real: Tensor = inputs["input_ids"] != self.network.config.get_text_config().pad_token_id
+        return (is_real * torch.arange(features.shape[1], device=features.device)).argmax(dim=1)
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().splitlines()[0][:300] if str(error).strip() else repr(error)

@@ -20,9 +20,17 @@ _CPU_BATCH = 8  # larger batches of activations fall out of the cache and run sl
 
 
 class HubImageModel(HubModel):
-    def __init__(self, name: str, revision: str | None, crop: bool) -> None:
-        self.crop = crop
-        super().__init__(name, revision)
+    takes = "images"
+
+    @property
+    def crop(self) -> bool:
+        return self.spec.crop
+
+    def preprocessing_files(self) -> list[str]:
+        return ["preprocessor_config.json", "processor_config.json"]
+
+    def trial_inputs(self) -> list[Any]:
+        return [Image.linear_gradient("L")]
 
     def load_preprocessing(self) -> None:
         # Always through Pillow, so that installing torchvision cannot change a saved model's

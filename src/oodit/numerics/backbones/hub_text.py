@@ -1,5 +1,6 @@
 """Text through a Hugging Face model, pooled as sentence-transformers would."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,40 +11,54 @@ from transformers import AutoTokenizer
 
 from oodit import runtime
 from oodit.arrays import Array
-from oodit.errors import InputError
+from oodit.errors import warn
 from oodit.numerics.backbones.base import Outputs, joined
 from oodit.numerics.backbones.hub import HubModel
+from oodit.numerics.backbones.hub_files import digest_of_json
+from oodit.numerics.backbones.sentence_recipe import read_recipe
 from oodit.numerics.pooling import pooled_tokens
 
 _TOKENS_PER_BATCH = 2048
 #: No token is this long, so cutting a text at this many characters a token loses nothing.
 _CHARACTERS_PER_TOKEN = 100
-_POOLINGS = {"cls_token": "cls", "max_tokens": "max", "lasttoken": "lasttoken"}
+_VOCABULARIES = ["vocab.txt", "vocab.json", "merges.txt", "spiece.model", "tokenizer.model"]
+#: Models of many languages have more tokens than this, and split words in all of them.
+_ONE_LANGUAGE_TOKENS = 70_000
+#: A model holds most words of its own language whole. Words of others fall apart.
+_WHOLE_WORDS, _UNKNOWN_WORDS = 0.6, 0.1
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\b[^\W\d_\u3040-\u30ff\u3400-\u9fff]{3,20}\b")
 
 
 class HubTextModel(HubModel):
+    takes = "text"
+
+    def preprocessing_files(self) -> list[str]:
+        is_whole = self.files.find("tokenizer.json") is not None
+        others = [*_VOCABULARIES, "sentencepiece.bpe.model"]
+        return ["tokenizer_config.json", *(["tokenizer.json"] if is_whole else others)]
+
+    def trial_inputs(self) -> list[Any]:
+        return ["a short trial"]
+
     def load_preprocessing(self) -> None:
         self.tokenizer = self.from_pretrained(AutoTokenizer)
+        config = self.network.config.get_text_config()
         if self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token
-            self.network.config.pad_token_id = self.tokenizer.pad_token_id
-        steps = {
-            m["type"].rpartition(".")[2]: m["path"] for m in self.read_json("modules.json") or []
-        }
-        if unknown := set(steps) - {"Transformer", "Pooling", "Normalize"}:
-            raise InputError(
-                f"{self.name} has a {unknown.pop()} step, which oodit does not run. Compute the "
-                "embeddings with sentence-transformers and pass them as vectors."
-            )
-        pooling = self.read_json(f"{steps['Pooling']}/config.json") if "Pooling" in steps else {}
-        flagged = (name for key, name in _POOLINGS.items() if pooling.get(f"pooling_mode_{key}"))
-        self.pooling = pooling.get("pooling_mode") or next(flagged, "mean")
-        self.normalise = "Normalize" in steps
-        settings = (self.read_json("sentence_bert_config.json") if steps else None) or {}
-        positions = getattr(self.network.config, "max_position_embeddings", 512)
-        self.max_tokens = settings.get("max_seq_length") or min(
-            self.tokenizer.model_max_length, positions
-        )
+        if getattr(config, "pad_token_id", None) is None:
+            config.pad_token_id = self.tokenizer.pad_token_id
+        # A decoder's head finds the last real token by the network's own mark of padding.
+        self.padding = config.pad_token_id if self.has_head else self.tokenizer.pad_token_id
+        self.recipe = read_recipe(self.files, self.spec.plain_pooling)
+        self.settings["pooling and prompt"] = digest_of_json(self.recipe)
+        positions = getattr(config, "max_position_embeddings", 512)
+        self.max_tokens = self.recipe.max_tokens or min(self.tokenizer.model_max_length, positions)
+        self.unpooled = 0 if self.recipe.pools_prompt else self._prompt_length()
+
+    def _prompt_length(self) -> int:
+        """With the special tokens before it, but not one that ends a text."""
+        ids = self.tokenizer(self.recipe.prompt)["input_ids"] if self.recipe.prompt else []
+        return len(ids) - bool(ids and ids[-1] in self.tokenizer.all_special_ids)
 
     def outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         if self.has_head:
@@ -52,16 +67,38 @@ class HubTextModel(HubModel):
             self.network.get_encoder() if self.network.config.is_encoder_decoder else self.network
         )
         hidden = network(**inputs).last_hidden_state
-        latent = pooled_tokens(hidden, inputs["attention_mask"], self.pooling)
-        return {"latent": torch.nn.functional.normalize(latent) if self.normalise else latent}
+        mask = inputs["attention_mask"].clone()
+        mask[:, : self.unpooled] = 0
+        latent = torch.cat([pooled_tokens(hidden, mask, way) for way in self.recipe.poolings], 1)
+        latent = torch.nn.functional.normalize(latent) if self.recipe.normalise else latent
+        return {"latent": latent[:, : self.recipe.width]}
+
+    def warn_of_inputs(self, originals: Any) -> None:
+        texts = originals[:: 1 + len(originals) // 200]
+        words = [word for text in texts for word in _WORD.findall(text[:500].lower())]
+        if len(words) < 50:
+            return
+        with self.lock:
+            pieces = self.tokenizer([f" {w}" for w in words], add_special_tokens=False)["input_ids"]
+        is_unknown = np.array([self.tokenizer.unk_token_id in ids for ids in pieces])
+        is_whole = np.array([len(ids) == 1 for ids in pieces]) & ~is_unknown
+        falls_apart = len(self.tokenizer) < _ONE_LANGUAGE_TOKENS and is_whole.mean() < _WHOLE_WORDS
+        if falls_apart or is_unknown.mean() > _UNKNOWN_WORDS:
+            warn(
+                f"Only {is_whole.mean():.0%} of the words are in the vocabulary of {self.name}, so "
+                "the text may be in a language that it cannot read. Try --backbone "
+                "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
+            )
 
     def _tokenise(self, texts: list[str], most: int) -> list[list[int]]:
         with self.lock:  # a fast tokenizer keeps its truncation length as state
             tokens = self.tokenizer(texts, truncation=True, max_length=most)["input_ids"]
-        return [ids or [self.tokenizer.pad_token_id] for ids in tokens]
+        return [ids or [self.padding] for ids in tokens]
 
     def embed(self, originals: Any, values: Array) -> Outputs:
-        texts = [text[: _CHARACTERS_PER_TOKEN * self.max_tokens] for text in originals]
+        most = _CHARACTERS_PER_TOKEN * self.max_tokens
+        texts = [self.recipe.prompt + text[:most] for text in originals]
+        texts = [text.lower() for text in texts] if self.recipe.lower_case else texts
         tokens = self._tokenise(texts, self.max_tokens + 1)
         truncated = np.array([len(ids) > self.max_tokens for ids in tokens])
         for row in np.flatnonzero(truncated):
@@ -73,7 +110,7 @@ class HubTextModel(HubModel):
             self.network.to(device)
             for rows in _batches(order, lengths):
                 mask = np.arange(lengths[rows[0]]) < lengths[rows, None]
-                ids = np.full(mask.shape, self.tokenizer.pad_token_id)
+                ids = np.full(mask.shape, self.padding)
                 ids[mask] = np.concatenate([tokens[row] for row in rows])
                 arrays = {"input_ids": ids, "attention_mask": mask}
                 found = self.outputs(

@@ -1,5 +1,6 @@
 """Images or vectors through an ONNX file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -27,27 +28,53 @@ class OnnxModel:
     def __init__(self, path: Path) -> None:
         with needing_extra("onnx"):
             import onnx
-            import onnxruntime
+            import onnxruntime  # noqa: F401
 
         if not path.is_file():
             raise InputError(f"There is no ONNX file {path}. Say where it is with --backbone.")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = runtime.thread_count(), 4
+        self.path = path
+        self._sessions: dict[int, Any] = {}
         try:
-            model = onnx.load(path)
+            model = onnx.load(path, load_external_data=False)
+            entries = (
+                entry for tensor in model.graph.initializer for entry in tensor.external_data
+            )
+            external = {path.parent / entry.value for entry in entries if entry.key == "location"}
             self.logits = _expose_features(model.graph)
-            self.session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+            session = self.session
         except Exception as error:  # onnxruntime's errors share no base class
             raise InputError(f"{path} cannot be loaded as an ONNX model: {error}") from error
-        inputs = self.session.get_inputs()
+        self.settings = {"external data": fingerprint_files(external)} if external else {}
+        inputs = session.get_inputs()
         if len(inputs) != 1 or inputs[0].type != "tensor(float)":
             found = ", ".join(f"{entry.name} {entry.type}" for entry in inputs)
             raise InputError(f"{path} must take one float32 input, but takes: {found}.")
-        self.path = path
         self.input = inputs[0]
         self.shape = [size if isinstance(size, int) else None for size in inputs[0].shape]
         self.has_head = self.logits is not None
         self.fingerprint = fingerprint_files([path])
+
+    @property
+    def session(self) -> Any:
+        """One for each process, because a forked child has none of its parent's threads."""
+        import onnx
+        import onnxruntime
+
+        if os.getpid() not in self._sessions:
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = runtime.thread_count()
+            options.log_severity_level = 4
+            model = onnx.load(self.path)
+            _expose_features(model.graph)
+            session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+            self._sessions[os.getpid()] = session
+        return self._sessions[os.getpid()]
+
+    def has_weights(self, fingerprint: str) -> bool:
+        return fingerprint == self.fingerprint
+
+    def warn_of_inputs(self, originals: Any) -> None:
+        pass
 
     def embed(self, originals: Any, values: Array) -> Outputs:
         size = self.shape[0] or _BATCH

@@ -42,6 +42,8 @@ class Forest(Stateful):
         for name, count in (counts | {"threads": threads}).items():
             if not isinstance(count, Integral) or count < 1:
                 raise InputError(f"{name} must be a whole number of at least 1, not {count!r}.")
+            if int(count) >= 2**53:
+                raise InputError(f"{name} is too large. It must be under 2**53.")
         values, labels = _as_matrix(X), np.asarray(y)
         rows, width = values.shape
         if not values.size:

@@ -6,6 +6,7 @@ A graph is plain data, so that any part can describe its own without the onnx pa
 
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -50,6 +51,7 @@ class Graph:
     outputs: list[Port] = field(default_factory=list)
     _numbers: Iterator[int] = field(default_factory=itertools.count)
     _shared: dict[Hashable, Any] = field(default_factory=dict)
+    _input_name: str | None = None
 
     def fresh_name(self) -> str:
         return f"oodit/{next(self._numbers)}"
@@ -58,7 +60,17 @@ class Graph:
         """For the body of a loop, which may use this graph's values."""
         return Graph(_numbers=self._numbers)
 
+    @contextmanager
+    def naming_inputs(self, name: str) -> Iterator[None]:
+        """The input that is declared in the block gets this name instead of its own."""
+        self._input_name = name
+        try:
+            yield
+        finally:
+            self._input_name = None
+
     def input(self, name: str, dtype: int, shape: Sequence[int | str]) -> "Value":
+        name = self._input_name or name
         self.inputs.append(Port(name, dtype, shape))
         return Value(self, name)
 

@@ -128,6 +128,12 @@ class Decoder(nn.Module):
     def forward(self, latent: Tensor) -> Tensor:
         maps = self.dense(latent).reshape(-1, *self.map_shape)
         if len(self.rest) > 1:
-            maps = maps.contiguous(memory_format=torch.channels_last)
+            maps = maps.contiguous(memory_format=image_layout(maps.device))
         outputs: Tensor = self.rest(maps)
         return outputs
+
+
+def image_layout(device: torch.device) -> torch.memory_format:
+    """Channels last is faster. On MPS, BatchNorm2d's backward pass is broken in it (PyTorch's pull
+    requests 181411 and 188371)."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last

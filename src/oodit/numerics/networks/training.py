@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.errors import InputError
+from oodit.numerics.networks.layers import image_layout
 
 
 @dataclass(frozen=True)
@@ -56,14 +57,17 @@ def seeded(seed: int) -> Iterator[None]:
     kind = device.type if accelerators else "cuda"
     with torch.random.fork_rng(devices=accelerators, device_type=kind):
         torch.default_generator.manual_seed(seed)
-        if accelerators:
-            getattr(torch, kind).manual_seed(seed)
+        if device.type == "cuda":
+            with torch.cuda.device(device):  # otherwise it would seed the current one
+                torch.cuda.manual_seed(seed)
+        elif device.type == "mps":
+            torch.mps.manual_seed(seed)
         yield
 
 
 def as_tensor(array: Array, device: torch.device) -> Tensor:
     tensor = torch.from_numpy(np.array(array, np.float32 if array.dtype.kind == "f" else np.int64))
-    layout = torch.channels_last if tensor.ndim == 4 else torch.contiguous_format
+    layout = image_layout(device) if tensor.ndim == 4 else torch.contiguous_format
     return tensor.to(device, memory_format=layout)
 
 
@@ -81,9 +85,8 @@ def train(
         runtime.torch_session() as device,
         runtime.progress(description, steps) as advance,
         torch.enable_grad(),
-        torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
     ):
-        module.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        module.to(device, memory_format=image_layout(device)).train()  # type: ignore[call-overload]
         optimiser = torch.optim.AdamW(
             module.parameters(), weight_decay=plan.weight_decay, fused=device.type != "mps"
         )

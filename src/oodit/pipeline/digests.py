@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.data.batch import Batch
 
 _SAMPLE = 256
 _BLOCK_VALUES = 2_000_000
@@ -31,32 +32,12 @@ def row_digests(values: Array) -> Array:
     return digests.view(np.int64)
 
 
-def without_copies(values: Array, digests: Array) -> Array:
-    """The rows to keep.
-
-    Where almost no row is unique, the data has been copied, and a copy on each side of the
-    calibration split would make held-out inputs look more familiar than new ones. Rows that repeat
-    by nature leave many unique ones, or fill a small grid; they are ordinary draws and all stay.
-    """
-    _, first, inverse, counts = np.unique(
-        digests, return_index=True, return_inverse=True, return_counts=True
-    )
-    if np.sum(counts == 1) >= 0.05 * len(digests) or _fills_a_grid(values[first]):
-        return np.arange(len(digests))
-    # The whole set may have been copied, natural repeats and all.
-    natural = counts // np.gcd.reduce(counts)
-    wanted = natural if np.sum(natural == 1) >= 0.05 * natural.sum() else np.ones_like(counts)
-    order = np.argsort(inverse, kind="stable")
-    occurrence = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.sort(order[occurrence < np.repeat(wanted, counts)])
-
-
-def _fills_a_grid(distinct: Array) -> bool:
-    columns = distinct.reshape(len(distinct), -1).T
-    levels = np.array([len(np.unique(column)) for column in columns])
-    if len(distinct) == 1:
-        return True
-    return bool(levels.max() <= 20 and np.log(levels).sum() <= np.log(20 * len(distinct)))
+def batch_digests(batch: Batch) -> Array:
+    """Of each input with its fields."""
+    digests = row_digests(batch.values)
+    for field in batch.fields.values():
+        digests = digests * 31 + row_digests(field.values)
+    return digests
 
 
 def sample_of_unique(digests: Array) -> Array:

@@ -1,0 +1,23 @@
+"""The types of column. A new one is a file beside these, and a line here."""
+
+from oodit.data.table.columns.base import Column
+from oodit.data.table.columns.category import CategoryColumn
+from oodit.data.table.columns.content import ImageColumn, TextColumn, VectorColumn
+from oodit.data.table.columns.date import DateColumn
+from oodit.data.table.columns.number import NumberColumn
+from oodit.data.table.columns.time import DurationColumn, TimeColumn
+
+#: By the names that `--type` takes. A column gets the first that recognises its cells.
+COLUMN_TYPES: dict[str, type[Column]] = {
+    column.type: column
+    for column in (
+        ImageColumn,
+        VectorColumn,
+        DateColumn,
+        TimeColumn,
+        NumberColumn,
+        DurationColumn,
+        TextColumn,
+        CategoryColumn,
+    )
+}

@@ -1,0 +1,108 @@
+"""Columns of categories."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.data.cells import MISSING_WORDS, TRUTH_WORDS, as_text, map_distinct, plain_form
+from oodit.data.table.columns.base import Column
+from oodit.data.table_form import TableForm
+from oodit.numerics.graphs.builder import INT, STRING, Graph, Value
+
+#: The code of a category that the fit never met. An empty cell is the category "".
+UNSEEN = -1
+
+
+@dataclass(eq=False)
+class CategoryColumn(Column):
+    """Its values are places in `categories`."""
+
+    type = "category"
+    is_measure = False
+
+    categories: list[str] = field(default_factory=list)
+    #: Categories as the fit met them, trimmed and in lower case, where that is not their own form.
+    spellings: list[str] = field(default_factory=list)
+    #: Whether yes is true and no is false. Among countries, NO is Norway.
+    has_truth_words: bool = True
+    #: Words that are categories here, though they usually mark a gap: NA is also Namibia.
+    literal_words: list[str] = field(default_factory=list)
+
+    @classmethod
+    def recognises(cls, sample: Array, form: TableForm) -> bool:
+        return True
+
+    @classmethod
+    def fit(cls, name: str, cells: Array, form: TableForm) -> Self:
+        texts = set(map_distinct(cells, as_text, object))
+        named = {text for text in texts if text.lower() not in MISSING_WORDS}
+        literal = {text.lower() for text in texts - named if _is_like_the_others(text, named)}
+        column = cls(name, literal_words=sorted(literal))
+        column.has_truth_words = all(plain_form(text) in TRUTH_WORDS for text in named)
+        column.categories = sorted(set(map(column.key, texts)))
+        column.spellings = sorted({text.lower() for text in texts} - set(column.categories))
+        return column
+
+    def key(self, cell: Any) -> str:
+        """The form under which a category is known; "" for a missing one."""
+        text = plain_form(cell)
+        if text in MISSING_WORDS:
+            return text if text in self.literal_words else ""
+        return TRUTH_WORDS.get(text, text) if self.has_truth_words else text
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        codes = {name: code for code, name in enumerate(self.categories)}
+        if self.shown_type == "boolean":  # databases write booleans as 1 and 0
+            codes |= {d: codes[w] for d, w in (("1", "true"), ("0", "false")) if w in codes}
+        return codes
+
+    def code(self, cell: Any) -> int:
+        return self.codes.get(self.key(cell), UNSEEN)
+
+    def read(self, cells: Array, form: TableForm) -> Array:
+        return map_distinct(cells, self.code, np.float64)
+
+    @property
+    def shown_type(self) -> str:
+        return "boolean" if set(self.categories) <= {"true", "false", ""} else self.type
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return self.categories
+
+    def graph_input(self, graph: Graph, name: str, needs_float64: bool) -> Value:
+        """The graph cannot normalise a string, so it lists the spellings of each category."""
+        spellings = [*self.categories, *self.spellings, *MISSING_WORDS, "yes", "no", "1", "0"]
+        for digits in filter(str.isdigit, self.categories):
+            padded = (digits.zfill(width) for width in range(len(digits) + 1, 13))
+            spellings += [f"{digits}.0", *padded]
+        codes = {text: self.code(text) for text in sorted(spellings)}
+        encoded = graph.input(name, STRING, ["batch"]).op(
+            "LabelEncoder",
+            domain="ai.onnx.ml",
+            keys_strings=list(codes),
+            values_int64s=list(codes.values()),
+            default_int64=UNSEEN,
+        )
+        return encoded.cast(INT)
+
+
+def _is_like_the_others(word: str, others: set[str]) -> bool:
+    """As NA is among SE and DK, Na among Cl and Mg, or None among Mild and Severe."""
+    if word == "-":
+        return "+" in others
+    if word.lower() not in ("na", "nat", "none") or word == "NaT":
+        return False
+    words = [other for other in others if other[0].isalpha() and other.lower() not in TRUTH_WORDS]
+    alike = [other for other in words if _case(other) == _case(word)]
+    if word.lower() != "none":
+        alike = [other for other in alike if len(other) == len(word) and other.isalpha()]
+    return len(alike) >= max(2, len(others) / 2)
+
+
+def _case(text: str) -> tuple[bool, bool]:
+    return text[0].isupper(), text.isupper()

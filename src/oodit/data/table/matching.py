@@ -1,0 +1,41 @@
+"""Finding a model's columns in new data."""
+
+from collections.abc import Collection, Sequence
+
+from oodit.data.cells import fold
+from oodit.data.table.columns.base import Column
+from oodit.errors import InputError, listed, warn
+
+
+def match_columns(
+    columns: Sequence[Column], given: Sequence[str], left_out: Collection[str], title: str
+) -> dict[str, str]:
+    """From the model's names to the data's, which may differ in case and padding."""
+    exact = set(given)
+    names = {column.name: column.name for column in columns if column.name in exact}
+    if len(names) == len(columns) and exact.issubset([*names, *left_out]):
+        return names
+    folded = {fold(name): name for name in reversed(given)}
+    for column in columns:
+        if column.name not in names and fold(column.name) in folded:
+            names[column.name] = folded[fold(column.name)]
+    known = {fold(name) for name in [*names.values(), *left_out]}
+    extra = [name for name in given if fold(name) not in known and not _is_inside(name, known)]
+    lacking = [column for column in columns if column.name not in names]
+    needed = [column.name for column in lacking if not column.optional or not names]
+    if needed:
+        instead = f" It has {listed(extra)}, which the fit did not." if extra else ""
+        raise InputError(f"{title} lacks {listed(needed)}, which the model needs.{instead}")
+    if lacking:
+        warn(
+            f"{title} lacks {listed([column.name for column in lacking])}. Its rows are judged by "
+            "their other columns, so the false-alarm rate is approximate."
+        )
+    if extra:
+        warn(f"{title}: ignoring {listed(extra)}, which the fit did not have.")
+    return names
+
+
+def _is_inside(name: str, known: set[str]) -> bool:
+    """As `sensor.hue` is inside the object `sensor`."""
+    return fold(name.partition(".")[0]) in known

@@ -1,0 +1,71 @@
+"""Keeping a rare class from being mostly false alarms.
+
+A class with few inputs is sparse, so all its members lie far from their neighbours. Where held-out
+inputs show that, the score of any input that is nearest to that class is lowered by an offset.
+Offsets are fixed before the calibration inputs are scored, so the overall guarantee stands.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.errors import warn
+from oodit.pipeline.calibration import Calibration
+
+#: A class is rare below this share of the inputs, and below half of an equal share.
+_RARE_SHARE = 0.1
+_FEWEST_HELD_OUT = 5
+#: An offset makes this quantile of a class's scores that of the common classes.
+_MATCHED_QUANTILE = 0.9
+#: Nothing is done or said on weaker evidence than this.
+_SIGNIFICANCE = 0.001
+_MOSTLY_FLAGGED = 0.25
+
+
+def rare_classes(labels: Array) -> Array:
+    counts = np.bincount(labels)
+    most = min(_RARE_SHARE, 0.5 / np.count_nonzero(counts)) * len(labels)
+    return np.flatnonzero((counts > 0) & (counts <= most))
+
+
+def _is_too_many(count: Any, among: Any, chance: float) -> Any:
+    from scipy.special import bdtrc
+
+    return bdtrc(count - 1, among, chance) < _SIGNIFICANCE
+
+
+def fit_offsets(scores: Array, nearest: Array, labels: Array) -> Array | None:
+    """One for each class, or None if no class needs one.
+
+    Args:
+        scores: The fused scores of held-out inputs.
+        nearest: The class that each of those is nearest to.
+        labels: Of all the training inputs.
+    """
+    rare = rare_classes(labels)
+    common = scores[~np.isin(nearest, rare)]
+    if not len(common):
+        return None
+    usual = np.quantile(common, _MATCHED_QUANTILE)
+    offsets = np.zeros(labels.max() + 1)
+    for label in np.intersect1d(rare, nearest):
+        own = scores[nearest == label]
+        is_high = _is_too_many(np.sum(own > usual), len(own), 1 - _MATCHED_QUANTILE)
+        if len(own) >= _FEWEST_HELD_OUT and is_high:
+            offsets[label] = np.quantile(own, _MATCHED_QUANTILE, method="lower") - usual
+    return offsets.clip(0) if offsets.max() > 0 else None
+
+
+def warn_of_flagged_classes(calibration: Calibration, names: list[Any], alpha: float) -> None:
+    flagged, held = calibration.flagged_by_class(alpha, len(names))
+    is_high = _is_too_many(flagged, held, alpha) & (
+        flagged > max(_MOSTLY_FLAGGED, 2 * alpha) * held
+    )
+    worst = sorted(np.flatnonzero(is_high), key=lambda label: -flagged[label] / held[label])
+    if worst:
+        shown = ", ".join(f"{names[c]!r} ({flagged[c]:,} of {held[c]:,})" for c in worst[:5])
+        warn(
+            f"Held-out inputs of some classes are often flagged: {shown}. The false-alarm rate "
+            "holds over all the classes together, not for each. More inputs of these would help."
+        )
