@@ -154,6 +154,45 @@ def tiny_image_model(folder, classes=None, seed=0, width=16):
     return model, processor
 
 
+def tiny_text_model(folder, architecture="BertModel"):
+    """A Hugging Face folder with random weights, which knows the words of `sentences`."""
+    import tokenizers
+    import torch
+    import transformers
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "query", ":"]
+    words += sorted({word for text in sentences(50)[0] for word in text.split() if word.isalpha()})
+    inner = tokenizers.Tokenizer(
+        tokenizers.models.WordLevel({w: n for n, w in enumerate(words)}, "[UNK]")
+    )
+    inner.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    if architecture.startswith("GPT2"):
+        config = transformers.GPT2Config(
+            vocab_size=len(words), n_embd=16, n_layer=1, n_head=2, bos_token_id=2, eos_token_id=3
+        )
+        special = {"eos_token": "[SEP]"}
+    else:
+        config = transformers.BertConfig(
+            vocab_size=len(words),
+            hidden_size=16,
+            num_hidden_layers=1,
+            num_attention_heads=2,
+            intermediate_size=16,
+            initializer_range=0.5,
+        )
+        special = {"pad_token": "[PAD]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
+        inner.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=inner, unk_token="[UNK]", model_max_length=64, **special
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        model = getattr(transformers, architecture)(config).eval()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return model, tokenizer
+
+
 def needs_hub(name):
     """Skips only if the model cannot be fetched. Any other failure is the test's."""
     from huggingface_hub import hf_hub_download

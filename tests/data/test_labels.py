@@ -1,11 +1,12 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import blobs
 
 import oodit
-from oodit import Detector
+from oodit import Detector, OoditWarning
 
 X, y = blobs(300)
 NEW = blobs(80, seed=1)[0]
@@ -33,3 +34,19 @@ def test_a_class_of_one_and_3000_classes():
     tracemalloc.stop()
     assert peak < 300e6
     assert np.mean(table.prediction == labels[:500]) > 0.6
+
+
+@pytest.mark.parametrize("names", [(1, -1), (0, 1), ("ok", "anomaly")])
+def test_a_class_that_may_mark_outliers_is_named(names):
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    with pytest.warns(OoditWarning, match=f"The class {names[1]!r} .10.0% .* marks outliers"):
+        Detector().fit(X, np.repeat(names, [90, 10]))
+
+
+def test_a_label_column_may_be_named_by_a_number_or_with_a_dot(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)))
+    frame[2] = ["high", "low"] * 30
+    assert Detector(label=2).fit(frame).info()["classes"] == ["high", "low"]
+    assert list(Detector().fit(frame, frame[2]).info()["columns"]) == ["0", "1"]
+    frame.set_axis(["a", "b", "a.1"], axis=1).to_csv(tmp_path / "t.csv", index=False)
+    assert Detector().fit(tmp_path / "t.csv", "a.1").info()["classes"] == ["high", "low"]

@@ -1,21 +1,21 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
-from oodit.pipeline.duplicates import row_digests, sample_of_unique, without_copies
+import pandas as pd
+import pytest
+
+from oodit import Detector, OoditWarning
+from oodit.data.batch import Batch
+from oodit.pipeline.copies import find_copies
+from oodit.pipeline.digests import row_digests
 
 ROWS = np.random.default_rng(0).normal(size=(200, 3))
 
 
+def copies_in(values):
+    return find_copies(Batch(values), row_digests(values))
+
+
 def kept(values):
-    return values[without_copies(values, row_digests(values))]
-
-
-@given(arrays(np.float32, (25, 3), elements=st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.5])))
-def test_digests_are_equal_exactly_where_rows_are(values):
-    digests = row_digests(values)
-    np.testing.assert_array_equal(digests[:, None] == digests, (values[:, None] == values).all(2))
-    np.testing.assert_array_equal(row_digests(values.astype(np.float64)), digests)
+    return values[copies_in(values).kept]
 
 
 def test_copies_go_and_the_first_of_each_stays_in_order():
@@ -26,8 +26,95 @@ def test_copies_go_and_the_first_of_each_stays_in_order():
 def test_a_copied_set_keeps_its_natural_repeats():
     natural = np.vstack([ROWS, np.zeros((30, 3))])
     np.testing.assert_array_equal(kept(np.tile(natural, (3, 1))), natural)
+    assert not copies_in(natural).is_copy.any()
 
 
-def test_only_rows_that_occur_once_identify_the_training_data():
-    assert list(sample_of_unique(np.array([9, 5, 5, 2]))) == [2, 9]
-    assert not len(sample_of_unique(np.array([9, 5, 5, 5])))
+def test_a_full_design_is_no_copied_set():
+    design = np.array([(a, b) for a in range(6) for b in range(5)] * 4, float)
+    assert len(kept(design)) == len(design)
+
+
+def test_some_copies_stay_and_are_held_out_with_their_originals():
+    copies = copies_in(np.vstack([ROWS, ROWS[:50]]))
+    assert list(np.flatnonzero(copies.is_copy)) == list(range(200, 250))
+    groups = copies.held_together(None)
+    assert (len(set(groups)), list(groups[200:])) == (200, list(groups[:50]))
+    joined = copies.held_together(np.arange(250) // 2)
+    assert (len(set(joined)), list(joined[200:])) == (100, list(joined[:50]))
+
+
+def long_tail(random, rows, exponent=2.2):
+    pages = [f"page{number}" for number in random.zipf(exponent, rows)]
+    return pd.DataFrame({"page": pages, "x": random.integers(2, size=rows)})
+
+
+def patients(random, rows):
+    sex, smoker = random.choice(["f", "m"], rows), random.random(rows) < 0.2
+    return pd.DataFrame({"x": random.integers(18, 65, rows), "sex": sex, "smoker": smoker})
+
+
+def counts(random, rows):
+    return pd.DataFrame(random.poisson([1, 2, 4], (rows, 3)), columns=["x", "y", "z"])
+
+
+def catalogue(random, rows):
+    product = np.minimum(random.zipf(1.4, rows), 200) - 1
+    return pd.DataFrame({"name": [f"p{number}" for number in product], "x": ROWS[product, 0]})
+
+
+def questionnaire(random, rows):
+    answers = 3 + random.normal(size=(rows, 1)) + 0.5 * random.normal(size=(rows, 5))
+    return pd.DataFrame(np.rint(answers).clip(1, 5), columns=list("abcdx"))
+
+
+def often_idle(random, rows):
+    running = random.random((rows, 1)) < 0.6
+    return pd.DataFrame(random.normal(size=(rows, 4)) * running, columns=list("abcx"))
+
+
+def measurements(random, rows):
+    return pd.DataFrame(random.normal(size=(rows, 4)), columns=list("abcx"))
+
+
+def as_drawn(table):
+    return table
+
+
+def nearly_all_copied(table):
+    return pd.concat([table] * 4 + [table[:5]])
+
+
+def partly_copied(table):
+    return pd.concat([table, table[:200], table[:200]])
+
+
+def resampled(table):
+    return table.sample(2 * len(table), replace=True, random_state=0)
+
+
+DISCRETE = [long_tail, patients, counts, catalogue, questionnaire, often_idle]
+CASES = [(draw, way) for draw in DISCRETE for way in (as_drawn, nearly_all_copied)]
+CASES += [(measurements, way) for way in (nearly_all_copied, partly_copied, resampled)]
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+@pytest.mark.parametrize("method", ["cross", "split"])
+@pytest.mark.parametrize(("draw", "way"), CASES)
+def test_false_alarms_and_detection_in_simulation(draw, way, method):
+    false_alarms, detected = [], []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        detector = Detector(calibration_method=method).fit(way(draw(random, 600)))
+        new = draw(random, 1000)
+        false_alarms.append(detector.is_outlier(new).mean())
+        detected.append(detector.is_outlier(new[:100].assign(x=new.x.max() + 6)).mean())
+    # Over four fits the mean has a standard error of 0.005 (cross) or 0.01 (split).
+    assert np.mean(false_alarms) < {"cross": 0.07, "split": 0.085}[method]
+    assert np.mean(detected) > 0.95
+
+
+def test_the_user_is_told():
+    with pytest.warns(OoditWarning, match="Keeping 200 of its 600"):
+        Detector().fit(np.tile(ROWS, (3, 1)))
+    with pytest.warns(OoditWarning, match="50 of the 250 training inputs look like copies"):
+        Detector().fit(np.vstack([ROWS, ROWS[:50]]))

@@ -21,7 +21,7 @@ _IMPROBABLE = 0.2
 _HEAVY_SHARE = 0.05
 _MOST_COLUMNS = 64
 #: Counts of this many distinct rows do not share a factor by chance.
-_ENOUGH_COUNTS = 12
+_ENOUGH_COUNTS = 16
 _WORTH_A_WARNING = 0.05
 
 
@@ -71,7 +71,7 @@ def find_copies(batch: Batch, digests: Array) -> Copies:
     if len(first) in (1, len(digests)):
         return Copies(everything, everything)
     columns = _telling_columns(batch, first)
-    wanted = counts // _times_copied(columns, counts)
+    wanted = np.maximum(counts // _times_copied(columns, counts), 1)
     copied = _are_improbable(columns, wanted)
     if wanted[copied].sum() >= 0.9 * wanted.sum():
         wanted[copied] = 1
@@ -101,8 +101,13 @@ def _telling_columns(batch: Batch, rows: Array) -> list[Array]:
 
 def _times_copied(columns: list[Array], counts: Array) -> int:
     """How often the whole set was repeated, natural repeats and all."""
-    factor = int(np.gcd.reduce(counts))
-    if factor == 1 or len(counts) < _ENOUGH_COUNTS:
+    if len(counts) < _ENOUGH_COUNTS:
+        return 1
+    # Most, not all: a few rows may have been added or lost since.
+    common = np.argsort(-np.bincount(counts), kind="stable")[:_ENOUGH_COUNTS]
+    candidates = {int(np.gcd.reduce(counts)), *common[common > 0].tolist()}
+    factor = max((m for m in candidates if np.mean(counts % m == 0) >= 0.9), default=1)
+    if factor == 1:
         return 1
     cells = sum(np.log(len(np.unique(column))) for column in columns if not _is_fine(column))
     is_full_design = np.ptp(counts) == 0 and np.isclose(cells, np.log(len(counts)))

@@ -18,8 +18,8 @@ _RARE_SHARE = 0.1
 _FEWEST_HELD_OUT = 5
 #: An offset makes this quantile of a class's scores that of the common classes.
 _MATCHED_QUANTILE = 0.9
-#: Nothing is done or said on weaker evidence than this.
-_SIGNIFICANCE = 0.001
+#: The levels of significance. A needless offset is a small one, but a needless warning misleads.
+_FOR_AN_OFFSET, _FOR_A_WARNING = 0.1, 0.001
 _MOSTLY_FLAGGED = 0.25
 
 
@@ -29,10 +29,11 @@ def rare_classes(labels: Array) -> Array:
     return np.flatnonzero((counts > 0) & (counts <= most))
 
 
-def _is_too_many(count: Any, among: Any, chance: float) -> Any:
+def _chance_of(count: Any, among: Any, rate: float) -> Any:
+    """Of at least that many."""
     from scipy.special import bdtrc
 
-    return bdtrc(count - 1, among, chance) < _SIGNIFICANCE
+    return bdtrc(count - 1, among, rate)
 
 
 def fit_offsets(scores: Array, nearest: Array, labels: Array) -> Array | None:
@@ -51,7 +52,7 @@ def fit_offsets(scores: Array, nearest: Array, labels: Array) -> Array | None:
     offsets = np.zeros(labels.max() + 1)
     for label in np.intersect1d(rare, nearest):
         own = scores[nearest == label]
-        is_high = _is_too_many(np.sum(own > usual), len(own), 1 - _MATCHED_QUANTILE)
+        is_high = _chance_of(np.sum(own > usual), len(own), 1 - _MATCHED_QUANTILE) < _FOR_AN_OFFSET
         if len(own) >= _FEWEST_HELD_OUT and is_high:
             offsets[label] = np.quantile(own, _MATCHED_QUANTILE, method="lower") - usual
     return offsets.clip(0) if offsets.max() > 0 else None
@@ -59,7 +60,7 @@ def fit_offsets(scores: Array, nearest: Array, labels: Array) -> Array | None:
 
 def warn_of_flagged_classes(calibration: Calibration, names: list[Any], alpha: float) -> None:
     flagged, held = calibration.flagged_by_class(alpha, len(names))
-    is_high = _is_too_many(flagged, held, alpha) & (
+    is_high = (_chance_of(flagged, held, alpha) < _FOR_A_WARNING) & (
         flagged > max(_MOSTLY_FLAGGED, 2 * alpha) * held
     )
     worst = sorted(np.flatnonzero(is_high), key=lambda label: -flagged[label] / held[label])

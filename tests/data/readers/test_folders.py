@@ -1,7 +1,9 @@
 from pathlib import Path
 
+import pytest
 from samples import bytes_kept, photo, photo_folder
 
+from oodit import Detector, OoditWarning
 from oodit.data.readers.dispatch import open_source
 
 
@@ -38,3 +40,17 @@ def test_a_folder_is_listed_once_in_order_and_compactly(tmp_path):
     assert ids == sorted(names, key=lambda name: name.split("/"))
     assert source.length == len(names)
     assert size < 30 * len(names)
+
+
+def test_the_root_of_a_data_set_is_learnt_from_its_training_split(tmp_path):
+    photo_folder(tmp_path / "train", 30)
+    photo_folder(tmp_path / "test", 6, classes=["bent"])
+    with pytest.warns(OoditWarning, match="Learning only from .*train"):
+        assert Detector(["raw:knn"]).fit(tmp_path).info()["classes"] == ["cold", "warm"]
+
+
+def test_files_that_are_no_images_are_counted(tmp_path):
+    photo_folder(tmp_path, 30)
+    (tmp_path / "warm" / "scan.dcm").touch()
+    with pytest.warns(OoditWarning, match=r"passing over 1 file .*\(\.dcm\)"):
+        Detector(["raw:knn"]).fit(tmp_path)

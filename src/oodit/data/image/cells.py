@@ -1,16 +1,20 @@
-"""Images that are the cells of a table, or lines of text: paths, bytes or PIL images."""
+"""Images that are the cells of a table, or lines of text: paths, bytes, arrays or PIL images."""
 
+import io
 import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
+from oodit.arrays import Array
 from oodit.data.cells import as_text, is_missing
 from oodit.data.image.decoding import ImageOrFile
 from oodit.data.readers.folders import IMAGE_SUFFIXES
 from oodit.data.source import Records
+from oodit.numerics.pixels import channels_first, unit_pixels
 
 _LONGEST_PATH = 4096
 _STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"RIFF", b"BM")
@@ -22,6 +26,13 @@ def _as_image(cell: Any, folder: Path | None) -> ImageOrFile | None:
         cell = cell.get("bytes") or cell.get("path")
     if isinstance(cell, Image.Image | bytes):
         return cell
+    if (
+        isinstance(cell, np.ndarray)
+        and cell.ndim in (2, 3)
+        and cell.dtype.kind in "biuf"
+        and cell.size
+    ):
+        return _as_tiff(cell)
     if not isinstance(cell, str | os.PathLike) or len(str(cell)) > _LONGEST_PATH:
         return None
     written = os.path.expanduser(os.fspath(cell).strip())
@@ -30,6 +41,23 @@ def _as_image(cell: Any, folder: Path | None) -> ImageOrFile | None:
             if os.path.isfile(path := Path(start, spelling)):
                 return path
     return None
+
+
+def _as_tiff(pixels: Array) -> bytes:
+    """So that it is read as a file is, whatever its size, type and bands."""
+    import tifffile
+
+    is_stored_as_is = pixels.dtype in (np.uint8, np.uint16)
+    bands = (channels_first if is_stored_as_is else unit_pixels)(pixels[None])[0]
+    content = io.BytesIO()
+    if len(bands) == 1:
+        tifffile.imwrite(content, bands[0])
+    else:
+        colours = "rgb" if len(bands) == 3 else "minisblack"
+        tifffile.imwrite(
+            content, np.moveaxis(bands, 0, 2), photometric=colours, planarconfig="contig"
+        )
+    return content.getvalue()
 
 
 def is_image(cell: Any, folder: Path | None) -> bool:

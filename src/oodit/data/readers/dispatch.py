@@ -62,7 +62,7 @@ def is_loader(data: Any) -> bool:
 def existing_file(name: str) -> File:
     path = Path(name).expanduser()
     if (name == STANDARD_INPUT and not path.exists()) or (os.path.exists(path) and path.is_fifo()):
-        return File(saved_pipe(name), name)
+        return File(saved_pipe(name), "<stdin>" if name == STANDARD_INPUT else name)
     if not name or not os.path.exists(path):
         hint = " To pass one text, put it in a list." if " " in name else " Check the path."
         raise InputError(f"There is no file or folder {name[:300]!r}.{hint}")

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from oodit.arrays import Array
 from oodit.data.batch import Batch, GraphBatch
-from oodit.data.cells import ABSENT, is_missing, object_array
+from oodit.data.cells import ABSENT, object_array
 from oodit.data.options import ReadingOptions
 from oodit.data.parsing.dates import Order, needs_order
 from oodit.data.parsing.numbers import RowMarks
@@ -115,9 +115,11 @@ class TableSchema(Schema):
         )
 
     def _is_known_category(self, name: str, cell: Any) -> bool:
-        found = None if is_missing(cell) else match_column(self._names, name)
+        found = match_column(self._names, name)
         column = None if found is None else self.columns[self._names.index(found)]
-        return isinstance(column, CategoryColumn) and column.code(cell) != UNSEEN
+        if not isinstance(column, CategoryColumn):
+            return False
+        return column.key(cell) != "" and column.code(cell) != UNSEEN
 
     def id_column(self) -> str | None:
         return self.roles.id

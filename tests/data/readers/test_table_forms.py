@@ -1,0 +1,190 @@
+"""Each form in which a table arrives gives the frame's result, with a row for every record."""
+
+import gzip
+import io
+import json
+import sys
+import tracemalloc
+
+import datasets
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.feather
+import pytest
+
+import oodit
+from oodit import Detector, InputError, OoditWarning
+from oodit.data import limits
+
+
+def gauges(rows, seed):
+    random = np.random.default_rng(seed)
+    kinds = random.choice(["sum", "mean"], rows)
+    return pd.DataFrame(
+        {"kind": kinds, "s.u": random.normal(1, 0.2, rows), "s.v": random.normal(5, 1, rows)}
+    ).round(4)
+
+
+TRAIN, NEW = gauges(200, 0), gauges(12, 1)
+DETECTOR = Detector().fit(TRAIN)
+
+
+def nested(frame):
+    return [{"kind": kind, "s": {"u": u, "v": v}} for kind, u, v in frame.itertuples(index=False)]
+
+
+def text_file(path, text):
+    path.write_text(text)
+    return path
+
+
+def parts(frame, folder):
+    (folder / "parts").mkdir()
+    (folder / "parts" / "_SUCCESS").touch()
+    for number, rows in enumerate(np.array_split(np.arange(len(frame)), 12)):
+        frame.iloc[rows].to_parquet(folder / "parts" / f"part-{number}.parquet")
+    return folder / "parts"
+
+
+def feather(frame, folder):
+    pyarrow.feather.write_feather(pa.Table.from_pylist(nested(frame)), folder / "t.feather")
+    return folder / "t.feather"
+
+
+FORMS = {
+    "json lines": lambda f, at: text_file(at / "t.jsonl", "\n".join(map(json.dumps, nested(f)))),
+    "json": lambda f, at: text_file(at / "t.json", json.dumps(nested(f), indent=1)),
+    "txt": lambda f, at: text_file(at / "t.txt", f.to_csv(sep="\t", index=False)),
+    "r": lambda f, at: text_file(at / "t.tsv", f.to_csv(sep="\t", index_label=False)),
+    "dicts": lambda f, at: nested(f),
+    "dict of lists": lambda f, at: f.to_dict("list"),
+    "frame of dicts": lambda f, at: pd.DataFrame(nested(f)),
+    "hub": lambda f, at: datasets.Dataset.from_list(nested(f)),
+    "parts": parts,
+    "feather": feather,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_form_gives_the_frames_result(form, tmp_path):
+    expected = DETECTOR.outlier_score(NEW)
+    np.testing.assert_allclose(
+        Detector().fit(FORMS[form](TRAIN, tmp_path)).outlier_score(NEW), expected
+    )
+    (tmp_path / "new").mkdir()
+    np.testing.assert_allclose(DETECTOR.outlier_score(FORMS[form](NEW, tmp_path / "new")), expected)
+
+
+def test_one_dict_is_one_row_and_a_missing_key_is_an_empty_cell():
+    assert DETECTOR.outlier_score(nested(NEW)[0]) == pytest.approx(DETECTOR.outlier_score(NEW[:1]))
+    partial = {"kind": "sum", "s": {"u": 1.0}}
+    alone, beside = DETECTOR.inspect(partial), DETECTOR.inspect([partial, *nested(NEW)])
+    assert alone.reason[0] == beside.reason[0] == "s.v is empty (never empty in known rows)"
+
+
+def test_a_null_in_an_arrow_dictionary_is_an_empty_cell():
+    new = NEW[:3].assign(kind=pd.Categorical(["sum", "mean", None]))
+    assert "kind is empty" in DETECTOR.inspect(pa.Table.from_pandas(new)).reason[2]
+
+
+def test_a_broken_json_line_keeps_its_row(tmp_path):
+    lines = [json.dumps(nested(NEW)[0]), "{broken", '{"kind": "half \\ud83d", "s": {"u": 1e999}}']
+    table = DETECTOR.inspect(text_file(tmp_path / "t.jsonl", "\n".join(lines)))
+    assert list(table.verdict[1:]) == ["unreadable", "unknown"]
+    table.to_csv(tmp_path / "out.csv")
+
+
+@pytest.mark.parametrize("ends", [("mean,ERR,ERR", "sum,99,5"), ("x,ERR,ERR", "mean,,")])
+def test_a_faulty_first_or_last_row_is_scored(tmp_path, ends):
+    lines = ["kind,s.u,s.v", ends[0], *["mean,1,5"] * 4, ends[1]]
+    table = DETECTOR.inspect(text_file(tmp_path / "t.csv", "\n".join(lines)))
+    assert list(table.verdict != "known") == [True, *[False] * 4, True]
+
+
+def test_what_is_passed_over_is_counted(tmp_path):
+    lines = ["kind,s.u,s.v", ",kg,m/s", "mean,1,5", "", "kind,s.u,s.v", "sum,1,5", "Total,2,10"]
+    counts = "1 empty row|1 repeated header|1 line of units|1 line of totals"
+    with pytest.warns(OoditWarning, match=f"passing over (({counts})[,.] ){{4}}"):
+        assert len(DETECTOR.inspect(text_file(tmp_path / "t.csv", "\n".join(lines)))) == 2
+
+
+def test_long_ids_come_back_digit_for_digit(tmp_path):
+    ids = pd.array([*range(10**18, 10**18 + 11), None], "Int64")
+    detector = Detector(id="post").fit(TRAIN.assign(post=range(200)))
+    NEW.assign(post=ids).to_parquet(tmp_path / "t.parquet")
+    assert list(detector.inspect(tmp_path / "t.parquet").id[:11]) == list(ids[:11])
+
+
+def test_the_sheet_is_chosen_remembered_and_can_be_changed(cli):
+    with pd.ExcelWriter("book.xlsx") as writer:
+        for name, frame in {"Old": gauges(300, 2), "Known": TRAIN, "New": NEW}.items():
+            frame.to_excel(writer, sheet_name=name, index=False)
+        writer.book["Old"].sheet_state = "hidden"
+        writer.book.active = 1
+    assert "Reading 'Known'; choose another with --sheet" in cli("fit book.xlsx -o m").err
+    assert "fitted on 300" in cli("fit book.xlsx --sheet old --type kind=category -o m").out
+    assert oodit.load("m").get_params()["types"] == {"kind": "category"}
+    assert len(cli("score m book.xlsx").table) == 300
+    assert len(cli("score m book.xlsx --sheet New").table) == 12
+    cli("score m book.xlsx --sheet Nwe").refused("no sheet 'Nwe'", "'New'")
+    cli("fit book.xlsx --type kind -o m").refused("COLUMN=TYPE")
+
+
+def test_a_sheets_row_of_errors_keeps_its_place(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [list(NEW), ["sum", 1, 5], ["#N/A", "#DIV/0!", "#DIV/0!"], ["sum", 1, 5]]:
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    assert list(DETECTOR.inspect(tmp_path / "t.xlsx").verdict) == ["known", "unknown", "known"]
+
+
+@pytest.mark.parametrize("write", ["to_csv", "to_parquet", "to_excel"])
+def test_standard_input(cli, monkeypatch, write):
+    DETECTOR.save("m")
+    content = io.BytesIO()
+    getattr(NEW, write)(content, index=False)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content.getvalue())))
+    table = cli("score m -").table
+    assert set(table.source) == {"<stdin>"}
+    np.testing.assert_allclose(table.score, DETECTOR.outlier_score(NEW))
+
+
+def wide_csv(folder):
+    return text_file(folder / "t.csv", "\n".join([",".join(["1"] * 200_000)] * 3))
+
+
+def long_line(folder):
+    with gzip.open(folder / "t.csv.gz", "wb", compresslevel=1) as file:
+        for _ in range(10):
+            file.write(b"a" * limits.LINE_CHARACTERS)
+    return folder / "t.csv.gz"
+
+
+def stray_cell(folder):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["AZ1048576"] = "x"
+    book.save(folder / "t.xlsx")
+    return folder / "t.xlsx"
+
+
+@pytest.mark.parametrize("build", [wide_csv, long_line, stray_cell])
+def test_a_limit_is_checked_before_the_memory_is_spent(tmp_path, build):
+    path = build(tmp_path)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="limit"):
+            Detector().fit(path)
+        assert tracemalloc.get_traced_memory()[1] < 4 * limits.LINE_CHARACTERS
+    finally:
+        tracemalloc.stop()
+
+
+def test_keys_that_the_model_does_not_read_make_no_columns(tmp_path):
+    records = [nested(NEW)[0] | {f"key{number}": 1} for number in range(25_000)]
+    with pytest.warns(OoditWarning, match="and 24,992 more"):
+        scores = DETECTOR.outlier_score(
+            text_file(tmp_path / "t.jsonl", "\n".join(map(json.dumps, records)))
+        )
+    np.testing.assert_allclose(scores, DETECTOR.outlier_score(NEW[:1])[0], rtol=1e-5)
