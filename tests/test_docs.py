@@ -56,6 +56,8 @@ def test_every_part_and_limit_is_documented():
         limits.TABLE_COLUMNS,
         limits.TEXT_CHARACTERS,
         limits.VECTOR_WIDTH,
+        limits.LINE_CHARACTERS,
+        limits.EMPTY_SHEET_CELLS,
     ):
         assert f"| {limit:,} |" in PAGES["docs/reference.md"]
 
