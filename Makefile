@@ -25,6 +25,7 @@ docs: .venv/.tests
 
 benchmark: .venv/.runs .venv-peers/.ready
 	.venv/bin/python -m benchmarks.detection "$(DATA)" --peers .venv-peers/bin/python
+	.venv-peers/bin/python -m benchmarks.networks "$(DATA)"
 
 benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.speed "$(DATA)"

@@ -12,7 +12,7 @@ from benchmarks.tasks import idx
 from oodit.components.representations import REPRESENTATIONS
 from oodit.components.scorers import SCORERS
 from oodit.data.batch import Batch
-from oodit.evaluation.metrics import auroc
+from oodit.numerics.ranking import auroc
 
 
 def cost_of_the_reference_bound(data: Path) -> None:

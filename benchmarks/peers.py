@@ -41,17 +41,22 @@ def pyod_named(name: str) -> Callable[[Any, Any], Fitted]:
     return fit
 
 
+def pytorch_ood_detectors() -> Any:
+    # Its data sets and models import torchvision, which these detectors never use.
+    for part in ("", ".datasets", ".datasets.utils", ".transforms", ".transforms.functional"):
+        sys.modules.setdefault(f"torchvision{part}", MagicMock())
+    for part in ("dataset", "model", "loss"):
+        sys.modules.setdefault(f"pytorch_ood.{part}", MagicMock())
+    from pytorch_ood import detector
+
+    return detector
+
+
 def pytorch_ood_named(name: str) -> Callable[[Any, Any], Fitted | None]:
     def fit(train: Any, labels: Any) -> Fitted | None:
         import torch
 
-        # Its data sets and models import torchvision, which these detectors never use.
-        for part in ("", ".datasets", ".datasets.utils", ".transforms", ".transforms.functional"):
-            sys.modules.setdefault(f"torchvision{part}", MagicMock())
-        for part in ("dataset", "model", "loss"):
-            sys.modules.setdefault(f"pytorch_ood.{part}", MagicMock())
-        from pytorch_ood import detector as detectors
-
+        detectors = pytorch_ood_detectors()
         if name == "Mahalanobis" and not labels.any():
             return None
         detector = getattr(detectors, name)(

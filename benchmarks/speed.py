@@ -18,9 +18,9 @@ from benchmarks import plain_pipeline
 from benchmarks.markdown import print_table
 from benchmarks.tasks import idx
 from oodit import runtime
-from oodit.evaluation.metrics import auroc
 from oodit.numerics.geometry.density import log_density
 from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.ranking import auroc
 
 #: The work, the peer, the peer's seconds, ours, and a remark.
 Row = tuple[str, str, float, float, str]

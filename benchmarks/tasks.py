@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from oodit.data.readers.array_files import open_array_file
 
 
@@ -56,6 +58,22 @@ def _in_folder(name: str, folder: Path, **fields: Any) -> Task:
     return Task(name, train, known, {"": unknown}, **fields)
 
 
+def near_intents(data: Path) -> Task:
+    """CLINC150, with every fourth intent as the unknown."""
+    train, test = (
+        pd.read_csv(data / "tasks" / "clinc150" / f"{n}.csv") for n in ("train", "known")
+    )
+    hidden = sorted(set(train.label))[::4]
+    is_hidden = test.label.isin(hidden)
+    return Task(
+        "clinc150-near",
+        train[~train.label.isin(hidden)],
+        test[~is_hidden],
+        {"": test[is_hidden]},
+        options={"label": "label", "text": "text"},
+    )
+
+
 def all_tasks(data: Path) -> list[Task]:
     labelled = {"label": "label"}
     options = {"cifar": {}, "steel": {}, "clinc150": labelled | {"text": "text"}}
@@ -66,6 +84,7 @@ def all_tasks(data: Path) -> list[Task]:
             _in_folder(name, data / "tasks" / name, options=given)
             for name, given in options.items()
         ),
+        near_intents(data),
         *(
             _in_folder(f"adbench/{folder.name}", folder, labelled=False)
             for folder in sorted((data / "adbench").iterdir())

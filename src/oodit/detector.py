@@ -22,7 +22,14 @@ from oodit.persistence.model_file import ModelFile, read_model, write_model
 from oodit.pipeline.calibration import check_rate, is_flagged
 from oodit.pipeline.fit import fit_model
 from oodit.pipeline.model import Model
-from oodit.pipeline.settings import Settings, column_list, column_name, column_types
+from oodit.pipeline.results import AMBIGUOUS_RATIO
+from oodit.pipeline.settings import (
+    Settings,
+    check_ambiguous_ratio,
+    column_list,
+    column_name,
+    column_types,
+)
 from oodit.pipeline.stream import ResultStream
 from oodit.pipeline.summary import summarise
 
@@ -48,6 +55,9 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         types: From a column's name to what it holds, to overrule the guess: `number`, `category`,
             `date`, `time`, `duration`, `text`, `vector` or `image`.
         sheet: The sheet of a workbook to read. It can be changed after the fit.
+        network: Your classifier, to guard: a torch module (in a `TorchModule` if it needs a
+            transform), a Hugging Face classifier's name or folder, or an `.onnx` file. oodit
+            chooses its layers and scorers, and `prediction` is its own answer.
         backbone: A Hugging Face model's name or folder, or an `.onnx` file, for `pretrained`.
         architecture: `mlp` or `cnn`, for every network that oodit trains.
         latent_dim: The width of every latent that has that option.
@@ -55,6 +65,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         calibration_method: `split` is exact, `cross` learns from every input, and `auto` takes
             `cross` for up to 25,000 inputs unless a view is slow to train.
         examples: Keep a few small training examples in the model, for reports to show.
+        ambiguous_ratio: An input is `ambiguous` if its second class is at least this many times as
+            likely as its first. It can be changed after the fit.
         device: `auto`, `cpu`, `cuda` or `mps`.
         threads: How many threads to compute on. None uses every core.
         verbose: Show progress on standard error.
@@ -75,12 +87,14 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         keep: Sequence[str] | None = None,
         types: Mapping[str, str] | None = None,
         sheet: str | None = None,
+        network: Any = None,
         backbone: str | os.PathLike[str] | None = None,
         architecture: str | None = None,
         latent_dim: int | None = None,
         epochs: int | None = None,
         calibration_method: str = "auto",
         examples: bool = True,
+        ambiguous_ratio: float = AMBIGUOUS_RATIO,
         device: str = "auto",
         threads: int | None = None,
         verbose: bool = False,
@@ -97,12 +111,14 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.keep = keep
         self.types = types
         self.sheet = sheet
+        self.network = network
         self.backbone = backbone
         self.architecture = architecture
         self.latent_dim = latent_dim
         self.epochs = epochs
         self.calibration_method = calibration_method
         self.examples = examples
+        self.ambiguous_ratio = ambiguous_ratio
         self.device = device
         self.threads = threads
         self.verbose = verbose
@@ -161,7 +177,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("Give either alpha or fdr, not both.")
         rate = self._alpha(alpha) if fdr is None else model.calibration.reachable(fdr, "fdr")
         sources = [self._open(data) for data in (X, *more)]
-        return ResultStream(model, sources, rate, fdr is not None, self._running)
+        return ResultStream(model, sources, rate, fdr is not None, self._ratio(), self._running)
 
     def evaluate(
         self, known: Any, unknown: Any = None, y: Any = None, alpha: float | None = None
@@ -177,7 +193,13 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         """
         with self._running():
             return evaluate(
-                self._fitted, known, unknown, self._alpha(alpha), y, column_name(self.sheet)
+                self._fitted,
+                known,
+                unknown,
+                self._alpha(alpha),
+                y,
+                column_name(self.sheet),
+                self._ratio(),
             )
 
     def export(self, path: str | os.PathLike[str]) -> None:
@@ -207,6 +229,15 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         outliers: Array = is_flagged(p_values, self._alpha()) | np.isnan(p_values)
         return outliers
 
+    def class_probabilities(self, X: Any) -> pd.DataFrame:
+        """One row for each input and one column for each class. NaN for an unreadable input.
+
+        They say which class an input would be if it is known, and not whether it is.
+        """
+        with self._running():
+            probabilities = self._fitted.class_probabilities(self._open(X))
+        return pd.DataFrame(probabilities, columns=self._fitted.class_names)
+
     def score_samples(self, X: Any) -> Array:
         """Minus `outlier_score`: in scikit-learn, lower is stranger."""
         return -self.outlier_score(X)
@@ -231,8 +262,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         """Write a model file. An earlier one at `path` is replaced only once this one is whole."""
         model = self._fitted
         check_output(Path(path))
-        parameters = self._file.parameters | {"alpha": check_rate(self.alpha, "alpha")}
-        write_model(model, parameters, Path(path))
+        changeable = {"alpha": check_rate(self.alpha, "alpha"), "ambiguous_ratio": self._ratio()}
+        write_model(model, self._file.parameters | changeable, Path(path))
 
     @property
     def offset_(self) -> float:
@@ -268,6 +299,9 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     def _warn_if_alpha_is_out_of_reach(self) -> None:
         self._fitted.calibration.reachable(self.alpha, "alpha")
 
+    def _ratio(self) -> float:
+        return check_ambiguous_ratio(self.ambiguous_ratio)
+
     def _open(self, data: Any) -> Source:
         return self._fitted.open(data, column_name(self.sheet))
 
@@ -278,6 +312,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         parameters: dict[str, Any] = self.get_params(deep=False)
         for name in _RUNTIME_OPTIONS:
             del parameters[name]
+        del parameters["network"]  # `load` takes it from the model
         parameters["random_state"] = seed
         parameters["backbone"] = self.backbone and os.fspath(self.backbone)
         for name in ("ignore", "keep"):
@@ -326,5 +361,7 @@ def load(
     detector.set_params(**file.parameters)
     if detector.views is None and file.model.choice is None:
         detector.views = file.model.ensemble.as_given()
+    if file.model.network is not None:
+        detector.network = file.model.network.as_given()
     detector._file = file
     return detector

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from oodit.auditing import advice, candidates, diagnosis, examples
+from oodit.auditing import advice, candidates, diagnosis, examples, network_advice
 from oodit.auditing.charts import audit_charts
-from oodit.auditing.command import fit_command, fit_flags
+from oodit.auditing.command import fit_command, python_call
 from oodit.auditing.diagnostics import PROBE_INPUTS
 from oodit.auditing.experiment import MOST_TRAINING, Experiment
+from oodit.auditing.network_advice import layer_figures
 from oodit.auditing.recommendation import recommend
 from oodit.auditing.view_measures import ViewMeasures
 from oodit.components.spec import format_part, parse_part
@@ -28,8 +29,13 @@ class Findings(NamedTuple):
     charts: dict[str, Any]
 
 
-def run_audit(data: Any, settings: Settings, unknown: Any, model: Any, sweep: bool) -> Findings:
-    """The arguments are those of `oodit.audit`. Without views, it compares the default grid."""
+def run_audit(
+    data: Any, settings: Settings, unknown: Any, model: Any, sweep: bool, in_shell: bool
+) -> Findings:
+    """The arguments are those of `oodit.audit`. Without views, it compares the default grid.
+
+    With `in_shell` the remedy is a command, and otherwise it is Python.
+    """
     schema, source = open_training(data, settings.reading)
     given = settings.views
     own = [] if model is None else [model]
@@ -40,15 +46,21 @@ def run_audit(data: Any, settings: Settings, unknown: Any, model: Any, sweep: bo
         own.append(format_part(name, options | {"backbone": shared.pop("backbone")}))
     listed = [given] if isinstance(given, str | View) else list(given or [])
     first = [View(part, "knn") for part in own] + listed
-    with_backbone = given is None or any(map(reads_frozen_network, first))
+    with_backbone = (
+        given is None or settings.network is not None or any(map(reads_frozen_network, first))
+    )
     reading = replace(
-        settings, views=first or None, shared_options=shared, most_embedded=MOST_TRAINING
+        settings,
+        views=first or None,
+        shared_options=shared,
+        most_embedded=MOST_TRAINING,
+        network_layers=candidates.MOST_LAYERS,
     )
     training = read_training_set(schema, source, reading, with_backbone)
     sets = open_sets(unknown, training.schema, training.schema.hints_with(settings.reading.sheet))
     reference = candidates.reference_for(training, training.build_views(first) if first else [])
     compared = candidates.default_grid(training, own, reference) if given is None else first
-    return _compare(training, settings, compared, reference, sets, sweep)
+    return _compare(training, settings, compared, reference, sets, sweep, in_shell)
 
 
 def _compare(
@@ -58,11 +70,14 @@ def _compare(
     reference: str,
     sets: Mapping[str, Source],
     sweep: bool,
+    in_shell: bool,
 ) -> Findings:
     asked = training.build_views(compared)
     (safeguard,) = training.build_views([f"{reference}:knn"])
     swept = training.build_views(candidates.sweep_views()) if sweep else []
-    built = list({view.name: view for view in [*asked, safeguard, *swept]}.values())
+    layered = candidates.layer_views(training)
+    of_layers = training.build_views(layered) if layered else []
+    built = list({view.name: view for view in [*asked, safeguard, *swept, *of_layers]}.values())
     places = {view.name: place for place, view in enumerate(built)}
     flattered = any(view.representation.may_know_training_data() for view in asked)
     if flattered and training.calibration is None:
@@ -93,13 +108,22 @@ def _compare(
     strange = experiment.cross_fitted_scores(
         training.build_views(candidates.contamination_views(reference))
     )
+    layers = [layer_figures(measured[places[view.name]]) for view in of_layers]
+    headline, sentences = advice.headline(views), advice.sentences(views, best, recommended)
+    if layers:
+        headline = network_advice.headline(layers)
+        sentences = network_advice.sentences(layers, views, recommended)
+    python = python_call(training, settings, built, recommended)
+    command = fit_command(training, settings, built, recommended) or python
     figures = {
-        "headline": advice.headline(views),
-        "advice": advice.sentences(views, best, recommended),
+        "headline": headline,
+        "advice": sentences,
         "recommended_views": recommended.views,
         "recommended_auroc": recommended.auroc,
         "default_auroc": recommended.default_auroc,
-        "command": fit_command(training, fit_flags(settings), built, recommended),
+        "command": command,
+        "remedy": command if in_shell else python,
+        "layers": layers,
         "views": views,
         "reference": safeguard.representation.spec,
         "kind": training.schema.kind,

@@ -3,9 +3,11 @@
 from typing import Any
 
 from oodit.components.view import View, ViewParts
+from oodit.pipeline.network_views import layer_spec
 from oodit.pipeline.training_set import TrainingSet
 
 SWEPT_WEIGHTS = (0.0, 0.1, 0.5, 0.9, 0.99, 1.0)
+MOST_LAYERS = 7
 
 
 def reference_for(training: TrainingSet, views: list[ViewParts]) -> str:
@@ -20,11 +22,24 @@ def reference_for(training: TrainingSet, views: list[ViewParts]) -> str:
 
 def default_grid(training: TrainingSet, own: list[Any], reference: str) -> list[View]:
     labelled = len(training.class_names) > 1
+    if training.builder.network is not None:
+        # The remedy keeps that network, so no other is trained.
+        usual = [View(layer_spec(None), scorer) for scorer in ("msp", "energy")]
+        parts = [layer_spec(None), *own, reference]
+        return usual + [View(part, scorer) for part in parts for scorer in ("knn", "mahalanobis")]
     representations = [*own, *["classifier"] * labelled, "autoencoder", reference]
     scorers = [*["forest-entropy"] * labelled, "knn", "mahalanobis"]
     return [
         View(representation, scorer) for representation in representations for scorer in scorers
     ]
+
+
+def layer_views(training: TrainingSet) -> list[str]:
+    """One for each of some layers of the user's network, in order, and one for its last."""
+    network = training.builder.network
+    if network is None:
+        return []
+    return [f"{layer_spec(layer)}:knn" for layer in (*network.spread_layers(MOST_LAYERS), None)]
 
 
 def sweep_views() -> list[str]:

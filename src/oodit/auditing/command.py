@@ -1,4 +1,4 @@
-"""The command that an audit recommends."""
+"""What an audit recommends, as a command and as Python."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ from oodit.pipeline.settings import Settings
 from oodit.pipeline.training_set import TrainingSet
 
 
-def fit_flags(settings: Settings) -> list[str]:
+def _reading_flags(settings: Settings) -> list[str]:
     """What `oodit fit` must be told to read the data as this audit did."""
     reading = settings.reading
     given = [
@@ -39,31 +39,66 @@ def _as_flags(given: Iterable[tuple[str, Any]]) -> list[str]:
     return [word for flag in flags for word in flag]
 
 
+def _is_path(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _uses_own_objects(compared: Sequence[ViewParts], chosen: Recommendation) -> bool:
+    used = (part for view in compared if view.name in chosen.views for part in view)
+    return any(isinstance(part, OwnPart) or part.name == "module" for part in used)
+
+
+def _chosen_options(training: TrainingSet, chosen: Recommendation) -> dict[str, Any]:
+    """The names of views other than the default ones spell out every option."""
+    if not chosen.is_default:
+        return {}
+    return training.builder.options_taken_by(training.build_views(chosen.views))
+
+
 def fit_command(
-    training: TrainingSet,
-    flags: Sequence[str],
-    compared: Sequence[ViewParts],
-    chosen: Recommendation,
+    training: TrainingSet, settings: Settings, compared: Sequence[ViewParts], chosen: Recommendation
+) -> str | None:
+    """None if it needs an object of the user's, which the command line cannot take."""
+    network = settings.network
+    if _uses_own_objects(compared, chosen) or not (network is None or _is_path(network)):
+        return None
+    given = [("network", network), *_chosen_options(training, chosen).items()]
+    given += [("view", view) for view in chosen.views if not chosen.is_default]
+    words = [training.source.name or "DATA", *_reading_flags(settings), *_as_flags(given)]
+    return shlex.join(["oodit", "fit", *words, "-o", "model.oodit"])
+
+
+def python_call(
+    training: TrainingSet, settings: Settings, compared: Sequence[ViewParts], chosen: Recommendation
 ) -> str:
-    """The names of the views that were `compared` spell out every option."""
-    if chosen.is_default:
-        taken = training.builder.options_taken_by(training.build_views(chosen.views))
-        words = _as_flags(taken.items())
-    else:
-        used = (part for view in compared if view.name in chosen.views for part in view)
-        if any(isinstance(part, OwnPart) or part.name == "module" for part in used):
-            return _python_call(chosen.views)
-        words = _as_flags(("view", view) for view in chosen.views)
-    data = training.source.name or "DATA"
-    return shlex.join(["oodit", "fit", data, *flags, *words, "-o", "model.oodit"])
+    """What was passed as an object goes by the name of that argument of `oodit.audit`."""
+    reading = settings.reading
+    options: dict[str, Any] = {"kind": reading.kind, **reading.roles.state(), "text": reading.text}
+    options |= {"ignore": list(reading.ignore), "keep": list(reading.keep), "sheet": reading.sheet}
+    options |= {"types": dict(reading.types), "random_state": settings.seed}
+    options |= _chosen_options(training, chosen)
+    keywords = [f"{name}={value!r}" for name, value in options.items() if value]
+    if settings.network is not None:
+        keywords.insert(0, f"network={_written(settings.network, 'network')}")
+    if not chosen.is_default:
+        is_own = _uses_own_objects(compared, chosen)
+        views = map(_own_view if is_own else repr, chosen.views)
+        keywords.insert(0, f"views=[{', '.join(views)}]")
+    arguments = [repr(training.source.name) if training.source.name else "X"]
+    if settings.labels is not None:
+        arguments.append(_written(settings.labels, "y"))
+    for name, data in (("calibration", settings.calibration), ("groups", settings.groups)):
+        if data is not None:
+            arguments.append(f"{name}={_written(data, name)}")
+    return f"oodit.Detector({', '.join(keywords)}).fit({', '.join(arguments)})"
 
 
-def _python_call(views: Sequence[str]) -> str:
-    """The command line cannot take a user's own object."""
-    sides = (split_view(view.replace("#", "-")) for view in views)
-    written = []
-    for left, right in sides:
-        ours = parse_part(left)[0] in REPRESENTATIONS.names()
-        scorer = repr(right) if parse_part(right)[0] in SCORERS.names() else "your_scorer"
-        written.append(f"oodit.View({repr(left) if ours else 'your_model'}, {scorer})")
-    return f"oodit.Detector(views=[{', '.join(written)}]).fit(X, y, calibration=X_held_out)"
+def _written(given: Any, name: str) -> str:
+    return repr(os.fspath(given)) if _is_path(given) else name
+
+
+def _own_view(view: str) -> str:
+    left, right = split_view(view.replace("#", "-"))
+    representation = repr(left) if parse_part(left)[0] in REPRESENTATIONS.names() else "your_model"
+    scorer = repr(right) if parse_part(right)[0] in SCORERS.names() else "your_scorer"
+    return f"oodit.View({representation}, {scorer})"

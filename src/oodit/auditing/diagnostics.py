@@ -7,7 +7,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from oodit import runtime
 from oodit.arrays import Array
-from oodit.evaluation import metrics
+from oodit.numerics import ranking
 from oodit.numerics.forest.model import Forest
 from oodit.numerics.geometry.density import log_density, usual_bandwidth
 from oodit.numerics.geometry.neighbours import Neighbours
@@ -59,5 +59,5 @@ def probe_auroc(known: Array, unknown: Array, seed: int) -> float | None:
             found = [
                 p.fit(points[train], sides[train]).predict_proba(points[test])[:, 1] for p in probes
             ]
-        areas.append([metrics.auroc(f[sides[test] == 0], f[sides[test] == 1]) for f in found])
+        areas.append([ranking.auroc(f[sides[test] == 0], f[sides[test] == 1]) for f in found])
     return float(np.mean(areas, axis=0).max())

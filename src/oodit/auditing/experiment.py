@@ -14,7 +14,7 @@ from oodit.data.encoding import Encoding
 from oodit.data.loading import load_all, read_again
 from oodit.data.source import Source
 from oodit.errors import InputError
-from oodit.evaluation import metrics
+from oodit.numerics import ranking
 from oodit.pipeline import splitting
 from oodit.pipeline.ensemble import ViewEnsemble
 from oodit.pipeline.ensemble_fitter import EnsembleFitter
@@ -138,4 +138,4 @@ class Experiment:
 
 
 def _aurocs(known: Array, unknown: Array) -> Array:
-    return np.array([metrics.auroc(*sides) for sides in zip(known.T, unknown.T, strict=True)])
+    return np.array([ranking.auroc(*sides) for sides in zip(known.T, unknown.T, strict=True)])

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.auditing.diagnosis import Figures, is_separable, standard_error
 from oodit.auditing.experiment import Experiment, ScoredSet
-from oodit.evaluation import metrics
+from oodit.numerics import ranking
 from oodit.pipeline.fusion import Fusion
 
 #: The default is made for any unknown. Views picked on one must beat it by at least this AUROC.
@@ -44,22 +45,24 @@ def recommend(
         return Recommendation(default or views, default is not None, None, None)
     places = [measured.index(view) for view in chosen]
     sets = [experiment.known, *unknown.values()]
-    trust = [experiment.views[places[0]].scorer.trust, _SAFEGUARD_TRUST][: len(chosen)]
+    trust = [experiment.views[places[0]].scorer.trust or 1, _SAFEGUARD_TRUST][: len(chosen)]
     aurocs = _fused_aurocs([scored.scores[:, places] for scored in sets], trust)
     if default is None:
         return Recommendation(views, False, float(aurocs.mean()), None)
     runtime.say("Fitting the default views, to compare.")
     built = experiment.training.build_views(default)
-    ensemble = replace(experiment.fitter, views=built).fit_ensemble(experiment.rows)[0]
+    fitter = replace(experiment.fitter, views=built)
+    ensemble, encodings = fitter.fit_ensemble(experiment.rows)
     scores = [ensemble.score(ensemble.encode(scored.batch)) for scored in sets]
-    baselines = _fused_aurocs(scores, [view.scorer.trust for view in built])
+    baselines = _fused_aurocs(scores, fitter.trust(fitter.class_trial(experiment.rows, encodings)))
     # On a few inputs, or on a set that nothing can tell apart, any view may come out ahead.
     gains = [
         auroc - max(baseline, 0.5) - max(_MARGIN, standard_error(best["unknown"][name]))
         for name, auroc, baseline in zip(unknown, aurocs, baselines, strict=True)
         if is_separable(name, measured)
     ]
-    if sum(gains) > 0:
+    # The default is the one choice that guards the user's network, whatever else is better here.
+    if sum(gains) > 0 and experiment.training.builder.network is None:
         return Recommendation(views, False, float(aurocs.mean()), float(baselines.mean()))
     return Recommendation(default, True, float(baselines.mean()), float(baselines.mean()))
 
@@ -68,12 +71,12 @@ def _default_views(experiment: Experiment) -> list[str] | None:
     """None if they need a backbone that could not be loaded."""
     training = experiment.training
     wanted = training.schema.default_backbone(False, training.batch.values)
-    if wanted is not None and training.backbone is None:
+    if wanted is not None and training.backbone is None and training.builder.network is None:
         return None
     return training.default_views().views
 
 
-def _fused_aurocs(scores: list[Array], trust: list[float]) -> Array:
+def _fused_aurocs(scores: list[Array], trust: ArrayLike) -> Array:
     """One for each unknown set. `scores` are the known inputs', then each set's."""
     known, *others = map(Fusion.fit(scores[0], np.array(trust)).apply, scores)
-    return np.array([metrics.auroc(known, other) for other in others])
+    return np.array([ranking.auroc(known, other) for other in others])

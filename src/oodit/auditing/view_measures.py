@@ -10,8 +10,9 @@ from oodit import runtime
 from oodit.arrays import Array
 from oodit.auditing import diagnostics
 from oodit.auditing.experiment import Experiment, ScoredSet
-from oodit.components.scorers.base import ClassPrediction
 from oodit.evaluation import metrics
+from oodit.numerics import ranking
+from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.pipeline.class_predictor import ClassPredictor
 
 
@@ -92,7 +93,7 @@ class ViewMeasures:
     def _against(self, place: int, key: str, name: str) -> dict[str, Any]:
         sides = self.experiment.known.scores[:, place], self.unknown[name].scores[:, place]
         return {
-            "auroc": metrics.auroc(*sides),
+            "auroc": ranking.auroc(*sides),
             "auroc_interval": list(metrics.auroc_interval(*sides)),
             "probe_auroc": self.probe(key, name),
             # As ordinary as the more ordinary half of the known inputs.

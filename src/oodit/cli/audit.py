@@ -32,6 +32,7 @@ def audit(
     id: o.Id = None,
     group: o.Group = None,
     kind: o.Kind = None,
+    network: o.Network = None,
     views: o.Views = None,
     calibration: o.CalibrationData = None,
     seed: o.Seed = 0,
@@ -44,14 +45,15 @@ def audit(
 ) -> None:
     """Compare views on your data: has a representation forgotten the unknown?"""
     if output is not None:
-        check_page_output(output, [data, label_file, calibration, backbone, *(unknown or ())])
-    from oodit.report.audit import audit as run_audit
+        check_page_output(
+            output, [data, label_file, calibration, backbone, network, *(unknown or ())]
+        )
+    from oodit.report.audit import audit_report
 
-    arguments = configured_detector(context.params).get_params()
+    detector = configured_detector(context.params)
     sets = {name: name for name in unknown or ()}
-    report = run_audit(
-        data, label_file, unknown=sets, sweep=sweep, calibration=calibration, **arguments
-    )
+    given = (data, label_file, None, calibration)
+    report = audit_report(detector, given, sets, None, sweep, in_shell=True)
     if output is not None:
         report.to_html(output)
         print_text(f"Wrote {output}.", stderr=True)
@@ -73,6 +75,12 @@ def print_audit(found: dict[str, Any]) -> None:
     columns |= {"proxy_auroc": "proxy", "density_spearman": "density", "accuracy": "accuracy"}
     keys = ["view", *columns, "diagnosis"]
     print_table(["view", *columns.values(), "diagnosis"], _rows(found["views"], keys), "Audit")
+    if found["layers"]:
+        measures = {"density_spearman": "density", "neighbours_kept": "neighbours"}
+        measures |= {"probe_auroc": "probe"} if found["n_unknown"] else {}
+        layers = [layer | {"layer": layer["layer"] or "(last)"} for layer in found["layers"]]
+        rows = _rows(layers, ["layer", *measures])
+        print_table(["layer", *measures.values()], rows, "What each layer of your network keeps")
     if found["sweep"]:
         columns.pop("probe_auroc", None)
         rows = _rows(found["sweep"], ["weight", *columns])
@@ -83,4 +91,4 @@ def print_audit(found: dict[str, Any]) -> None:
     print_text(f"\nThe strangest training inputs: {strangest}\n\n{found['headline']}.")
     for sentence in found["advice"]:
         print_text(textwrap.fill(sentence, 96, break_long_words=False, break_on_hyphens=False))
-    print_text(f"\nRecommended:\n  {found['command']}")
+    print_text(f"\nRecommended:\n  {found['remedy']}")

@@ -25,7 +25,6 @@ def demo(
     from sklearn.datasets import load_digits
 
     from oodit.detector import Detector
-    from oodit.report import result_files
     from oodit.report.audit import audit
     from oodit.report.scoring import score_report
 
@@ -48,7 +47,7 @@ def demo(
     usual = f"{low:.0%} to {high:.0%}"
     print(f"With so few images to learn from, that rate varies: most fits give {usual}.\n")
     np.save(folder / "new.npy", new)
-    result_files.write_results([table], folder / "scores.csv", numbered=True, class_names=[])
+    table.to_csv(folder / "scores.csv", index=False)
     score_report(detector, new).to_html(folder / "scores.html")
 
     _say("3. Training a few networks, to see which of them forget what the unknown looks like.")

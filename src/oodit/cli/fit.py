@@ -29,6 +29,7 @@ def fit(
     id: o.Id = None,
     group: o.Group = None,
     kind: o.Kind = None,
+    network: o.Network = None,
     views: o.Views = None,
     calibration: o.CalibrationData = None,
     calibration_method: Annotated[
@@ -41,6 +42,7 @@ def fit(
     alpha: Annotated[
         float, typer.Option(metavar="RATE", help="The false-alarm rate that score will use.")
     ] = 0.05,
+    ambiguous_ratio: o.AmbiguousRatio = None,
     seed: o.Seed = 0,
     backbone: o.Backbone = None,
     architecture: o.Architecture = None,
@@ -50,7 +52,7 @@ def fit(
     threads: o.Threads = None,
 ) -> None:
     """Learn what is known, and write a model file."""
-    check_output(output, [data, label_file, calibration, backbone])
+    check_output(output, [data, label_file, calibration, backbone, network])
     detector = configured_detector(context.params).fit(data, label_file, calibration)
     _save(detector, output)
 

@@ -30,9 +30,11 @@ def print_summary(summary: dict[str, Any], brief: bool) -> None:
     if left_out := [f"{name} ({why})" for name, why in summary.get("left_out", {}).items()]:
         rows.append(("  left out", shortened(left_out, 30)))
     rows.append(("classes", shortened(summary["classes"]) or "none: no labels were given"))
+    if summary["network"]:
+        rows.append(("guards", summary["network"]))
     if summary["views_chosen_for"]:
         rows.append(("chosen for", summary["views_chosen_for"]))
-    rows.append(("views", "\n".join(summary["views"])))
+    rows.append(("views", "\n".join(map(_weighted, summary["views"], summary["view_weights"]))))
     for backbone in summary["backbones"]:
         revision = f" at {backbone['revision'][:12]}" if backbone["revision"] else ""
         rows.append(("backbone", backbone["location"] + revision))
@@ -47,3 +49,7 @@ def print_summary(summary: dict[str, Any], brief: bool) -> None:
     if not brief:
         rows += [("seed", summary["seed"]), ("format", summary["format_version"])]
     print_table(["", ""], rows)
+
+
+def _weighted(view: str, weight: float) -> str:
+    return f"{view}, weighted {weight:.2f}" if "trust=auto" in view else view

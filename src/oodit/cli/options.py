@@ -55,8 +55,27 @@ Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives
 Backbone = Annotated[
     str | None, _option("--backbone", "NAME", "A Hugging Face model's name or folder, or an .onnx.")
 ]
+Network = Annotated[
+    str | None,
+    _option("--network", "DIR_OR_FILE", "Your classifier: a Hugging Face folder, or an .onnx."),
+]
+AmbiguousRatio = Annotated[
+    float | None,
+    _option(
+        "--ambiguous-ratio",
+        "RATIO",
+        "Ambiguous means a second class this likely, beside the first. [default: 1/3]",
+    ),
+]
 MovedBackbone = Annotated[
-    str | None, _option("--backbone", "PATH", "Where the model's backbone is now, if it has moved.")
+    str | None,
+    typer.Option(
+        "--backbone",
+        "--network",
+        metavar="PATH",
+        help="Where the model's backbone or network is now, if it has moved.",
+        show_default=False,
+    ),
 ]
 Architecture = Annotated[str | None, _option("--architecture", "mlp|cnn", "For trained networks.")]
 LatentDim = Annotated[int | None, _option("--latent-dim", "N", "The width of each latent.")]

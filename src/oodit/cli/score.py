@@ -37,6 +37,7 @@ def score(
             metavar="RATE", help="Instead of --alpha: the share of flags that may be false."
         ),
     ] = None,
+    ambiguous_ratio: o.AmbiguousRatio = None,
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Also write an HTML report.")
     ] = None,
@@ -62,6 +63,8 @@ def score(
     here = "cpu" if ray_address else device
     detector = load(model, backbone=backbone, device=here, threads=threads, verbose=True)
     detector.sheet = sheet or detector.sheet
+    if ambiguous_ratio is not None:
+        detector.ambiguous_ratio = ambiguous_ratio
     stream = detector.inspect_batches(*data, alpha=alpha, fdr=fdr)
     if engine == "ray" or ray_address is not None:
         from oodit.engines.ray_scoring import RayEngine
@@ -102,7 +105,7 @@ def _write(stream: "ResultStream", tables: Iterable["pd.DataFrame"], output: Pat
     if output is not None:
         model = stream.model
         named = model.schema.id_column() is not None or any(s.named for s in stream.sources)
-        result_files.write_results(tables, output, not named, model.class_names)
+        result_files.write_results(tables, output, not named, model)
     elif sys.stdout.isatty():
         print_strangest(tables, _ROWS_SHOWN)
     else:

@@ -9,6 +9,7 @@ from oodit.components.own_parts import OwnRepresentation, OwnScorer
 from oodit.components.registry import Registry
 from oodit.components.representations import REPRESENTATIONS
 from oodit.components.representations.base import Representation
+from oodit.components.representations.user_network import NetworkLayer, UserNetwork
 from oodit.components.scorers import SCORERS
 from oodit.components.scorers.base import Scorer
 from oodit.components.spec import parse_part, split_view
@@ -49,12 +50,15 @@ class ViewBuilder:
 
     schema: Schema
     shared_options: dict[str, Any]
+    network: UserNetwork | None = None
     representations: dict[str, Representation] = field(default_factory=dict)
     _own: list[Any] = field(default_factory=list)
 
     def representation(self, given: Any) -> Representation:
         built: Representation = _build(given, REPRESENTATIONS, self.shared_options, self._own)
         built.adopt(self.schema.of_field(built.column))
+        if isinstance(built, NetworkLayer):
+            built.use(self.network)
         others = list(self.representations.values())
         for other in others:
             if other.identity == built.identity:

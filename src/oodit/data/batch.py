@@ -1,13 +1,13 @@
 """Inputs in the form that representations read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.data.encoding import Encoding
+from oodit.data.encoding import Encoding, Shared
 from oodit.data.source import Records, pick
 from oodit.numerics.graphs.builder import Value
 
@@ -35,6 +35,7 @@ class Batch:
     fields: dict[str, "Batch"] = field(default_factory=dict)
     #: The user's own array, where `originals` were put on another scale.
     as_given: Array | None = None
+    _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False, init=False)
 
     @classmethod
     def of(cls, records: Records, values: Array, originals: Any = None, **more: Any) -> "Batch":
@@ -46,6 +47,13 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
+        """Compute once for all the representations of this batch, as one pass through a network."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        result: Shared = self._shared[key]
+        return result
 
     @property
     def flat(self) -> Array:

@@ -78,11 +78,15 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, str):
         return valid_text(cell.strip())
     if isinstance(cell, NESTED):
-        return json.dumps(cell, default=str, sort_keys=True)
+        return json.dumps(cell, default=_plain, sort_keys=True)
     if is_missing(cell):
         return ""
     whole = isinstance(cell, float | np.floating) and float(cell).is_integer()
     return str(int(cell)) if whole else str(cell)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def fold(text: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.numerics.graphs.builder import Value
+from oodit.numerics.linear_head import LinearHead
 
 Shared = TypeVar("Shared")
 
@@ -24,6 +25,8 @@ class Encoding:
     residual: Array | None = None
     #: (inputs,): whether a text was longer than the backbone reads.
     truncated: Array | None = None
+    #: The layer that makes the logits from the latent, where one does.
+    head: LinearHead | None = None
     _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False, init=False)
 
     def __len__(self) -> int:
@@ -38,17 +41,19 @@ class Encoding:
 
     def arrays(self) -> dict[str, Array]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.init}
-        return {name: array for name, array in values.items() if array is not None}
+        return {name: array for name, array in values.items() if isinstance(array, np.ndarray)}
 
     def take(self, rows: Array) -> "Encoding":
-        return Encoding(**{name: array[rows] for name, array in self.arrays().items()})
+        taken: dict[str, Any] = {name: array[rows] for name, array in self.arrays().items()}
+        return Encoding(**taken, head=self.head)
 
     @staticmethod
     def join(pieces: Sequence["Encoding"]) -> "Encoding":
         if len(pieces) == 1:
             return pieces[0]
         names = pieces[0].arrays()
-        return Encoding(**{n: np.concatenate([getattr(p, n) for p in pieces]) for n in names})
+        joined: dict[str, Any] = {n: np.concatenate([getattr(p, n) for p in pieces]) for n in names}
+        return Encoding(**joined, head=pieces[0].head)
 
 
 @dataclass(frozen=True)

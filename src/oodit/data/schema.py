@@ -65,6 +65,8 @@ class Schema(Stateful):
     kind: ClassVar[str]
     #: How a report lays out this kind's previews.
     preview_style: ClassVar[Literal["picture", "cells", "excerpt"]] = "excerpt"
+    #: Whether its previews read well as quotations in a reason.
+    quotable: ClassVar[bool] = False
     #: What `pretrained` loads unless it is told otherwise.
     usual_backbone: ClassVar[str | None] = None
     #: Whether a backbone takes so long on each input that an audit should use fewer.
@@ -161,14 +163,18 @@ class Schema(Stateful):
         """
         return "pretrained" if given or self.usual_backbone else None
 
-    def backbone_views(self, backbone: str, labelled: bool) -> DefaultViews:
+    def backbone_views(self, backbone: str, classes: int) -> DefaultViews:
         # The backbone discards what its training did not need. The input itself is the safeguard.
-        views = [*embedding_views(backbone, labelled), "pca:residual(trust=0.4)"]
+        views = [*embedding_views(backbone, classes), "pca:residual(trust=0.4)"]
         return DefaultViews(f"{self.kind} seen through a pretrained network", views)
 
-    def default_views(self, values: Array, labelled: bool) -> DefaultViews:
+    def default_views(self, values: Array, classes: int) -> DefaultViews:
         """For when there is no backbone. docs/defaults.md gives the reasons and measurements."""
         raise NotImplementedError
+
+    def input_views(self, values: Array) -> list[str]:
+        """Beside the user's network: light views that still see what it has discarded."""
+        return ["pca:residual(trust=0.4)"]
 
     def fit_features(self, values: Array) -> Features | None:
         return None

@@ -18,12 +18,18 @@ from oodit.pipeline.model import Model
 
 
 def evaluate(
-    model: Model, known: Any, unknown: Any, alpha: float, labels: Any, sheet: str | None
+    model: Model,
+    known: Any,
+    unknown: Any,
+    alpha: float,
+    labels: Any,
+    sheet: str | None,
+    ambiguous_ratio: float,
 ) -> dict[str, Any]:
     """Unreadable inputs are counted and left out. Shares are fractions."""
     source = model.open(known, sheet)
     unknown_sets = open_sets(unknown, model.schema, model.hints(sheet))
-    table, own_labels = _results_and_labels(model, source, alpha)
+    table, own_labels = _results_and_labels(model, source, alpha, ambiguous_ratio)
     readable = _readable(table["score"].to_numpy(), source)
     truth = own_labels if labels is None else labels
     if truth is not None:
@@ -47,12 +53,13 @@ def evaluate(
 
 
 def _results_and_labels(
-    model: Model, source: Source, alpha: float
+    model: Model, source: Source, alpha: float, ambiguous_ratio: float
 ) -> tuple[pd.DataFrame, Array | None]:
     pieces = []
     labels = []
     for scored in model.stream(source):
-        pieces.append(results.examine(model, scored, "", rate=0.0))  # no reasons are needed
+        # At a rate of 0 nothing is explained, which saves time.
+        pieces.append(results.examine(model, scored, "", 0.0, ambiguous_ratio))
         if scored.batch.records.labels is not None:
             labels.append(scored.batch.records.labels)
     return results.decide(results.join(pieces), alpha), np.concatenate(labels) if labels else None

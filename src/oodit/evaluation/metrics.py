@@ -3,23 +3,12 @@
 import numpy as np
 
 from oodit.arrays import Array
-
-
-def _placements(scores: Array, among: Array) -> Array:
-    """For each score, the share of `among` below it, with ties counting half."""
-    ordered = np.sort(among)
-    below = np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")
-    return np.asarray(below / (2 * len(ordered)))
-
-
-def auroc(known: Array, unknown: Array) -> float:
-    """The chance that an unknown input outscores a known one."""
-    return float(_placements(unknown, known).mean())
+from oodit.numerics.ranking import auroc, placements
 
 
 def auroc_interval(known: Array, unknown: Array) -> tuple[float, float]:
     """A 95% interval: DeLong's variance, on the logit scale so that it stays within 0 to 1."""
-    sides = _placements(unknown, known), _placements(known, unknown)
+    sides = placements(unknown, known), placements(known, unknown)
     area = float(sides[0].mean())
     if area in (0, 1):
         # No overlap shows no variance. By the rule of three, this much could have been missed.

@@ -37,7 +37,7 @@ def write_onnx(model: Model, alpha: float, path: Path) -> None:
 
 
 def _refuse_unsupported(model: Model) -> None:
-    refused = [part.spec for part in model.parts() if not part.exportable]
+    refused = [part.spec for part in model.ensemble.parts() if not part.exportable]
     if refused:
         representations, scorers = (
             ", ".join(name for name in registry.names() if registry[name].exportable)
@@ -60,8 +60,8 @@ def _build(model: Model) -> Graph:
     }
     scores = [view.scorer.score_graph(encodings[view.key]) for view in ensemble.views]
     score = _fuse(model.fusion, scores)
-    if model.class_offsets is not None and (view := ensemble.class_view()) is not None:
-        classes = view.scorer.nearest_classes_graph(encodings[view.key])
+    if model.class_offsets is not None and (search := ensemble.first_search()) is not None:
+        classes = search[1].nearest_classes_graph(encodings[search[0]])
         score = score - graph.op("Gather", model.class_offsets, classes)
     ends = [score, _p_values(model.calibration, score)]
     if given.unreadable is not None:

@@ -12,10 +12,13 @@ _IR_VERSION = 9
 
 
 def as_model(graph: Graph, description: str, properties: dict[str, str]) -> onnx.ModelProto:
+    # A user's own graph may use later versions of operators. oodit's mean the same in those.
+    opset = max([OPSET, *(n.attributes["opset"] for n in graph.nodes if n.operator == TRACED)])
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("ai.onnx.ml", 2)]
     model = helper.make_model(
         _as_graph(graph),
-        opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 2)],
-        ir_version=_IR_VERSION,
+        opset_imports=opsets,
+        ir_version=max(_IR_VERSION, helper.find_min_ir_version_for(opsets)),
         producer_name="oodit",
         producer_version=__version__,
         doc_string=description,

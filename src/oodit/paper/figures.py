@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from oodit.arrays import Array
-from oodit.evaluation import metrics
 from oodit.files import replacing
+from oodit.numerics import ranking
 from oodit.paper.mnist_models import MODELS, SHOWN, Images
 from oodit.paper.plotting import INK, KNOWN_COLOUR, UNKNOWN_COLOUR, new_figure
 from oodit.paper.run import Run
@@ -122,7 +122,7 @@ def histograms(run: Run, measure: str, scores: Mapping[str, tuple[Array, Array]]
         )
         for values, name, colour in sides:
             plot.hist(values, edges, color=colour, alpha=0.6, label=name, log=True)
-        plot.set_title(f"{model.upper()}: AUROC {metrics.auroc(*scores[model]):.3f}")
+        plot.set_title(f"{model.upper()}: AUROC {ranking.auroc(*scores[model]):.3f}")
         plot.legend(frameon=False, loc="upper center", ncols=2)
     for plot in axes[1]:
         plot.set_xlabel(f"epistemic uncertainty ({'nats' if measure == 'entropy' else 'variance'})")

@@ -3,6 +3,7 @@
 from oodit.components.own_parts import OwnRepresentation, OwnScorer
 from oodit.components.part import Part
 from oodit.components.representations import REPRESENTATIONS
+from oodit.components.representations.user_network import UserNetwork
 from oodit.components.scorers import SCORERS
 from oodit.components.scorers.reference import Reference
 from oodit.data.kinds import KINDS
@@ -11,11 +12,14 @@ from oodit.numerics.forest.model import Forest
 from oodit.numerics.forest.trees import Trees
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.subspace import Subspace, Whitening
+from oodit.numerics.linear_head import LinearHead
+from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor
 from oodit.pipeline.ensemble import FittedView, ViewEnsemble
 from oodit.pipeline.examples import Examples
 from oodit.pipeline.fusion import EvidenceCurve, Fusion
+from oodit.pipeline.known_inputs import KnownInputs
 from oodit.pipeline.model import Model
 from oodit.state import Stateful
 
@@ -29,12 +33,16 @@ TYPES: dict[str, type[Stateful]] = {
     "evidence-curve": EvidenceCurve,
     "calibration": Calibration,
     "class-predictor": ClassPredictor,
+    "linear-classifier": LinearClassifier,
     "examples": Examples,
+    "known-inputs": KnownInputs,
+    "user-network": UserNetwork,
     "forest": Forest,
     "trees": Trees,
     "neighbours": Neighbours,
     "subspace": Subspace,
     "whitening": Whitening,
+    "linear-head": LinearHead,
     "reference": Reference,
     "own/representation": OwnRepresentation,
     "own/scorer": OwnScorer,

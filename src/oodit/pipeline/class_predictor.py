@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.components.scorers.base import ClassPrediction
 from oodit.components.scorers.reference import MAX_REFERENCE, reference_rows
 from oodit.numerics.forest.model import Forest
 from oodit.numerics.geometry.scaling import as_latent
 from oodit.numerics.geometry.subspace import Subspace, Whitening, class_means, spectrum
+from oodit.numerics.uncertainty.linear_classifier import MOST_CLASSES, LinearClassifier
+from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.state import Stateful
 
 _TREES = 100
@@ -59,3 +60,13 @@ def _telling_directions(latent: Array, labels: Array) -> Array:
     between = spectrum(whitening.apply(class_means(latent, labels)[0]))[1][:, :_DISCRIMINANTS]
     directions = [whitening.pull_back(between), Subspace.fit(latent, _COMPONENTS).basis]
     return np.concatenate(directions, axis=1).astype(np.float32, order="C")
+
+
+def fit_class_predictor(
+    latent: Array, labels: Array, seed: int, is_embedding: bool
+) -> ClassPredictor | LinearClassifier:
+    """A pretrained network has already laid the classes out for a linear head."""
+    if not is_embedding or latent.shape[1] <= _WIDE or labels.max() >= MOST_CLASSES:
+        return ClassPredictor.fit(latent, labels, seed)
+    rows = reference_rows(len(latent), labels, MAX_REFERENCE, seed)
+    return LinearClassifier.fit(latent[rows], labels[rows], seed)

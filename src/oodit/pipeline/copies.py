@@ -20,6 +20,8 @@ _IMPROBABLE = 0.2
 #: A row that makes up this share of the data is a default or a resting state.
 _HEAVY_SHARE = 0.05
 _MOST_COLUMNS = 64
+#: A tree searches more columns than this no faster than a comparison of every pair.
+_TREE_COLUMNS = 16
 #: Counts of this many distinct rows do not share a factor by chance.
 _ENOUGH_COUNTS = 16
 _WORTH_A_WARNING = 0.05
@@ -73,7 +75,9 @@ def find_copies(batch: Batch, digests: Array) -> Copies:
     columns = _telling_columns(batch, first)
     wanted = np.maximum(counts // _times_copied(columns, counts), 1)
     copied = _are_improbable(columns, wanted)
-    if wanted[copied].sum() >= 0.9 * wanted.sum():
+    if _is_short_list(wanted):
+        copied[:] = False
+    elif wanted[copied].sum() >= 0.9 * wanted.sum():
         wanted[copied] = 1
     order = np.argsort(inverse, kind="stable")
     occurrence = everything - np.repeat(np.cumsum(counts) - counts, counts)
@@ -82,6 +86,11 @@ def find_copies(batch: Batch, digests: Array) -> Copies:
     return Copies(
         kept, np.where(copied[kind], np.searchsorted(kept, first[kind]), np.arange(len(kept)))
     )
+
+
+def _is_short_list(counts: Array) -> bool:
+    """A few things, such as products, that are each drawn often and as unevenly as by chance."""
+    return bool(len(counts) <= 100 and np.median(counts) >= 8 and counts.var() >= counts.mean() / 2)
 
 
 def _telling_columns(batch: Batch, rows: Array) -> list[Array]:
@@ -128,7 +137,24 @@ def _are_improbable(columns: list[Array], counts: Array) -> Array:
     # The tail of a Poisson distribution: at least that many more of a row that has been drawn.
     chance = gammainc(np.maximum(counts - 1, 1), _DEPENDENCE * expected)
     is_heavy = counts >= max(_HEAVY_SHARE * total, 5 * np.median(counts))
-    return np.asarray((counts > 1) & (chance < _IMPROBABLE) & ~is_heavy)
+    improbable: Array = (counts > 1) & (chance < _IMPROBABLE) & ~is_heavy
+    if improbable.any() and not any(map(_is_fine, columns)):
+        crowded = _have_near_twins(columns, improbable)
+        # Columns that go closely together crowd their rows into a few cells, as colours do.
+        if crowded.mean() > 0.5:
+            improbable[improbable] = ~crowded
+    return improbable
+
+
+def _have_near_twins(columns: list[Array], chosen: Array) -> Array:
+    """Whether another row differs by no more than one level in each of three columns."""
+    from scipy.spatial import KDTree
+
+    levels = np.column_stack([np.unique(column, return_inverse=True)[1] for column in columns])
+    if len(columns) > _TREE_COLUMNS:
+        return np.zeros(chosen.sum(), bool)
+    distances = KDTree(levels).query(levels[chosen], k=[2], distance_upper_bound=1.8)[0]
+    return np.asarray(np.isfinite(distances[:, 0]))
 
 
 def _is_fine(column: Array) -> bool:

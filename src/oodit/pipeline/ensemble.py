@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.components.part import Part
 from oodit.components.representations.base import Representation
 from oodit.components.scorers.base import Scorer
+from oodit.components.scorers.reference import NeighbourScorer
 from oodit.components.view import View, ViewParts
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
@@ -60,6 +62,9 @@ class ViewEnsemble(Stateful):
             ensemble.views.append(FittedView(view.name, key, scorer))
         return ensemble, encodings
 
+    def parts(self) -> list[Part]:
+        return [*self.representations.values(), *(view.scorer for view in self.views)]
+
     def as_given(self) -> list[str | View]:
         """What `Detector` takes to build these views again."""
         views: list[str | View] = []
@@ -84,13 +89,15 @@ class ViewEnsemble(Stateful):
         batch = self.featurised(batch)
         return {key: _encode(key, part, batch) for key, part in self.representations.items()}
 
+    def first_search(self) -> tuple[str, NeighbourScorer] | None:
+        """The first view that searches for neighbours: its representation's key, and its scorer."""
+        searches = ((v.key, v.scorer) for v in self.views if isinstance(v.scorer, NeighbourScorer))
+        return next(searches, None)
+
     def nearest_classes(self, encodings: dict[str, Encoding]) -> Array | None:
         """The class of each input's nearest training input, if a view searches for that."""
-        view = self.class_view()
-        return None if view is None else view.scorer.nearest_classes(encodings[view.key])
-
-    def class_view(self) -> FittedView | None:
-        return next((view for view in self.views if view.scorer.knows_nearest_class), None)
+        search = self.first_search()
+        return None if search is None else search[1].nearest_classes(encodings[search[0]])
 
     def score(self, encodings: dict[str, Encoding]) -> Array:
         """(inputs, views), finite. An input that overflows a view is as strange as can be."""

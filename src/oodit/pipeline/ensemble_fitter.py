@@ -18,9 +18,11 @@ from oodit.pipeline import splitting
 from oodit.pipeline.calibration import Calibration, Method, inputs_needed
 from oodit.pipeline.ensemble import ViewEnsemble
 from oodit.pipeline.fusion import Fusion
-from oodit.pipeline.rare_classes import fit_offsets, rare_classes
+from oodit.pipeline.rare_classes import fit_offsets, rare_classes, rows_to_spare
+from oodit.pipeline.view_weights import ClassTrial
 
 NO_CLASS = -1
+_NO_ROWS = np.zeros(0, np.int64)
 _ENOUGH_FOR_FUSION = 1000
 
 
@@ -112,8 +114,19 @@ class EnsembleFitter:
             nearest = np.full(len(rows), NO_CLASS)
         return HeldOut(rows, ensemble.score(encodings), nearest)
 
-    def _scale(self, held: HeldOut) -> Scale:
-        trust = np.array([view.scorer.trust for view in self.views], float)
+    def class_trial(self, rows: Array, encodings: dict[str, Encoding]) -> ClassTrial | None:
+        """`encodings` are those of the `rows` that the views were fitted on."""
+        tried = [view for view in self.views if view.scorer.trust is None]
+        if len(tried) < 2 or self.labels is None:
+            return None
+        return ClassTrial.run(tried, encodings, rows, self.labels[rows], self.seed)
+
+    def trust(self, trial: ClassTrial | None, without: Array = _NO_ROWS) -> Array:
+        trust = np.array([view.scorer.trust or np.nan for view in self.views])
+        trust[np.isnan(trust)] = 1 if trial is None else trial.weights(without)
+        return trust
+
+    def _scale(self, held: HeldOut, trust: Array) -> Scale:
         fusion = Fusion.fit(held.scores, trust)
         if self.labels is None or not self._has_rare_class:
             return Scale(fusion, None)
@@ -131,10 +144,14 @@ class EnsembleFitter:
             calibration=splitting.calibration_size(count, needed) if calibrate else 0,
             tuning=splitting.tuning_size(count) if several else 0,
         )
+        if len(tuning) and self.labels is not None and self.groups is None:
+            spared = rows_to_spare(self.labels, tuning, training, self.seed)
+            tuning, training = np.union1d(tuning, spared), np.setdiff1d(training, spared)
         ensemble, encodings = self.fit_ensemble(training)
         # With too few inputs to spare any, the training inputs set the scale. That is valid too.
         scale_rows = training if several and not len(tuning) else tuning
-        scale = self._scale(self._held_out(ensemble, scale_rows))
+        trust = self.trust(self.class_trial(training, encodings))
+        scale = self._scale(self._held_out(ensemble, scale_rows), trust)
         calibration = None
         if calibrate:
             scores = scale.apply(self._held_out(ensemble, held))
@@ -149,10 +166,12 @@ class EnsembleFitter:
             folds = self._held_out_folds(max(splitting.ENOUGH_SCORES, needed))
         elif len(self.views) > 1:
             folds = self._held_out_folds(_ENOUGH_FOR_FUSION)
-        calibration = self._cross_calibration(folds) if calibrate else None
         ensemble, encodings = self.fit_ensemble(everything)
+        trial = self.class_trial(everything, encodings)
+        calibration = self._cross_calibration(folds, trial) if calibrate else None
         held = HeldOut.join(folds) if folds else self._held_out(ensemble, everything[:0])
-        return FitResult(ensemble, self._scale(held), calibration, everything, encodings)
+        scale = self._scale(held, self.trust(trial))
+        return FitResult(ensemble, scale, calibration, everything, encodings)
 
     def _held_out_folds(self, enough: int) -> list[HeldOut]:
         everything = np.arange(len(self.batch))
@@ -166,10 +185,11 @@ class EnsembleFitter:
                 advance(1)
         return held
 
-    def _cross_calibration(self, folds: list[HeldOut]) -> Calibration:
+    def _cross_calibration(self, folds: list[HeldOut], trial: ClassTrial | None) -> Calibration:
         """Each fold is fused on the scale that the other folds set."""
         fused = []
         for fold in folds:
             others = [other for other in folds if other is not fold]
-            fused.append(self._scale(HeldOut.join(others or folds)).apply(fold))
+            scale = self._scale(HeldOut.join(others or folds), self.trust(trial, fold.rows))
+            fused.append(scale.apply(fold))
         return self._calibration(np.concatenate(fused), HeldOut.join(folds).rows, "cross")

@@ -45,7 +45,7 @@ def spread_over_fields(views: Any, builder: ViewBuilder) -> Any:
 def _readers(representation: Any, builder: ViewBuilder) -> list[str]:
     if not isinstance(representation, str):
         return []
-    trial = ViewBuilder(builder.schema, builder.shared_options)
+    trial = ViewBuilder(builder.schema, builder.shared_options, builder.network)
     readers = []
     for name in (None, *builder.schema.fields()):
         try:

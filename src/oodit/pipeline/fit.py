@@ -5,16 +5,20 @@ from typing import Any
 import numpy as np
 
 from oodit import runtime
+from oodit.components.representations.user_network import NetworkLayer
 from oodit.components.scorers.reference import reference_rows
 from oodit.data.loading import open_training
+from oodit.data.previews import shortened
 from oodit.errors import warn
 from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 from oodit.pipeline.calibration import Calibration
-from oodit.pipeline.class_predictor import ClassPredictor
+from oodit.pipeline.class_predictor import ClassPredictor, fit_class_predictor
 from oodit.pipeline.digests import sample_of_unique
 from oodit.pipeline.ensemble_fitter import EnsembleFitter, FitResult
 from oodit.pipeline.examples import MOST_EXAMPLES, MOST_VALUES, Examples
 from oodit.pipeline.field_views import spread_over_fields
+from oodit.pipeline.known_inputs import EXCERPT_CHARACTERS, KnownInputs
 from oodit.pipeline.model import Model
 from oodit.pipeline.rare_classes import warn_of_flagged_classes
 from oodit.pipeline.settings import Settings
@@ -43,9 +47,11 @@ def fit_model(data: Any, settings: Settings) -> Model:
     )
     fitted = fitter.run(settings.calibration_method, settings.alpha, calibrate=holds_out)
     first = views[0].representation.spec
-    class_predictor = None
-    if training.labels is not None and not any(view.scorer.predicts_classes for view in views):
-        class_predictor = ClassPredictor.fit(*fitter.labelled_latents(fitted, first), settings.seed)
+    network = training.builder.network
+    if network is not None:  # its prediction is wanted, whether or not a view reads its last layer
+        fitted.ensemble.representations[NetworkLayer.name] = training.builder.representation(
+            NetworkLayer.name
+        )
     model = Model(
         schema=schema,
         ensemble=fitted.ensemble,
@@ -57,11 +63,13 @@ def fit_model(data: Any, settings: Settings) -> Model:
         grouped=training.grouped,
         training_digests=sample_of_unique(training.digests),
         class_names=training.class_names,
-        class_predictor=class_predictor,
+        class_predictor=_class_predictor(training, fitter, fitted),
         examples=_examples(training, fitted, first) if settings.examples else None,
         explainer=schema.fit_explainer(batch.values),
         class_offsets=fitted.scale.class_offsets,
         sheet=settings.reading.sheet,
+        known_inputs=_known_inputs(training, fitted, settings),
+        network=network,
     )
     if not holds_out:
         model = model.recalibrated(training.calibration)
@@ -69,6 +77,40 @@ def fit_model(data: Any, settings: Settings) -> Model:
         _warn_if_saturated(model, settings.alpha)
     warn_of_flagged_classes(model.calibration, model.class_names, settings.alpha)
     return model
+
+
+def _class_predictor(
+    training: TrainingSet, fitter: EnsembleFitter, fitted: FitResult
+) -> ClassPredictor | LinearClassifier | None:
+    network, views = training.builder.network, fitted.ensemble.views
+    if training.labels is None:
+        return None
+    if network is not None:
+        latent = training.batch.encodings[NetworkLayer.name].latent
+        return LinearClassifier.around(network.head, latent, training.labels, fitter.seed)
+    if any(view.scorer.predicts_classes for view in views):
+        return None
+    is_embedding = fitted.ensemble.representations[views[0].key].frozen
+    return fit_class_predictor(
+        *fitter.labelled_latents(fitted, views[0].key), fitter.seed, is_embedding
+    )
+
+
+def _known_inputs(
+    training: TrainingSet, fitted: FitResult, settings: Settings
+) -> KnownInputs | None:
+    search = fitted.ensemble.first_search()
+    # Names can be as private as the inputs. Row numbers are not.
+    is_private = training.schema.id_column() is not None or training.batch.ids.dtype.kind != "i"
+    if search is None or (is_private and not settings.examples):
+        return None
+    labels = None if training.labels is None else training.labels[fitted.rows]
+    places = fitted.rows[search[1].kept_rows(len(fitted.rows), labels, settings.seed)]
+    excerpts = None
+    if settings.examples and training.schema.quotable:
+        texts = (" ".join(str(preview).split()) for preview in training.previews(places))
+        excerpts = [shortened(text, EXCERPT_CHARACTERS) for text in texts]
+    return KnownInputs.of(training.batch.ids[places], excerpts)
 
 
 def _warn_if_saturated(model: Model, alpha: float) -> None:

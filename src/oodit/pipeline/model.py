@@ -11,7 +11,7 @@ from oodit.arrays import Array
 from oodit.components.own_parts import OwnPart
 from oodit.components.part import Part
 from oodit.components.representations.pretrained import Pretrained, move_backbone
-from oodit.components.scorers.base import ClassPrediction
+from oodit.components.representations.user_network import NetworkLayer, UserNetwork
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
 from oodit.data.loading import batches
@@ -20,11 +20,14 @@ from oodit.data.readers.hints import Hints
 from oodit.data.schema import Explainer, Schema
 from oodit.data.source import Source
 from oodit.errors import InputError, warn
+from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
+from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor
 from oodit.pipeline.ensemble import ViewEnsemble
 from oodit.pipeline.examples import Examples
 from oodit.pipeline.fusion import Fusion
+from oodit.pipeline.known_inputs import KnownInputs
 from oodit.pipeline.scoring_warnings import ScoringWarnings
 from oodit.state import Stateful
 
@@ -53,19 +56,24 @@ class Model(Stateful):
     training_digests: Array
     class_names: list[Any]
     #: None without labels, or when a view predicts the classes itself.
-    class_predictor: ClassPredictor | None
+    class_predictor: ClassPredictor | LinearClassifier | None
     explainer: Explainer | None
     examples: Examples | None
     #: What to take off the score of an input that is nearest to each class: see `rare_classes`.
     class_offsets: Array | None = None
     #: The sheet of a workbook that the fit was told to read.
     sheet: str | None = None
+    known_inputs: KnownInputs | None = None
+    #: The classifier that it guards. The prediction is then that network's own.
+    network: UserNetwork | None = None
 
     def parts(self) -> list[Part]:
-        return [
-            *self.ensemble.representations.values(),
-            *(view.scorer for view in self.ensemble.views),
-        ]
+        return [*self.ensemble.parts(), *([self.network.source] if self.network else [])]
+
+    @property
+    def class_key(self) -> str:
+        """Of the representation that `class_predictor` reads."""
+        return self.ensemble.views[0].key if self.network is None else NetworkLayer.name
 
     def attach(self, own: Sequence[Any], backbone: str | None = None) -> None:
         """After loading: supply what the file only names."""
@@ -136,11 +144,30 @@ class Model(Stateful):
     def predict_classes(self, encodings: dict[str, Encoding]) -> ClassPrediction | None:
         views = self.ensemble.views
         if self.class_predictor is not None:
-            return self.class_predictor.predict_classes(encodings[views[0].key].latent)
+            return self.class_predictor.predict_classes(encodings[self.class_key].latent)
         view = next((view for view in views if view.scorer.predicts_classes), None)
         if view is None or not self.class_names:
             return None
         return view.scorer.predict_classes(encodings[view.key])
+
+    def nearest_known(self, encodings: dict[str, Encoding]) -> Array | None:
+        """Each input's place in `known_inputs`."""
+        search = self.ensemble.first_search()
+        if search is None or self.known_inputs is None:
+            return None
+        return search[1].nearest(encodings[search[0]])
+
+    def class_probabilities(self, source: Source) -> Array:
+        """(inputs, classes), with NaN for an unreadable input."""
+        if not self.class_names:
+            raise InputError("The detector was fitted without labels, so it knows no classes.")
+        pieces = [np.zeros((0, len(self.class_names)))]
+        for scored in self.stream(source):
+            pieces.append(np.full((len(scored.scores), len(self.class_names)), np.nan))
+            if len(scored.batch) and (found := self.predict_classes(scored.encodings)):
+                lacking = len(self.class_names) - found.probabilities.shape[1]
+                pieces[-1][scored.batch.rows] = np.pad(found.probabilities, [(0, 0), (0, lacking)])
+        return np.concatenate(pieces)
 
     def recalibrated(self, data: Any) -> "Model":
         source = self.open(data)

@@ -12,10 +12,11 @@ import numpy as np
 from oodit.arrays import Array
 from oodit.errors import warn
 from oodit.pipeline.calibration import Calibration
+from oodit.pipeline.splitting import sample_of
 
 #: A class is rare below this share of the inputs, and below half of an equal share.
 _RARE_SHARE = 0.1
-_FEWEST_HELD_OUT = 5
+_FEWEST_HELD_OUT, _ENOUGH_HELD_OUT = 3, 20
 #: An offset makes this quantile of a class's scores that of the common classes.
 _MATCHED_QUANTILE = 0.9
 #: The levels of significance. A needless offset is a small one, but a needless warning misleads.
@@ -27,6 +28,17 @@ def rare_classes(labels: Array) -> Array:
     counts = np.bincount(labels)
     most = min(_RARE_SHARE, 0.5 / np.count_nonzero(counts)) * len(labels)
     return np.flatnonzero((counts > 0) & (counts <= most))
+
+
+def rows_to_spare(labels: Array, tuning: Array, training: Array, seed: int) -> Array:
+    """Training rows to hold out too, so that each rare class has enough for its offset."""
+    spared = [training[:0]]
+    for label in rare_classes(labels):
+        members, held = training[labels[training] == label], np.sum(labels[tuning] == label)
+        wanted = min(_ENOUGH_HELD_OUT, (held + len(members)) * 2 // 5)
+        if wanted >= _FEWEST_HELD_OUT:
+            spared.append(sample_of(members, max(0, wanted - held), seed))
+    return np.concatenate(spared)
 
 
 def _chance_of(count: Any, among: Any, rate: float) -> Any:
@@ -54,7 +66,7 @@ def fit_offsets(scores: Array, nearest: Array, labels: Array) -> Array | None:
         own = scores[nearest == label]
         is_high = _chance_of(np.sum(own > usual), len(own), 1 - _MATCHED_QUANTILE) < _FOR_AN_OFFSET
         if len(own) >= _FEWEST_HELD_OUT and is_high:
-            offsets[label] = np.quantile(own, _MATCHED_QUANTILE, method="lower") - usual
+            offsets[label] = np.quantile(own, _MATCHED_QUANTILE) - usual
     return offsets.clip(0) if offsets.max() > 0 else None
 
 

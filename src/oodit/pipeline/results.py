@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from oodit.arrays import Array
-from oodit.components.scorers.base import ClassPrediction
 from oodit.data.batch import Batch
+from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.pipeline.calibration import is_flagged
 from oodit.pipeline.ensemble import FittedView
 from oodit.pipeline.model import Model, Scored
@@ -24,17 +24,20 @@ COLUMNS = [
     "reason",
     "source",
     "view",
+    "nearest",
 ]
 VERDICTS = ("unknown", "ambiguous", "known", "unreadable")
 #: An input is between classes if the runner-up is at least this likely, relative to the winner.
-_CLOSE_SECOND = 1 / 3
+AMBIGUOUS_RATIO = 1 / 3
 
 #: Columns of `COLUMNS` but the verdict, and the texts from which `decide` picks the reason. An
 #: FDR cutoff is known only after the last input, so findings must be able to wait for it.
 Findings = Mapping[str, Array]
 
 
-def examine(model: Model, scored: Scored, source: str, rate: float) -> Findings:
+def examine(
+    model: Model, scored: Scored, source: str, rate: float, ambiguous_ratio: float = AMBIGUOUS_RATIO
+) -> Findings:
     """Only the inputs that `rate` flags are explained."""
     batch = scored.batch
     p_values = model.calibration.p_values(scored.scores)
@@ -52,9 +55,15 @@ def examine(model: Model, scored: Scored, source: str, rate: float) -> Findings:
         views = [model.ensemble.views[place] for place in scored.evidence[flagged].argmax(axis=1)]
         found["view"][batch.rows[flagged]] = [view.name for view in views]
         found["suspicion"][batch.rows[flagged]] = _suspicions(model, batch, flagged, views)
+    nearest = model.nearest_known(scored.encodings) if len(batch) else None
+    if nearest is not None and (known := model.known_inputs) is not None:
+        found["nearest"][batch.rows] = known.ids_at(nearest)
+        if known.excerpts is not None:
+            for row, place in zip(batch.rows[flagged], nearest[flagged], strict=True):
+                found["suspicion"][row] += f'; nearest known: "{known.excerpts[place]}"'
     prediction = model.predict_classes(scored.encodings) if len(batch) else None
     if prediction is not None:
-        _add_prediction(found, batch.rows, prediction, model.class_names)
+        _add_prediction(found, batch.rows, prediction, model.class_names, ambiguous_ratio)
     return found
 
 
@@ -62,7 +71,8 @@ def _blank(count: int) -> dict[str, Array]:
     numbers = ("p_value", "score", "aleatoric", "epistemic")
     texts = ("source", "view", "problem", "suspicion", "doubt", "note")
     return (
-        {"id": np.arange(count), "prediction": np.full(count, None, object)}
+        {"id": np.arange(count)}
+        | {name: np.full(count, None, object) for name in ("prediction", "nearest")}
         | {name: np.full(count, np.nan) for name in numbers}
         | {name: np.full(count, "", object) for name in texts}
     )
@@ -81,7 +91,11 @@ def _suspicions(model: Model, batch: Batch, flagged: Array, views: list[FittedVi
 
 
 def _add_prediction(
-    found: dict[str, Array], rows: Array, prediction: ClassPrediction, names: list[Any]
+    found: dict[str, Array],
+    rows: Array,
+    prediction: ClassPrediction,
+    names: list[Any],
+    ratio: float,
 ) -> None:
     probabilities = prediction.probabilities.copy()
     places = np.arange(len(rows))
@@ -93,7 +107,7 @@ def _add_prediction(
     found["prediction"][rows] = np.fromiter(names, object)[first]
     found["aleatoric"][rows] = prediction.aleatoric
     found["epistemic"][rows] = prediction.epistemic
-    for i in np.flatnonzero((runner_up >= _CLOSE_SECOND * top) & (runner_up > 0)):
+    for i in np.flatnonzero((runner_up >= ratio * top) & (runner_up > 0)):
         found["doubt"][rows[i]] = (
             f"between {names[first[i]]} ({top[i]:.0%}) and {names[second[i]]} ({runner_up[i]:.0%})"
         )

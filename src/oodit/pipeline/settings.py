@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ _SHARED_OPTIONS = ("backbone", "architecture", "latent_dim", "epochs")
 @dataclass(frozen=True)
 class Settings:
     views: Any = None
+    network: Any = None
     #: Set on every part that has them.
     shared_options: dict[str, Any] = field(default_factory=dict)
     reading: ReadingOptions = field(default_factory=ReadingOptions)
@@ -36,6 +37,8 @@ class Settings:
     calibration: Any = None
     #: Frozen networks, which are slow, encode a random sample of at most this many inputs.
     most_embedded: int | None = None
+    #: How many of the network's earlier layers to read, beside those of the default views.
+    network_layers: int = 0
 
     @classmethod
     def of(
@@ -60,8 +63,10 @@ class Settings:
         )
         if (method := parameters["calibration_method"]) not in _METHODS:
             raise InputError(f"The calibration method must be one of {_METHODS}, not {method!r}.")
+        check_ambiguous_ratio(parameters["ambiguous_ratio"])
         return cls(
             views=parameters["views"],
+            network=parameters["network"],
             shared_options=shared,
             reading=reading,
             alpha=check_rate(parameters["alpha"], "alpha"),
@@ -72,6 +77,12 @@ class Settings:
             groups=groups,
             calibration=calibration,
         )
+
+
+def check_ambiguous_ratio(given: Any) -> float:
+    if not isinstance(given, Real) or not 0 < float(given) <= 1:
+        raise InputError(f"ambiguous_ratio must be above 0 and at most 1, not {given!r}.")
+    return float(given)
 
 
 def column_name(given: Any) -> str | None:

@@ -27,7 +27,9 @@ def local_findings(
     """One for each chunk, found in this process. `warnings` is as in `Model.stream`."""
     for source in stream.sources:
         for scored in stream.model.stream(source, warnings):
-            yield results.examine(stream.model, scored, source.name, stream.rate)
+            yield results.examine(
+                stream.model, scored, source.name, stream.rate, stream.ambiguous_ratio
+            )
 
 
 class ResultStream(Iterator[pd.DataFrame]):
@@ -39,6 +41,7 @@ class ResultStream(Iterator[pd.DataFrame]):
         sources: Sequence[Source],
         rate: float,
         is_fdr: bool,
+        ambiguous_ratio: float,
         running: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self.model = model
@@ -46,6 +49,7 @@ class ResultStream(Iterator[pd.DataFrame]):
         #: Alpha, or the false discovery rate. No p-value above it is flagged.
         self.rate = rate
         self.is_fdr = is_fdr
+        self.ambiguous_ratio = ambiguous_ratio
         #: Enters the detector's device and threads, which must not outlast a call.
         self.running = running
         #: Where the work is done. Another engine must give the same findings in the same order.

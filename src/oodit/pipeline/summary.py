@@ -16,7 +16,9 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "format_version": format_version,
         "kind": schema.kind,
         "input": schema.describe(),
+        "network": None if model.network is None else model.network.title,
         "views": [view.name for view in model.ensemble.views],
+        "view_weights": model.fusion.trust.tolist(),
         "views_chosen_for": model.choice,
         "classes": model.class_names,
         "seed": model.seed,
@@ -64,6 +66,11 @@ def _reveals(model: Model) -> list[str]:
         count = len(model.examples.previews)
         found.append(
             f"{count} small training examples, for reports (--no-examples leaves them out)"
+        )
+    if (known := model.known_inputs) is not None and (known.excerpts or not known.are_numbered):
+        what = "the start and the id" if known.excerpts else "the id"
+        found.append(
+            f"{what} of {len(known.ids):,} training inputs (--no-examples leaves them out)"
         )
     if len(model.training_digests):
         found.append("hashes of a few training inputs, against which a guess can be checked")

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.components.representations.user_network import NetworkLayer, UserNetwork
+from oodit.components.scorers.base import required
 from oodit.components.view import ViewBuilder, ViewParts
 from oodit.data.batch import Batch
 from oodit.data.cells import as_text
@@ -18,6 +20,8 @@ from oodit.errors import InputError, warn, without_warnings
 from oodit.pipeline.copies import find_copies
 from oodit.pipeline.digests import batch_digests
 from oodit.pipeline.field_views import on_field, reading_field, spread_over_fields
+from oodit.pipeline.network_classes import network_classes
+from oodit.pipeline.network_views import network_representations, network_views
 from oodit.pipeline.settings import Settings
 from oodit.pipeline.splitting import sample_of
 
@@ -50,6 +54,11 @@ class TrainingSet:
         return self.backbones.get(None)
 
     def default_views(self) -> DefaultViews:
+        if self.builder.network is not None:
+            of_input = self.schema.input_views(self.batch.values)
+            if self.backbone is not None and "backbone" in self.builder.shared_options:
+                of_input = self._views_of(None).views
+            return network_views(self.builder.network, of_input)
         chosen = {name: self._views_of(name) for name in (None, *self.schema.fields())}
         views = [on_field(view, name) for name, default in chosen.items() for view in default.views]
         if not self.schema.has_values():  # the first view serves for classes and examples
@@ -62,11 +71,11 @@ class TrainingSet:
         return DefaultViews("; ".join(reasons), views)
 
     def _views_of(self, field: str | None) -> DefaultViews:
-        labelled = len(self.class_names) > 1
+        classes = len(self.class_names)
         schema = self.schema.of_field(field)
         if field in self.backbones:
-            return schema.backbone_views(self.backbones[field], labelled)
-        return schema.default_views(self.batch.of_field(field).values, labelled)
+            return schema.backbone_views(self.backbones[field], classes)
+        return schema.default_views(self.batch.of_field(field).values, classes)
 
     def build_views(self, given: Any) -> list[ViewParts]:
         """The views, checked against what the data turned out to hold."""
@@ -130,8 +139,12 @@ def read_training_set(
     names = _for_each_input(batch, settings.labels, batch.records.labels, "labels")
     members = _for_each_input(batch, settings.groups, batch.records.groups, "groups")
     classes = None if names is None else number_classes(names)
+    if builder.network is None:
+        _drop_foreign_logits(batch, 0 if classes is None else len(classes[1]))
+    else:
+        logits = required(batch.encodings[NetworkLayer.name].logits)
+        classes = network_classes(logits, builder.network.source.class_names(), classes)
     labels, class_names = classes or (None, [])
-    _drop_foreign_logits(batch, len(class_names))
     return TrainingSet(
         source=source,
         schema=schema,
@@ -172,20 +185,34 @@ def _builder_and_backbones(
     first: Batch, schema: Schema, settings: Settings, with_backbone: bool
 ) -> tuple[ViewBuilder, dict[str | None, str]]:
     """A builder that knows every frozen representation that the inputs must pass through."""
-    builder = ViewBuilder(schema, settings.shared_options)
+    network = None
+    if settings.network is not None:
+        if not len(first):
+            raise InputError(f"The first inputs are unreadable: {first.records.problems[0]}.")
+        network = UserNetwork.of(settings.network, schema, first)
+    builder = ViewBuilder(schema, settings.shared_options, network)
+    if network is not None:
+        is_default = settings.views is None or with_backbone
+        wanted = network_representations(network, settings.network_layers) if is_default else []
+        for spec in [NetworkLayer.name, *wanted]:
+            builder.representation(spec)
     chosen_by_user = settings.views is not None
     if chosen_by_user:
-        labelled = first.records.labels is not None or settings.labels is not None
+        labelled = any(
+            given is not None for given in (first.records.labels, settings.labels, network)
+        )
         builder.build(spread_over_fields(settings.views, builder), labelled)
         builder.load_frozen()
-    if chosen_by_user and not with_backbone:
+    # The user's network takes the place of the usual backbone, which would be a download.
+    is_replaced = network is not None and "backbone" not in settings.shared_options
+    if (chosen_by_user or is_replaced) and not with_backbone:
         return builder, {}
     backbones = {}
     for name, backbone in _default_backbones(schema, first, settings).items():
         try:
             builder.add_frozen(reading_field(backbone, name))
         except InputError as error:
-            if not chosen_by_user:
+            if not chosen_by_user and not is_replaced:
                 raise
             warn(f"{str(error).splitlines()[0]} The raw input is the reference instead.")
         else:

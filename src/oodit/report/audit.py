@@ -34,12 +34,27 @@ def audit(
         sweep: Also train `hybrid` at six weights, to plot accuracy against detection.
         calibration: Known inputs that your own network was not trained on.
         groups: As for `Detector.fit`.
-        **options: Any other argument of `Detector`, such as `label` or `backbone`.
+        **options: Any other argument of `Detector`, such as `label`. With `network`, the audit
+            follows that classifier layer by layer.
     """
     detector = Detector(views, **options)
+    return audit_report(
+        detector, (X, y, groups, calibration), unknown, model, sweep, in_shell=False
+    )
+
+
+def audit_report(
+    detector: Detector,
+    given: tuple[Any, Any, Any, Any],
+    unknown: Any,
+    model: Any,
+    sweep: bool,
+    in_shell: bool,
+) -> Report:
+    """`given` holds the data, its labels, its groups and the calibration data."""
     with runtime.using(
         device=str(detector.device), threads=detector.threads, verbose=detector.verbose
     ):
-        settings = Settings.of(detector.get_params(deep=False), X, y, groups, calibration)
-        figures, charts = run_audit(X, settings, unknown, model, sweep)
+        settings = Settings.of(detector.get_params(deep=False), *given)
+        figures, charts = run_audit(given[0], settings, unknown, model, sweep, in_shell)
     return Report("audit.html", figures, charts)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -11,6 +11,7 @@ import pandas as pd
 from oodit.data.cells import as_text, map_distinct
 from oodit.errors import InputError
 from oodit.files import replacing
+from oodit.pipeline.model import Model
 from oodit.pipeline.results import COLUMNS
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
@@ -24,13 +25,11 @@ def check_suffix(path: Path) -> None:
         raise InputError(f"Cannot tell how to write {path}. End its name in {', '.join(SUFFIXES)}.")
 
 
-def write_results(
-    tables: Iterable[pd.DataFrame], path: Path, numbered: bool, class_names: Sequence[Any]
-) -> None:
+def write_results(tables: Iterable[pd.DataFrame], path: Path, numbered: bool, model: Model) -> None:
     """`numbered` says that every id is a row number."""
     with replacing(path) as temporary:
         if path.suffix.lower() == ".parquet":
-            _write_parquet(tables, temporary, numbered, class_names)
+            _write_parquet(tables, temporary, numbered, model)
             return
         with temporary.open("w", encoding="utf-8", newline="") as file:
             (write_csv if path.suffix.lower() == ".csv" else _write_json_lines)(tables, file)
@@ -65,7 +64,7 @@ def _write_json_lines(tables: Iterable[pd.DataFrame], file: TextIO) -> None:
 
 
 def _write_parquet(
-    tables: Iterable[pd.DataFrame], path: Path, numbered: bool, class_names: Sequence[Any]
+    tables: Iterable[pd.DataFrame], path: Path, numbered: bool, model: Model
 ) -> None:
     import pyarrow
     import pyarrow.parquet
@@ -73,12 +72,16 @@ def _write_parquet(
     types = dict.fromkeys(COLUMNS, pyarrow.string()) | dict.fromkeys(_NUMBERS, pyarrow.float64())
     if numbered:
         types["id"] = pyarrow.int64()
-    if len({type(name) for name in class_names}) == 1:
-        types["prediction"] = pyarrow.array(class_names).type
+    if model.known_inputs is not None and model.known_inputs.are_numbered:
+        types["nearest"] = pyarrow.int64()
+    if len({type(name) for name in model.class_names}) == 1:
+        types["prediction"] = pyarrow.array(model.class_names).type
     schema = pyarrow.schema(types)
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         for table in tables:
-            mixed = (name for name in ("id", "prediction") if types[name] == pyarrow.string())
+            mixed = (
+                name for name in ("id", "prediction", "nearest") if types[name] == pyarrow.string()
+            )
             texts = {
                 name: table[name].map(as_text, na_action="ignore").astype(object) for name in mixed
             }

@@ -3,7 +3,7 @@ import pytest
 from samples import digits, photo
 
 from oodit import Detector, InputError, OoditWarning
-from oodit.evaluation import metrics
+from oodit.numerics import ranking
 
 
 def test_arrays_in_either_layout_match_their_images():
@@ -23,7 +23,7 @@ def test_the_default_for_small_grey_images(labelled, least):
     detector = Detector().fit(data.train, data.labels if labelled else None)
     assert detector.info()["backbones"] == []
     assert (
-        metrics.auroc(detector.outlier_score(data.known), detector.outlier_score(data.unknown))
+        ranking.auroc(detector.outlier_score(data.known), detector.outlier_score(data.unknown))
         > least
     )
 

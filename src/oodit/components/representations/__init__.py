@@ -17,5 +17,6 @@ REPRESENTATIONS: Registry[Representation] = Registry(
         "bilipschitz": "bilipschitz.Bilipschitz",
         "flow": "flow.FlowLatent",
         "pretrained": "pretrained.Pretrained",
+        "network": "user_network.NetworkLayer",
     },
 )

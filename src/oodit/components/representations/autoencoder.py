@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 
 from oodit.arrays import Array
-from oodit.components.representations.network import Network
+from oodit.components.representations.encoder import Encoder
 from oodit.numerics.networks.training import Plan, as_tensor
 
 
 @dataclass(eq=False)
-class Autoencoder(Network):
+class Autoencoder(Encoder):
     """The bottleneck of a network trained to reconstruct its input.
 
     Mean squared error, through a decoder that mirrors the encoder.

@@ -8,6 +8,7 @@ from torch.nn.utils import parametrizations, parametrize
 from oodit.arrays import Array
 from oodit.components.options import option
 from oodit.components.representations.trained import Trained
+from oodit.numerics.linear_head import LinearHead
 from oodit.numerics.networks.layers import dense
 from oodit.numerics.networks.training import Plan
 
@@ -32,6 +33,9 @@ class Bilipschitz(Trained):
         size = math.prod(self.shape)
         branches = nn.ModuleList(dense(size, 128, size) for _ in range(self.blocks))
         return {"branches": branches, "head": nn.Linear(size, self.classes)}
+
+    def head(self) -> LinearHead:
+        return LinearHead.of_layer(self.module.head)
 
     def _linears(self) -> list[nn.Linear]:
         return [part for part in self.module.branches.modules() if isinstance(part, nn.Linear)]

@@ -2,12 +2,12 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from oodit.components.representations.network import Network
+from oodit.components.representations.encoder import Encoder
 from oodit.numerics.networks.training import Plan
 
 
 @dataclass(eq=False)
-class Classifier(Network):
+class Classifier(Encoder):
     """The last hidden layer of a network trained to tell the classes apart.
 
     Cross-entropy, with label smoothing of 0.1 except in the paper's recipe.

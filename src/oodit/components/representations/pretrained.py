@@ -1,17 +1,19 @@
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from oodit.components.options import option
-from oodit.components.representations.base import Representation
+from oodit.components.representations.classifier_source import ClassifierSource, no_head
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.data.kinds import KINDS
 from oodit.data.schema import Schema
 from oodit.errors import InputError
-from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
+from oodit.numerics.backbones.base import Backbone, BackboneSpec, Outputs, is_onnx
+from oodit.numerics.graphs.builder import Value
+from oodit.numerics.linear_head import LinearHead
 from oodit.state import fitted
 
 #: transformers changes global settings while it loads a model, so threads take turns.
@@ -19,7 +21,7 @@ _opening = threading.Lock()
 
 
 @dataclass(eq=False)
-class Pretrained(Representation):
+class Pretrained(ClassifierSource):
     """The embedding of a frozen network: a Hugging Face model or an ONNX file.
 
     It follows the model's own preprocessing and pooling. A classifier gives its logits too, and as
@@ -28,8 +30,6 @@ class Pretrained(Representation):
 
     name = "pretrained"
     exportable = True
-    gives = frozenset({"logits"})
-    frozen = True
 
     backbone: str | None = option(None, "a hub name, a folder or an .onnx file; auto: by kind")
     crop: bool = option(True, "false: squeeze in the whole image, where the model would crop it")
@@ -44,6 +44,8 @@ class Pretrained(Representation):
     fingerprint: str = fitted()
     #: `Backbone.settings`. None in a model of format 1, whose backbone is run as it was then.
     settings: dict[str, str] | None = fitted(older=None)
+    #: Whether it is the user's network.
+    as_classifier: bool | None = fitted(older=None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -94,6 +96,7 @@ class Pretrained(Representation):
             self.crop,
             imagenet_pixels=self.pixels == "imagenet",
             plain_pooling=self.fingerprint is not None and self.settings is None,
+            as_classifier=bool(self.as_classifier),
         )
         return KINDS[self.kind].open_backbone(spec)
 
@@ -105,19 +108,60 @@ class Pretrained(Representation):
         assert self._network is not None, "call load first"
         return self._network
 
-    def encode(self, batch: Batch) -> Encoding:
+    @property
+    def network_name(self) -> str:
+        return self.location
+
+    def as_network(self) -> str:
+        has_options = not self.crop or self.pixels != "unit"
+        return replace(self, backbone=self.location).spec if has_options else self.location
+
+    def _originals(self, batch: Batch) -> Any:
+        return batch.own_originals if is_onnx(self.location) else batch.originals
+
+    def find_layers(self, batch: Batch) -> list[str]:
         self.load()
-        originals = batch.own_originals if is_onnx(self.location) else batch.originals
-        return Encoding(**self.network.embed(originals, batch.values))
+        if not self.network.has_head and not is_onnx(self.location):
+            raise InputError(
+                f"{self.location} has no classification head, so it cannot be the network. To use "
+                "it as an embedding, pass it as --backbone."
+            )
+        layers = self.network.find_layers(self._originals(batch), batch.values)
+        if self.network.head is None:
+            raise no_head(self.location, layers)
+        return layers
+
+    def linear_head(self) -> LinearHead | None:
+        return self.network.head
+
+    def class_names(self) -> list[str] | None:
+        return self.network.class_names
+
+    def run_layers(self, batch: Batch, layers: Sequence[str]) -> Outputs:
+        self.load()
+        return self.network.embed(self._originals(batch), batch.values, layers)
+
+    def encode(self, batch: Batch) -> Encoding:
+        outputs: dict[str, Any] = self.run_layers(batch, ())
+        return Encoding(**outputs, head=self.network.head)
+
+    def run_layers_graph(self, batch: GraphBatch, layers: Sequence[str]) -> dict[str, Value]:
+        from oodit.numerics.backbones.hub_images import HubImageModel
+        from oodit.numerics.backbones.onnx_file import OnnxModel
+        from oodit.numerics.graphs.backbone import run_backbone
+        from oodit.numerics.graphs.onnx_network import run_onnx
+
+        self.load()
+        assert batch.originals is not None
+        if isinstance(self.network, OnnxModel):
+            return run_onnx(
+                self.network, batch.values, batch.originals, batch.original_shape, layers
+            )
+        assert isinstance(self.network, HubImageModel)  # text is refused with its inputs
+        return run_backbone(self.network, batch.originals, batch.original_shape, layers)
 
     def encode_graph(self, batch: GraphBatch) -> GraphEncoding:
-        from oodit.numerics.backbones.hub_images import HubImageModel
-        from oodit.numerics.graphs.backbone import run_backbone
-
-        self.load()
-        if not isinstance(self.network, HubImageModel) or batch.originals is None:
-            raise InputError(f"Cannot export pretrained, with the ONNX backbone {self.location}.")
-        return GraphEncoding(*run_backbone(self.network, batch.originals, batch.original_shape))
+        return GraphEncoding(**self.run_layers_graph(batch, ()))
 
     def may_know_training_data(self) -> bool:
         return self.network.has_head and self.revision is None

@@ -1,32 +1,41 @@
 """`oodit.TorchModule`."""
 
+import copy
 import hashlib
 import itertools
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from oodit import runtime
 from oodit.components.representations.base import Representation
+from oodit.components.representations.classifier_source import ClassifierSource, no_head
 from oodit.components.spec import format_part
-from oodit.data.batch import Batch
+from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding
 from oodit.data.kinds import KINDS
 from oodit.data.schema import Schema
 from oodit.errors import InputError, suggest
+from oodit.numerics.backbones import anatomy
+from oodit.numerics.backbones.base import Outputs, joined
+from oodit.numerics.graphs.builder import FLOAT, Value
+from oodit.numerics.linear_head import LinearHead
 from oodit.numerics.pooling import mean_pooled
 
 # A module's mode and hooks are shared by all its callers, so one borrows it at a time.
 _BORROWING = threading.RLock()
+_TRIALS = 3
 
 
 @dataclass(eq=False, init=False, repr=False)
-class TorchModule(Representation):
+class TorchModule(ClassifierSource):
     """One layer of your own network, as a representation.
 
     `layer` is a name from `model.named_modules()`; without it the model's output is used. Feature
@@ -38,8 +47,6 @@ class TorchModule(Representation):
     """
 
     name = "module"
-    gives = frozenset({"logits"})
-    frozen = True
 
     layer: str | None
     batch_size: int
@@ -49,6 +56,9 @@ class TorchModule(Representation):
     has_transform: bool
     kind: str | None
     fingerprint: str | None
+    #: If it is the user's network: the name of its last linear layer, and the shape of one input.
+    head: str | None = None
+    input_shape: list[int] | None = None
 
     def __init__(
         self,
@@ -90,6 +100,13 @@ class TorchModule(Representation):
     def as_given(self) -> Self:
         return self
 
+    @property
+    def network_name(self) -> str:
+        return self.class_name
+
+    def as_network(self) -> Any:
+        return self if self.has_transform else self.model
+
     def adopt(self, schema: Schema) -> None:
         schema.check_transform(self.transform)
         self.kind = schema.kind
@@ -129,50 +146,110 @@ class TorchModule(Representation):
         self.model, self.transform = match.model, match.transform
 
     def encode(self, batch: Batch) -> Encoding:
-        pieces = []
-        with self._borrowed() as captured, runtime.torch_session(), torch.no_grad():
-            for start in range(0, len(batch), self.batch_size):
-                inputs = self._inputs(batch.own_originals[start : start + self.batch_size])
-                captured.clear()
-                try:
-                    output = _first_tensor(self.model(inputs))
-                except (RuntimeError, IndexError) as error:
-                    raise InputError(
-                        f"{self.class_name} failed on inputs of the shape "
-                        f"{tuple(inputs.shape)}: {error}"
-                    ) from error
-                if not captured:
+        layer = self.layer or ""
+        linear = [name for name, part in self.model.named_modules() if isinstance(part, nn.Linear)]
+        channels_first = anatomy.has_channels_first(self.model)
+        seen: dict[str, Tensor] = {}
+
+        def see_layer(call: anatomy.Call) -> None:
+            seen["latent"] = mean_pooled(_required(call.output).float(), channels_first).clone()
+
+        def see_last_linear(call: anatomy.Call) -> None:
+            if call.input is not None:
+                seen["read"] = call.input.float().clone()
+
+        pieces: list[Encoding] = []
+        with (
+            self._borrowed(),
+            anatomy.watching(self.model, [layer], see_layer),
+            anatomy.watching(self.model, linear[-1:], see_last_linear),
+        ):
+            for inputs in self._batches(batch):
+                seen.clear()
+                output = _required(anatomy.first_tensor(self._forward(inputs)))
+                if "latent" not in seen:
                     raise InputError(f"The layer {self.layer!r} is not run by the model's forward.")
                 logits = output.float().cpu().numpy().copy() if output.ndim == 2 else None
-                pieces.append(Encoding(captured[-1].cpu().numpy(), logits))
+                head = None if pieces or "read" not in seen else self._head_on(linear[-1], **seen)
+                pieces.append(Encoding(seen["latent"].cpu().numpy(), logits, head=head))
         return Encoding.join(pieces)
 
+    def _head_on(self, name: str, latent: Tensor, read: Tensor) -> LinearHead | None:
+        """That layer, if what it `read` was the latent."""
+        for rectified, features in ((False, latent), (True, latent.relu())):
+            if features.shape == read.shape and torch.allclose(features, read, atol=1e-5):
+                return LinearHead.of_layer(self.model.get_submodule(name), rectified)
+        return None
+
+    def find_layers(self, batch: Batch) -> list[str]:
+        inputs = next(self._batches(batch.take(np.arange(_TRIALS) % len(batch))))
+        self.input_shape = list(inputs.shape[1:]) if inputs.is_floating_point() else None
+        run = partial(self._forward, inputs)
+        with self._borrowed():
+            is_compiled = isinstance(self.model, torch.jit.ScriptModule)  # it takes no hooks
+            self.head = None if is_compiled else anatomy.find_head(self.model, run)
+            if self.head is None:
+                raise no_head(self.class_name, [name for name, _ in self.model.named_modules()][1:])
+            return anatomy.find_layers(self.model, run, self.head, len(inputs))
+
+    def linear_head(self) -> LinearHead:
+        return LinearHead.of_layer(self.model.get_submodule(self.head or ""))
+
+    def class_names(self) -> list[str] | None:
+        names = getattr(getattr(self.model, "config", None), "id2label", None)
+        return [str(names[number]) for number in sorted(names)] if isinstance(names, dict) else None
+
+    def run_layers(self, batch: Batch, layers: Sequence[str]) -> Outputs:
+        pieces = []
+        with self._borrowed(), anatomy.reading_layers(self.model, layers, self.head) as found:
+            for inputs in self._batches(batch):
+                self._forward(inputs)
+                pieces.append({name: tensor.cpu().numpy() for name, tensor in found.items()})
+        return joined(pieces)
+
+    def run_layers_graph(self, batch: GraphBatch, layers: Sequence[str]) -> dict[str, Value]:
+        from oodit.numerics.graphs.tracing import run_traced
+
+        if self.has_transform or self.input_shape is None or batch.originals is None:
+            why = "a transform" if self.has_transform else "whole numbers as its input"
+            raise InputError(f"Cannot export your {self.class_name}, because it has {why}.")
+        with self._borrowed():
+            network = copy.deepcopy(self.model).cpu().float()
+
+        def compute(inputs: Tensor) -> dict[str, Tensor]:
+            with anatomy.reading_layers(network, layers, self.head) as found:
+                network(inputs)
+            return found
+
+        given = batch.originals
+        shape = list(batch.original_shape)
+        if self.input_shape != shape and self.input_shape == [*shape[1:], shape[0]]:
+            given = given.op("Transpose", perm=[0, 2, 3, 1])
+        given = given.op("Reshape", [-1, *self.input_shape]).cast(FLOAT)
+        return run_traced(network, compute, given, self.input_shape)
+
     @contextmanager
-    def _borrowed(self) -> Iterator[list[Tensor]]:
-        captured: list[Tensor] = []
-        borrower = threading.get_ident()
-
-        def capture(layer: nn.Module, inputs: Any, output: Any) -> None:
-            if threading.get_ident() == borrower:  # its owner may be running it too
-                captured.append(self._pooled(_first_tensor(output)))
-
-        with _BORROWING:
+    def _borrowed(self) -> Iterator[None]:
+        with _BORROWING, runtime.torch_session(), torch.no_grad():
             modes = [(part, part.training) for part in self.model.modules()]
-            hook = self.model.get_submodule(self.layer or "").register_forward_hook(capture)
             try:
                 self.model.eval()
-                yield captured
+                yield
             finally:
-                hook.remove()
                 for part, training in modes:
                     part.training = training
 
-    def _pooled(self, features: Tensor) -> Tensor:
-        """A copy, since the next layer may work in place."""
-        parts = list(self.model.modules())
-        convolved = any(isinstance(part, nn.Conv1d) for part in parts)
-        has_tokens = any(isinstance(part, nn.LayerNorm | nn.RNNBase) for part in parts)
-        return mean_pooled(features.float(), channels_first=convolved and not has_tokens).clone()
+    def _forward(self, inputs: Tensor) -> Any:
+        try:
+            return self.model(inputs)
+        except (RuntimeError, IndexError) as error:
+            raise InputError(
+                f"{self.class_name} failed on inputs of the shape {tuple(inputs.shape)}: {error}"
+            ) from error
+
+    def _batches(self, batch: Batch) -> Iterator[Tensor]:
+        for start in range(0, len(batch), self.batch_size):
+            yield self._inputs(batch.own_originals[start : start + self.batch_size])
 
     def _inputs(self, originals: Any) -> Tensor:
         given = KINDS[str(self.kind)].module_inputs(originals, self.transform)
@@ -188,14 +265,10 @@ class TorchModule(Representation):
         return inputs.to(like.device, torch.int64 if indices else like.dtype)
 
 
-def _first_tensor(output: Any) -> Tensor:
-    if isinstance(output, Mapping):
-        output = output.get("logits", next(iter(output.values())))
-    elif isinstance(output, tuple | list):
-        output = output[0]
-    if not isinstance(output, Tensor):
+def _required(output: Tensor | None) -> Tensor:
+    if output is None:
         raise InputError(
-            f"Expected a tensor from the model or its layer, not {type(output).__name__}."
+            "Expected a tensor from the model or its layer, or a tuple or dict of them."
         )
     return output
 

@@ -11,6 +11,7 @@ from oodit.components.options import option
 from oodit.components.representations.base import Representation
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
+from oodit.numerics.linear_head import LinearHead
 from oodit.numerics.networks.holder import ModuleHolder
 from oodit.numerics.networks.layers import Standardise
 from oodit.numerics.networks.training import Plan, infer, seeded, train
@@ -54,6 +55,9 @@ class Trained(Representation, ModuleHolder):
     def usual_plan(self) -> Plan:
         return self.plan
 
+    def head(self) -> LinearHead | None:
+        return None
+
     def build(self) -> nn.Module:
         return nn.ModuleDict({"scaler": Standardise(tuple(self.shape))} | self.layers())
 
@@ -85,4 +89,4 @@ class Trained(Representation, ModuleHolder):
         found = infer(
             self.module, lambda inputs: self.outputs(self.module.scaler(inputs)), batch.values
         )
-        return Encoding(**found)
+        return Encoding(**found, head=self.head())

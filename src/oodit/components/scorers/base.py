@@ -1,24 +1,16 @@
 """The contract of a scorer."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, TypeVar
 
 from oodit.arrays import Array
 from oodit.components.options import option
 from oodit.components.part import Part
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.graphs.builder import Value
+from oodit.numerics.uncertainty.measures import ClassPrediction
 
 Needed = TypeVar("Needed")
-
-
-class ClassPrediction(NamedTuple):
-    """What a method thinks of the classes, in its own units of uncertainty."""
-
-    #: (inputs, classes), by class number.
-    probabilities: Array
-    aleatoric: Array
-    epistemic: Array
 
 
 @dataclass(eq=False)
@@ -35,7 +27,9 @@ class Scorer(Part):
     #: Whether the model file then holds encodings of training inputs.
     stores_examples: ClassVar[bool] = False
 
-    trust: float = option(1.0, "this view's weight among several", 1e-3, 1e3)
+    trust: float | None = option(
+        1.0, "this view's weight among several; auto: by how it spots a class left out", 1e-3, 1e3
+    )
 
     def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
         """`labels` are class numbers from 0. Some numbers may not occur."""
@@ -45,17 +39,6 @@ class Scorer(Part):
 
     def score_graph(self, encoding: GraphEncoding) -> Value:
         """`score` as ONNX operations. Only if it is `exportable`."""
-        raise NotImplementedError
-
-    @property
-    def knows_nearest_class(self) -> bool:
-        return False
-
-    def nearest_classes(self, encoding: Encoding) -> Array:
-        """The label of each input's nearest training input. Only if it `knows_nearest_class`."""
-        raise NotImplementedError
-
-    def nearest_classes_graph(self, encoding: GraphEncoding) -> Value:
         raise NotImplementedError
 
     def predict_classes(self, encoding: Encoding) -> ClassPrediction:

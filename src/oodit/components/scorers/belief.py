@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import softmax, xlogy
 
 from oodit.arrays import Array
-from oodit.components.scorers.base import ClassPrediction
 from oodit.components.scorers.local_counts import LocalEvidence
 from oodit.data.encoding import Encoding
+from oodit.numerics.uncertainty.measures import ClassPrediction
 
 #: No single neighbour is ever taken as proof. The value is Denoeux's.
 _RELIABILITY = 0.95

@@ -12,12 +12,12 @@ from torch.nn import functional
 
 from oodit.arrays import Array
 from oodit.components.options import option
-from oodit.components.scorers.base import ClassPrediction
 from oodit.components.scorers.neural import Head
 from oodit.data.encoding import Encoding
 from oodit.numerics.networks.flows import RadialFlows
 from oodit.numerics.networks.layers import dense
 from oodit.numerics.networks.training import Plan
+from oodit.numerics.uncertainty.measures import ClassPrediction
 
 _LOG_LIMIT = 30.0
 

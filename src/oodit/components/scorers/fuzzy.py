@@ -4,9 +4,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from oodit.arrays import Array
-from oodit.components.scorers.base import ClassPrediction, Scorer, required
+from oodit.components.scorers.base import Scorer, required
 from oodit.data.encoding import Encoding
 from oodit.numerics.geometry.subspace import Whitening, class_means
+from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.state import fitted
 
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from oodit.arrays import Array
-from oodit.components.scorers.base import ClassPrediction, Scorer
+from oodit.components.scorers.base import Scorer
 from oodit.data.encoding import Encoding
 from oodit.numerics.geometry.subspace import Whitening
-from oodit.numerics.uncertainty.measures import entropy
+from oodit.numerics.uncertainty.measures import ClassPrediction, entropy
 from oodit.state import fitted
 
 

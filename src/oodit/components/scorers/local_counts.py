@@ -7,10 +7,10 @@ from scipy.special import xlogy
 
 from oodit.arrays import Array
 from oodit.components.options import option
-from oodit.components.scorers.base import ClassPrediction, required
+from oodit.components.scorers.base import required
 from oodit.components.scorers.reference import NeighbourScorer
 from oodit.data.encoding import Encoding
-from oodit.numerics.uncertainty.measures import entropy
+from oodit.numerics.uncertainty.measures import ClassPrediction, entropy
 from oodit.state import fitted
 
 

@@ -10,12 +10,12 @@ from torch import Tensor, nn
 
 from oodit.arrays import Array
 from oodit.components.options import option
-from oodit.components.scorers.base import ClassPrediction, Scorer
+from oodit.components.scorers.base import Scorer
 from oodit.data.encoding import Encoding
 from oodit.numerics.networks.holder import ModuleHolder
 from oodit.numerics.networks.layers import Standardise
 from oodit.numerics.networks.training import Plan, infer, seeded, train
-from oodit.numerics.uncertainty.measures import Measure, decompose
+from oodit.numerics.uncertainty.measures import ClassPrediction, Measure, decompose
 from oodit.state import fitted
 
 _VALUES_AT_ONCE = 4_000_000

@@ -68,7 +68,7 @@ class Reference(Stateful):
             if self.origin is not None:
                 points = points - self.origin
             if self.cosine:
-                points = points / points.reduce("SumSquare", keep=True).op("Sqrt").clip(1e-30)
+                points = graphs.unit_rows(points)
             return graphs.nearest(self.neighbours, graphs.as_latent(points), self.depth)
 
         distances, indices = encoding.latent.graph.shared(self, search)
@@ -97,7 +97,7 @@ class NeighbourScorer(Scorer):
             return Whitening.fit(training.latent, labels, _LEAST_SHRINKAGE)
 
         def build() -> Reference:
-            rows = reference_rows(len(training), labels, self.max_reference, seed)
+            rows = self.kept_rows(len(training), labels, seed)
             shared = training.shared("whitening", whitening) if self.whiten else None
             centred = self.metric == "centred-cosine" and not self.whiten
             origin = training.latent.mean(axis=0, dtype=np.float64) if centred else None
@@ -110,14 +110,16 @@ class NeighbourScorer(Scorer):
         self.reference = training.shared((self.metric, self.whiten, self.max_reference), build)
         self.reference.depth = max(self.reference.depth, self.k)
 
-    @property
-    def knows_nearest_class(self) -> bool:
-        return self.reference.labels is not None
+    def kept_rows(self, rows: int, labels: Array | None, seed: int) -> Array:
+        """Which of that many training inputs form its reference."""
+        return reference_rows(rows, labels, self.max_reference, seed)
+
+    def nearest(self, encoding: Encoding) -> Array:
+        """The place in the reference of each input's nearest neighbour."""
+        return self.reference.nearest(encoding, 1)[1][:, 0]
 
     def nearest_classes(self, encoding: Encoding) -> Array:
-        classes: Array = required(self.reference.labels)[
-            self.reference.nearest(encoding, 1)[1][:, 0]
-        ]
+        classes: Array = required(self.reference.labels)[self.nearest(encoding)]
         return classes
 
     def nearest_classes_graph(self, encoding: GraphEncoding) -> Value:

@@ -39,7 +39,7 @@ def _is_tiff(file: ImageFile) -> bool:
 
 
 def tiff_layout(file: ImageFile) -> TiffLayout | None:
-    """None unless the file is a TIFF of several bands that Pillow cannot give whole."""
+    """None unless the file is a TIFF that Pillow cannot give whole."""
     if not _is_tiff(file):
         return None
     import tifffile
@@ -48,7 +48,8 @@ def tiff_layout(file: ImageFile) -> TiffLayout | None:
         page = tiff.pages.first
     bands = page.samplesperpixel - sum(extra in _ALPHA_SAMPLES for extra in page.extrasamples)
     is_plain_colour = bands == 3 and page.bitspersample <= 8 and page.photometric == 2
-    if page.photometric not in _PLAIN_PHOTOMETRICS or bands == 1 or is_plain_colour:
+    is_plain_grey = bands == 1 and page.dtype not in (np.float16, np.float64)
+    if page.photometric not in _PLAIN_PHOTOMETRICS or is_plain_grey or is_plain_colour:
         return None
     decodable = (
         page.compression in tifffile.TIFF.DECOMPRESSORS
@@ -63,7 +64,8 @@ def tiff_bands(file: ImageFile) -> Array:
 
     with tifffile.TiffFile(readable(file)) as tiff:
         page = tiff.pages.first
-        samples = np.moveaxis(page.asarray(maxworkers=1), page.axes.index("S"), 0)
+        stored = page.asarray(maxworkers=1)
+    samples = np.moveaxis(stored, page.axes.index("S"), 0) if "S" in page.axes else stored[None]
     first_extra = len(samples) - len(page.extrasamples)
     alpha = [
         first_extra + n for n, extra in enumerate(page.extrasamples) if extra in _ALPHA_SAMPLES

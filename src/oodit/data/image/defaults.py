@@ -18,16 +18,23 @@ def are_photos(channels: int, pixels: int, sample: Array) -> bool:
     return channels in (1, 3, 4) and unit_range and not small_grey
 
 
-def small_image_views(values: Array, labelled: bool) -> list[str]:
+def _components(values: Array) -> tuple[str, str]:
+    """A fine and a coarse PCA of the pixels."""
     rows, size = len(values), values[0].size
     fine, coarse = (max(1, min(most, rows // 4, size // 2)) for most in (128, 64))
-    pixels = [f"pca(latent_dim={fine}):residual", f"pca(latent_dim={coarse}):local-knn"]
-    if not labelled:
-        return [*pixels, "raw:knn(k=1,metric=cosine,max_reference=10000)"]
-    network = "classifier(latent_dim=128)"
-    return [
-        f"{network}:local-knn(metric=cosine)",
-        f"{network}:knn(k=3,metric=cosine,whiten=true,average=true)",
-        f"{network}:msp",
-        *pixels,
-    ]
+    return f"pca(latent_dim={fine})", f"pca(latent_dim={coarse})"
+
+
+def pixel_views(values: Array) -> list[str]:
+    """Beside a network's."""
+    fine, coarse = _components(values)
+    return [f"{fine}:residual(trust=0.5)", f"{coarse}:local-knn(trust=0.7)"]
+
+
+def small_image_views(values: Array, classes: int) -> list[str]:
+    if classes < 2:
+        fine, coarse = _components(values)
+        nearest = "raw:knn(k=1,metric=cosine,max_reference=10000)"
+        return [f"{fine}:residual", f"{coarse}:local-knn", nearest]
+    scorers = ["local-knn(metric=cosine)", "knn(k=10,metric=cosine,average=true)", "gen(trust=0.7)"]
+    return [*(f"classifier(latent_dim=128):{scorer}" for scorer in scorers), *pixel_views(values)]

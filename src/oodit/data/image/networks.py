@@ -1,6 +1,5 @@
 """Feeding images to a backbone, or to a user's own module."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ def open_backbone(spec: BackboneSpec) -> Backbone:
     if spec.is_onnx:
         from oodit.numerics.backbones.onnx_file import OnnxImageModel
 
-        return OnnxImageModel(Path(spec.location), spec.imagenet_pixels)
+        return OnnxImageModel(spec)
     from oodit.numerics.backbones.hub_images import HubImageModel
 
     return HubImageModel(spec)

@@ -74,6 +74,8 @@ class ImageSchema(ContentSchema):
     deep: bool = False
     #: Whether the window is only for backbones and previews. A user's floats keep their own scale.
     keeps_scale: bool = False
+    #: Of one image in the training array, which is how a user's own network takes it.
+    array_shape: list[int] | None = None
 
     @classmethod
     def infer(cls, source: Source, options: ReadingOptions) -> tuple[Schema, Source]:
@@ -106,6 +108,7 @@ class ImageSchema(ContentSchema):
             window=form.window,
             deep=form.deep,
             keeps_scale=from_array and first.dtype.kind == "f",
+            array_shape=list(first.shape[1:]) if from_array else None,
         )
 
     @classmethod
@@ -235,7 +238,7 @@ class ImageSchema(ContentSchema):
         shown = windowed(pixels, self.window)
         values = self._conform(pixels if self.keeps_scale else shown)
         return Batch.of(
-            records, values, _in_layout_of(records.items, shown), as_given=records.items
+            records, values, _laid_out(shown, records.items.shape), as_given=records.items
         )
 
     def _refuse_if_other_scale(self, what: str) -> None:
@@ -258,9 +261,12 @@ class ImageSchema(ContentSchema):
         suits = given or defaults.are_photos(self.channels, math.prod(self.size), sample)
         return defaults.WHOLE_PICTURE if suits else None
 
-    def default_views(self, values: Array, labelled: bool) -> DefaultViews:
-        views = defaults.small_image_views(values, labelled)
+    def default_views(self, values: Array, classes: int) -> DefaultViews:
+        views = defaults.small_image_views(values, classes)
         return DefaultViews("small images, which need no download", views)
+
+    def input_views(self, values: Array) -> list[str]:
+        return defaults.pixel_views(values)
 
     @classmethod
     def takes_backbone(cls, location: str) -> bool:
@@ -309,11 +315,13 @@ class ImageSchema(ContentSchema):
         low, high = self.window or (0, 1)
         floats = (low + (high - low) * shares).astype(np.float32)
         images = floats if self.floats else (256 * shares).astype(np.uint8)
-        return {ports[0].name: images}, Records(images)
+        shape = (count, *(self.array_shape or images.shape[1:]))
+        laid_out = _laid_out(np.moveaxis(images, 3, 1), shape) if self.array_shape else images
+        return {ports[0].name: images}, Records(laid_out)
 
 
-def _in_layout_of(given: Array, pixels: Array) -> Array:
-    """Pixels with their channels first, laid out as the user's array is."""
-    laid_out = np.empty(given.shape, np.float32)
+def _laid_out(pixels: Array, shape: tuple[int, ...]) -> Array:
+    """Pixels with their channels first, in the layout of a user's array of that shape."""
+    laid_out = np.empty(shape, pixels.dtype)
     channels_first(laid_out)[...] = pixels
     return laid_out

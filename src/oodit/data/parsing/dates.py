@@ -18,7 +18,8 @@ _NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(?:\d{4}|\d\d)(?![\d.])")
 _YEAR_FIRST = re.compile(r"\d{4}([/.-])\d\d?\1\d\d?(?![\d.])|(?:19|20)\d\d-(?:0[1-9]|1[0-2])$")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _NAMED = re.compile(
-    rf"(?:[a-z]+,? )?(?:\d\d?[a-z]{{0,2}}[ /-]{_MONTH}|{_MONTH} +\d\d?[a-z]{{0,2}}),?[ /-]\d\d",
+    rf"(?:[a-z]+,? )?(?:\d\d?[a-z]{{0,2}}[ /-]{_MONTH}|{_MONTH} +\d\d?[a-z]{{0,2}}),?[ /-]\d\d"
+    rf"|{_MONTH}[ -](?:19|20)\d\d$",
     re.I,
 )
 _DOTTED_TIME = re.compile(r"(?<=[ T])(\d\d?)\.(\d\d)\.(\d\d)$")

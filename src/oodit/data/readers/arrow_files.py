@@ -89,7 +89,7 @@ def folder_chunks(folder: File, parts: list[str], hints: Hints) -> Iterator[Reco
     first: tuple[str, set[str]] | None = None
     for part in parts:
         file = File(folder.path / part, str(Path(folder.name, part)))
-        read = parquet_chunks if file.path.suffix.lower() in PARQUET_SUFFIXES else arrow_chunks
+        read = arrow_chunks if file.path.suffix.lower() in ARROW_SUFFIXES else parquet_chunks
         partitions = [name.split("=", 1) for name in Path(part).parent.parts if "=" in name]
         for chunk in read(file, hints):
             for name, value in partitions:

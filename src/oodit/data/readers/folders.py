@@ -13,7 +13,7 @@ import numpy as np
 from oodit.data.readers import arrow_files
 from oodit.data.readers.hints import File, Hints
 from oodit.data.source import IMAGES_PER_CHUNK, Records, Source
-from oodit.errors import InputError, counted, warn
+from oodit.errors import InputError, counted, listed, warn
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif"}
@@ -27,6 +27,7 @@ _HELD_OUT = ("test", "val", "valid", "validation", "ground_truth")
 def folder_source(folder: File, hints: Hints) -> Source:
     folder = _training_subfolder(folder) if hints.for_fit else folder
     parts: list[str] = []
+    beside_parts: list[str] = []
     others: Counter[str] = Counter()
 
     def images() -> Iterator[str]:
@@ -37,11 +38,17 @@ def folder_source(folder: File, hints: Hints) -> Source:
             elif not _CLUTTER.fullmatch(os.path.basename(relative)):
                 others[suffix or "no ending"] += 1
                 # Spark keeps its logs and unfinished parts under names that start with _.
-                if suffix in _PART_SUFFIXES and not re.search(r"(^|/)_[^=/]*(/|$)", relative):
-                    parts.append(relative)
+                if not re.search(r"(^|/)_[^=/]*(/|$)", relative):
+                    is_part = suffix in _PART_SUFFIXES or (
+                        not suffix and _is_parquet(folder.path / relative)
+                    )
+                    (parts if is_part else beside_parts).append(relative)
 
     source = image_files_source(folder, images())
     if not source.length and parts:
+        if beside_parts:
+            skipped = listed(beside_parts, "file", 3)
+            warn(f"{folder.name}: passing over {skipped}, beside its Parquet parts.")
         parts = _training_parts(folder, parts) if hints.for_fit else parts
         chunks = partial(arrow_files.folder_chunks, folder, arrow_files.in_natural_order(parts))
         return Source(folder.name, "table", partial(chunks, hints), path=folder.path)
@@ -57,6 +64,14 @@ def folder_source(folder: File, hints: Hints) -> Source:
             f"{folder.name}: passing over {skipped} in no format of image that is read ({endings})."
         )
     return source
+
+
+def _is_parquet(path: Path) -> bool:
+    """Hive gives its parts no ending."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 def image_files_source(root: File, relative_paths: Iterator[str]) -> Source:

@@ -54,11 +54,15 @@ def arrow_records(table: Any, title: str, hints: Hints, form: TableForm) -> Reco
         if pa.types.is_dictionary(column.type):
             declared.add(name)
             column = column.cast(column.type.value_type)  # `to_numpy` would give a null a value
-        if _is_object(column.type) and not (hints.has_model_columns and name in hints.columns):
+        if _is_object(column.type) and not hints.names_column(name):
             inside = (f"{name}.{entry.name}" for entry in column.type)
             pending.extendleft(reversed(list(zip(inside, column.flatten(), strict=True))))
         elif pa.types.is_integer(column.type) and column.null_count:
             columns[name] = object_array(column.to_pylist())  # floats would round a long id
+        elif pa.types.is_null(column.type):
+            columns |= opened_objects(name, column.to_numpy(zero_copy_only=False), hints)
+        elif pa.types.is_time64(column.type):  # Python's times stop at microseconds
+            columns[name] = column.cast(pa.time64("us"), safe=False).to_numpy(zero_copy_only=False)
         else:
             columns[name] = column.to_numpy(zero_copy_only=False)
     check_width(len(columns), title)
@@ -85,8 +89,11 @@ def _pandas_records(frame: Any, title: str, hints: Hints) -> Records:
         ]
     columns: dict[str, Array] = {}
     declared = []
+    read = {*hints.columns, *hints.roles}
     for name, cells, dtype in zip(names, arrays, types, strict=True):
-        if dtype.kind != "O" or dtype.name in ("str", "string"):
+        # A column of objects that are all missing has the type of floats.
+        is_unread = hints.has_model_columns and name not in read
+        if (dtype.kind != "O" or dtype.name in ("str", "string")) and not is_unread:
             columns[name] = cells
         elif dtype.name == "category" or dtype.name.startswith("dictionary"):
             columns[name] = cells

@@ -16,7 +16,7 @@ from oodit.data.readers.hints import Hints
 from oodit.data.readers.margins import Row
 from oodit.data.source import Records, in_blocks, rows_per_chunk
 from oodit.data.table_form import TableForm
-from oodit.errors import InputError, counted, warn
+from oodit.errors import InputError, counted, listed, warn
 
 _HEAD_ROWS = 200
 
@@ -39,10 +39,14 @@ def records_under_header(
     passed_over: Counter[str] = Counter()
     records = _records(itertools.chain(below, remaining), header, passed_over)
     records = _without_margins(records, [as_text(name) for name in header], hints, passed_over)
+    is_empty = True
     for block in in_blocks(records, rows_per_chunk(8 * width), _characters):
+        is_empty = False
         cells, problems = _rectangle(block, width)
         columns = {name: cells[:, i] for name, i in zip(names, kept, strict=True)}
         yield Records(columns, problems=problems, form=form)
+    if is_empty and hints.has_model_columns and not names_found(header, hints.columns):
+        raise InputError(f"{title} has no header that names {listed(hints.columns)}.")
     if passed_over := +passed_over:
         things = ", ".join(counted(count, what) for what, count in passed_over.items())
         warn(f"{title}: passing over {things}. Row numbers count only the other rows.")
@@ -51,11 +55,11 @@ def records_under_header(
 def _head(rows: Iterator[Row], title: str) -> list[Row]:
     head: list[Row] = []
     filled = 0
-    for row in rows:
+    for row in itertools.dropwhile(lambda row: not _has_cells(row), rows):
         check_width(_used_width(row), title)
         head.append(row)
         filled += _has_cells(row)
-        if filled == _HEAD_ROWS:
+        if filled == _HEAD_ROWS or len(head) == 100 * _HEAD_ROWS:
             break
     return head
 

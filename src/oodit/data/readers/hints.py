@@ -32,6 +32,10 @@ class Hints:
     #: The fit's sheet, which a later workbook need not have.
     usual_sheet: str | None = None
 
+    def names_column(self, name: str) -> bool:
+        """Such a column is read as it is, even if its cells are nested objects."""
+        return name in self.columns or name in self.roles
+
     @property
     def has_model_columns(self) -> bool:
         return bool(self.columns) and not self.for_fit

@@ -37,10 +37,25 @@ def json_chunks(file: File, hints: Hints) -> Iterator[Records]:
         first = next((line for line in lines if line.strip()), "")
         is_lines = not first or isinstance(_parsed(first), dict)
         whole = None if is_lines else _parsed(first + "".join(lines))
-    if is_lines:
+        is_alone = not any(line.strip() for line in lines)
+    by_column = _rows_of_columns(_parsed(first) if is_lines and is_alone else whole)
+    if is_lines and by_column is None:
         return json_lines_chunks(file, hints)
+    whole = by_column or whole
     records = [(_record(item), 0) for item in (whole if isinstance(whole, list) else [whole])]
     return _checked(keyed_chunks(lambda: records, hints, TableForm(folder=file.path.parent)), file)
+
+
+def _rows_of_columns(value: Any) -> list[dict[str, Any]] | None:
+    """pandas writes a frame as one object for each column, with the rows' numbers as its keys."""
+    columns = list(value.values()) if isinstance(value, dict) else []
+    if not columns or not all(
+        isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns
+    ):
+        return None
+    if not columns[0] or not all(key.isdigit() for key in columns[0]):
+        return None
+    return [{name: cells[row] for name, cells in value.items()} for row in columns[0]]
 
 
 def _checked(chunks: Iterator[Records], file: File) -> Iterator[Records]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from oodit.arrays import Array
-from oodit.data.cells import ABSENT, fold, object_array, valid_text
+from oodit.data.cells import ABSENT, fold, is_missing, object_array, valid_text
 from oodit.data.readers.hints import Hints
 from oodit.data.source import Records, in_blocks, rows_per_chunk
 from oodit.data.table_form import TableForm
@@ -51,7 +51,7 @@ class Flattener:
         cells: dict[str, Any] = {}
         for key, value in (record or {}).items():
             name = self._name(prefix, key)
-            if is_object(value) and name not in self.wanted and depth < _DEEPEST:
+            if is_object(value) and not self.hints.names_column(name) and depth < _DEEPEST:
                 self.opened.add(name)
                 cells |= self.flat(value, f"{name}.", depth + 1)
             else:
@@ -110,10 +110,16 @@ def keyed_chunks(
 
 def opened_objects(name: str, cells: Array, hints: Hints) -> dict[str, Array]:
     """A frame's column as it is, or else a column for each key of the objects in it."""
-    inside = [wanted for wanted in hints.columns if fold(wanted).startswith(f"{fold(name)}.")]
-    if hints.has_model_columns and not inside:
-        return {name: cells}
-    if cells.dtype != object or not any(map(is_object, cells)):
+    prefix = f"{fold(name)}."
+    inside = [
+        wanted for wanted in (*hints.columns, *hints.roles) if fold(wanted).startswith(prefix)
+    ]
+    if hints.has_model_columns:
+        is_opened = bool(inside) and (any(map(is_object, cells)) or all(map(is_missing, cells)))
+        is_opened &= not hints.names_column(name)
+    else:
+        is_opened = not hints.names_column(name) and any(map(is_object, cells))
+    if not is_opened:
         return {name: cells}
     flattener = Flattener(hints)
     flat = [flattener.flat({name: cell}) if is_object(cell) else {} for cell in cells]

@@ -28,7 +28,7 @@ _UNIT = re.compile(rf"(?:{_SYMBOL}|(?:{_WORD})s?)[23]?|[123]")
 
 def _is_unit(cell: Any) -> bool:
     text = fold(as_text(cell))
-    if re.fullmatch(r"[(\[].*[)\]]|[%‰°$€£¥]", text):
+    if re.fullmatch(r"[(\[]?[-%‰°$€£¥][)\]]?", text):
         return True
     words = re.findall(r"\w+", text) if len(text) < 30 else []
     return bool(words) and all(map(_UNIT.fullmatch, words))

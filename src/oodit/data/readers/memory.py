@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from oodit.data.readers.keyed_records import keyed_chunks
 from oodit.data.source import IMAGES_PER_CHUNK, TEXTS_PER_CHUNK, Source, rows_per_chunk, sliced
 from oodit.data.table_form import TableForm
 from oodit.errors import InputError
+from oodit.numerics.pixels import full_scale
 
 _NO_HINTS = Hints()
 
@@ -26,15 +28,17 @@ def memory_source(data: Any, labels: Array | None = None, hints: Hints = _NO_HIN
         return frame_source(pd.DataFrame({name: list(data[name]) for name in data}), hints)
     items = _as_items(data)
     if isinstance(items, list) and items:
-        if all(isinstance(item, Image.Image | os.PathLike) for item in items):
-            paths = all(isinstance(item, os.PathLike) for item in items)
+        present = [item for item in items if item is not None]
+        if present and all(isinstance(item, Image.Image | os.PathLike | bytes) for item in present):
+            paths = all(isinstance(item, os.PathLike) for item in present)
             ids = [valid_text(str(item)) for item in items] if paths else None
-            chunks = partial(sliced, items, IMAGES_PER_CHUNK, ids=ids, labels=labels)
+            images = [b"" if item is None else item for item in items]
+            chunks = partial(sliced, images, IMAGES_PER_CHUNK, ids=ids, labels=labels)
             return Source("", "images", chunks, len(items))
         if any(isinstance(item, str) for item in items):
             chunks = partial(sliced, items, TEXTS_PER_CHUNK, labels=labels)
             return Source("", "text", chunks, len(items))
-        if all(isinstance(item, Mapping) for item in items):
+        if present and all(isinstance(item, Mapping) for item in present):
             if not any(items):
                 raise InputError("The table has no columns.")
             sized = [(item, 0) for item in items]
@@ -51,8 +55,8 @@ def _is_columns(data: Mapping[Any, Any], hints: Hints) -> bool:
     lists = all(isinstance(v, list | tuple) or getattr(v, "ndim", 0) > 0 for v in data.values())
     if not lists or len({len(values) for values in data.values()}) != 1:
         return False
-    one_vector = (np.ndim(data[name][:1]) == 1 for name in hints.vectors if name in data)
-    return not any(one_vector)
+    vectors = (data[name] for name in hints.vectors if name in data)
+    return not any(all(isinstance(cell, Real) for cell in cells) for cells in vectors)
 
 
 def _as_items(data: Any) -> Any:
@@ -83,6 +87,13 @@ def as_numpy(data: Any) -> Any:
 
 
 def _numbers(data: Any) -> Array:
+    images = (
+        [item for item in data if getattr(item, "ndim", 0) > 1 and hasattr(item, "dtype")]
+        if isinstance(data, list)
+        else []
+    )
+    if len({full_scale(as_numpy(image).dtype) for image in images}) > 1:
+        raise InputError("These images have types with different scales. Convert them to one type.")
     try:
         array = np.asarray(as_numpy(data))
         if array.ndim == 0:

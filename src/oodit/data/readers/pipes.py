@@ -57,6 +57,8 @@ def _suffix(path: Path) -> str:
     if packed:
         with suppress(OSError, EOFError, zlib.error), gzip.open(path) as unpacked:
             start = unpacked.read(64)  # the reader names any damage
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        start = start.decode("utf-16", "ignore").encode()
     start = start.removeprefix(b"\xef\xbb\xbf").translate(None, b" \r").lstrip(b"\n")
     found = (suffix for magic, suffix in _SUFFIXES_BY_START.items() if start.startswith(magic))
     return next(found, ".txt") + ".gz" * packed

@@ -5,10 +5,12 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
 
 from oodit.data import limits
 from oodit.data.readers.header import names_found, records_under_header
 from oodit.data.readers.hints import File, Hints
+from oodit.data.readers.ods_scan import most_empty_cells
 from oodit.data.readers.xlsx_scan import scan_sheet
 from oodit.data.roles import match_column
 from oodit.data.source import Records
@@ -33,9 +35,17 @@ def workbook_chunks(file: File, hints: Hints) -> Iterator[Records]:
     import python_calamine
 
     try:
+        if file.path.suffix.lower() == ".ods":
+            _check_empty_cells(most_empty_cells(file.path), f"{file.name}: a sheet reaches")
         with python_calamine.CalamineWorkbook.from_path(file.path) as book:
             sheets = [_load(book, name, file) for name in _candidates(book, file, hints)]
-    except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        python_calamine.CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        ParseError,
+    ) as error:
         raise InputError(
             f"{file.name} cannot be read as a workbook ({error}). Save it again."
         ) from error
@@ -67,13 +77,18 @@ def _candidates(book: Any, file: File, hints: Hints) -> list[str]:
 
 def _load(book: Any, name: str, file: File) -> _Sheet:
     scan = scan_sheet(file.path, name)
-    if scan is not None and scan.empty_cells > limits.EMPTY_SHEET_CELLS:
-        raise InputError(
-            f"{file.name}: the sheet {name!r} reaches to {scan.last_cell}, over "
-            f"{scan.empty_cells:,} empty cells; the limit is {limits.EMPTY_SHEET_CELLS:,}. Delete "
-            "any stray cell, save the table as CSV, or choose another sheet with --sheet."
-        )
+    if scan is not None:
+        where = f"{file.name}: the sheet {name!r} reaches to {scan.last_cell},"
+        _check_empty_cells(scan.empty_cells, where)
     return _Sheet(book.get_sheet_by_name(name), {} if scan is None else scan.errors)
+
+
+def _check_empty_cells(count: int, where: str) -> None:
+    if count > limits.EMPTY_SHEET_CELLS:
+        raise InputError(
+            f"{where} over {count:,} empty cells; the limit is {limits.EMPTY_SHEET_CELLS:,}. "
+            "Delete any stray cell, or save the table as CSV."
+        )
 
 
 def _merit(sheet: _Sheet, hints: Hints) -> tuple[int, int]:

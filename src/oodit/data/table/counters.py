@@ -11,6 +11,7 @@ import re
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.data.parsing.dates import read_dates
 
 #: Fewer values than this rise or differ by chance too easily.
 ENOUGH_VALUES = 10
@@ -20,10 +21,11 @@ _RECORDING_DAYS = 62
 _ID_WORDS = {"id", "idx", "index", "uuid", "serial", "unnamed"}
 _NUMBER_WORDS = {"number", "num", "no", "nr", "seq", "sequence", "counter"}
 _PERIOD_WORDS = {"day", "week", "month", "quarter", "year", "batch", "lot", "run", "step", "cycle"}
-_GROWING_NAME = re.compile(r"time|date|epoch|cumul|odometer|elapsed|\b(ts|at|cum|frame)$")
+_GROWING_NAME = re.compile(r"time|date|epoch|cumul|odometer|elapsed|\b(t|ts|at|cum|frame)$")
 _MEASURE_NAME = re.compile(
     r"\b(price|cost|amount|fee|fare|salary|income|revenue|sales|value|age|weight|mass|height|"
-    r"length|width|depth|size|area|volume|distance|score|rating|temp\w*|pressure|speed|quantity)s?\b"
+    r"length|width|depth|size|area|volume|distance|score|rating|temp\w*|pressure|speed|quantity|"
+    r"response|latency|duration|wait\w*)s?\b"
 )
 
 
@@ -88,6 +90,10 @@ def why_numbers_count(name: str, values: Array) -> str | None:
     """The reason to leave out a column of numbers, if there is one."""
     if len(values) > 2 and np.all(np.diff(values) == 1) and values[0] in (0, 1):
         return "a row number"
+    if len(values) and np.all((values >= 19e6) & (values < 21e6)):
+        days = read_dates(values, None)  # such as 20240131
+        if np.isfinite(days).all() and (reason := why_dates_count(days)):
+            return reason
     words = _words(name)
     distinct = len(np.unique(values))
     is_whole = bool(np.all(values == np.round(values)))
@@ -112,7 +118,8 @@ def _is_counter(words: list[str], values: Array, is_whole: bool, is_epoch: bool)
     name = " ".join(words)
     if words[-1] in _NUMBER_WORDS | _PERIOD_WORDS | (_ID_WORDS - {"index"}) and is_whole:
         return len(np.unique(values)) >= 3
-    if len(np.unique(values)) < ENOUGH_VALUES:
+    is_measure = _MEASURE_NAME.search(name) and not re.search(r"cum|total|odometer", name)
+    if len(np.unique(values)) < ENOUGH_VALUES or is_measure:
         return False
     if _has_regular_steps(values) and _is_in_order(values):
         return True
@@ -120,7 +127,11 @@ def _is_counter(words: list[str], values: Array, is_whole: bool, is_epoch: bool)
         return False
     if _GROWING_NAME.search(name):
         return True
-    return (is_whole or is_epoch) and _is_in_order(values) and not _MEASURE_NAME.search(name)
+    # A counter either began in this file or has come a long way. A measure lies in between.
+    first = np.abs(values).min()
+    is_like_counter = not 0.02 * np.ptp(values) < first < 2 * np.ptp(values)
+    is_dense = len(np.unique(values)) > np.ptp(values) / 2
+    return (is_whole or is_epoch) and _is_in_order(values) and (is_like_counter or is_dense)
 
 
 def why_names_count(name: str, keys: Array) -> str | None:
@@ -130,6 +141,9 @@ def why_names_count(name: str, keys: Array) -> str | None:
         return "an id"
     if is_named_as_id(name) and len(distinct) > max(ENOUGH_VALUES, len(keys) / 5):
         return "an id"
+    is_code = len({len(key) for key in distinct}) == 1 and any(map(str.isdigit, distinct[0]))
+    if is_code and len(distinct) >= len(keys) / 10 >= ENOUGH_VALUES and keeps_growing(places):
+        return "a serial number"
     # As in INV-00123 or 2024-W10: one pattern, whose digits count.
     if len({re.sub(r"\d+", "0", key) for key in distinct}) != 1 or len(distinct) < 3:
         return None

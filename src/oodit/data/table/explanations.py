@@ -158,6 +158,8 @@ class ColumnProfile(Explainer):
         if math.isinf(value):
             return 1e9, f"{shown} (not {'an' if column.type == 'image' else 'a'} {column.type})"
         low, usual_low, usual_high, high = self.ranges[place].tolist()
+        if math.isnan(low):
+            return 5, f"{shown} (known rows have no such value)"
         if low <= value <= high:
             beyond = max(usual_low - value, value - usual_high) / self.spread[place]
             usual = _span(column, usual_low, usual_high)

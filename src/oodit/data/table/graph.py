@@ -75,7 +75,8 @@ def table_inputs(graph: Graph, columns: list[Column], features: TableFeatures) -
         )
         blocks.append(axis.op("Equal", np.arange(axes[-1] + 1)).cast(DOUBLE) * weight)
     values = side_by_side([*blocks, never.op("Sqrt") * features.novelty])
-    return GraphBatch(as_latent(values), fields=fields)
+    originals = side_by_side([cell.cast(DOUBLE).widened() for cell in cells])
+    return GraphBatch(as_latent(values), None, originals, (len(columns),), fields)
 
 
 def _field_inputs(graph: Graph, name: str, column: ContentColumn) -> GraphBatch:

@@ -121,8 +121,15 @@ def _guess(choice: Choice, name: str, cells: Array, form: TableForm, keep: bool)
         is_in_order = column.is_measure and _is_in_order(column.read(cells, form))
         choice.in_order += [name] * is_in_order
         is_new_type = not isinstance(column, NumberColumn | DateColumn | CategoryColumn)
-        has_padding = isinstance(column, NumberColumn) and any(map(is_zero_padded, sample))
-        column.optional = is_in_order or is_new_type or has_padding or reason is not None
+        is_untidy = (
+            isinstance(column, NumberColumn)
+            and sample.dtype == object
+            and (
+                any(map(is_zero_padded, sample))
+                or np.isinf(column.read(sample, form)).mean() > 1 - MOST
+            )
+        )
+        column.optional = bool(is_in_order or is_new_type or is_untidy or reason is not None)
 
 
 def recognised_type(sample: Array, form: TableForm) -> type[Column]:

@@ -226,13 +226,16 @@ class TableSchema(Schema):
         if any(column.optional for column in self.columns):
             self.stand_ins = ColumnProfile.fit(values, self.columns)
 
-    def default_views(self, values: Array, labelled: bool) -> DefaultViews:
+    def default_views(self, values: Array, classes: int) -> DefaultViews:
         numeric = all(column.type == "number" for column in self.columns)
         if numeric and defaults.looks_like_embeddings(values):
-            return defaults.given_embedding_views(labelled)
+            return defaults.given_embedding_views(classes)
         if not self.has_values():  # only their gaps are left to see
             return DefaultViews("a table", ["raw:range(graded=false)"])
         return DefaultViews("a table", defaults.column_views("raw"))
+
+    def input_views(self, values: Array) -> list[str]:
+        return defaults.light_views("raw")
 
     def fit_features(self, values: Array) -> Features:
         return TableFeatures.fit(values, [len(column.vocabulary) for column in self.columns])

@@ -41,6 +41,7 @@ class TextSchema(ContentSchema):
     """`Batch.values` are hashed character trigrams, which let any representation read text."""
 
     kind = "text"
+    quotable = True
     usual_backbone = "sentence-transformers/all-MiniLM-L6-v2"
 
     @classmethod

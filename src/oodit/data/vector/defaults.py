@@ -9,8 +9,8 @@ from oodit.data.schema import DefaultViews
 _EMBEDDING_WIDTH = 64
 
 
-def given_embedding_views(labelled: bool) -> DefaultViews:
-    views = [*embedding_views("raw", labelled), "raw:range(trust=0.5,graded=false)"]
+def given_embedding_views(classes: int) -> DefaultViews:
+    views = [*embedding_views("raw", classes), "raw:range(trust=0.5,graded=false)"]
     return DefaultViews("embeddings: many continuous columns on one scale", views)
 
 
@@ -21,6 +21,11 @@ def column_views(columns: str) -> list[str]:
         f"{columns}:knn(k=3,whiten=true,average=true)",
         f"{columns}:range(graded=false)",
     ]
+
+
+def light_views(columns: str) -> list[str]:
+    scorers = ["local-knn(trust=0.7)", "residual(trust=0.5)", "range(trust=0.5,graded=false)"]
+    return [f"{columns}:{scorer}" for scorer in scorers]
 
 
 def looks_like_embeddings(values: Array) -> bool:

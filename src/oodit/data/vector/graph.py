@@ -12,7 +12,7 @@ from oodit.numerics.graphs.geometry import finite
 
 def vector_inputs(graph: Graph, width: int) -> GraphBatch:
     values, unreadable = finite(graph.input("vectors", FLOAT, ["batch", width]))
-    return GraphBatch(values, unreadable)
+    return GraphBatch(values, unreadable, values, (width,))
 
 
 def probe_vectors(shares: Array, scaling: Scaling | None, highest: int) -> Array:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -141,12 +140,16 @@ class VectorSchema(ContentSchema):
                 "Pass floats, divided by 255."
             )
 
-    def default_views(self, values: Array, labelled: bool) -> DefaultViews:
+    def default_views(self, values: Array, classes: int) -> DefaultViews:
         if defaults.looks_like_embeddings(values):
-            return defaults.given_embedding_views(labelled)
+            return defaults.given_embedding_views(classes)
         return DefaultViews(
             "columns of measurements", defaults.column_views("raw(standardise=true)")
         )
+
+    def input_views(self, values: Array) -> list[str]:
+        is_one_scale = self.scale != "other" or defaults.looks_like_embeddings(values)
+        return defaults.light_views("raw" if is_one_scale else "raw(standardise=true)")
 
     @classmethod
     def takes_backbone(cls, location: str) -> bool:
@@ -156,7 +159,7 @@ class VectorSchema(ContentSchema):
     def open_backbone(cls, spec: BackboneSpec) -> Backbone:
         from oodit.numerics.backbones.onnx_file import OnnxModel
 
-        return OnnxModel(Path(spec.location))
+        return OnnxModel(spec)
 
     def n_features(self) -> int:
         return self.width

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.numerics.linear_head import LinearHead
 
 #: The fields of an `Encoding`: always `latent`, and where they apply `logits` and `truncated`.
+#: Any earlier layers that were asked for are under their `layer_key`.
 Outputs = dict[str, Array]
 
 
@@ -23,6 +25,8 @@ class BackboneSpec(NamedTuple):
     imagenet_pixels: bool
     #: For a model of format 1: without prompts and truncation, and with only four poolings.
     plain_pooling: bool = False
+    #: Whether an ONNX file is read at its head, whatever other outputs it has.
+    as_classifier: bool = False
 
     @property
     def is_onnx(self) -> bool:
@@ -37,14 +41,25 @@ class Backbone(Protocol):
     #: A digest of each other thing that decides its output, by that thing's name.
     settings: dict[str, str]
     has_head: bool
+    #: None unless a linear layer makes its logits from its latent.
+    head: LinearHead | None
+    #: What it calls its classes, if it says.
+    class_names: list[str] | None
+
+    def find_layers(self, originals: Any, values: Array) -> list[str]:
+        """The names of those before its latent, in order. The arguments are as for `embed`."""
 
     def has_weights(self, fingerprint: str) -> bool: ...
 
     def warn_of_inputs(self, originals: Any) -> None:
         """If it is ill suited to these training inputs."""
 
-    def embed(self, originals: Any, values: Array) -> Outputs:
-        """The arguments are the fields of a `Batch`."""
+    def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
+        """The first arguments are the fields of a `Batch`."""
+
+
+def layer_key(name: str) -> str:
+    return f"layer {name}"
 
 
 def is_onnx(location: str) -> bool:

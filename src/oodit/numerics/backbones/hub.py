@@ -2,8 +2,9 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,16 @@ from torch import Tensor, nn
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.errors import InputError, counted
+from oodit.numerics.backbones import anatomy
 from oodit.numerics.backbones.base import BackboneSpec, Outputs, fingerprint_files
 from oodit.numerics.backbones.hub_files import ModelFiles
+from oodit.numerics.linear_head import LinearHead
 
 _HEADS = {
     "ForImageClassification": "AutoModelForImageClassification",
     "ForSequenceClassification": "AutoModelForSequenceClassification",
 }
+_TRIALS = 3
 #: Weights that an embedding does not pass through. `has_pooler` sees to the pooler.
 _UNUSED_WEIGHTS = re.compile(r"pooler|^decoder\.|mask_token")
 #: Keys of a configuration that change no output.
@@ -53,7 +57,6 @@ class HubModel:
     def __init__(self, spec: BackboneSpec) -> None:
         self.spec = spec
         self.name = spec.location
-        self._captured = threading.local()
         self.lock = threading.Lock()
         try:
             self.files = ModelFiles(spec.location, spec.revision)
@@ -81,7 +84,7 @@ class HubModel:
     def load_preprocessing(self) -> None:
         raise NotImplementedError
 
-    def embed(self, originals: Any, values: Array) -> Outputs:
+    def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
         raise NotImplementedError
 
     def trial_inputs(self) -> list[Any]:
@@ -120,9 +123,18 @@ class HubModel:
                 f"The checkpoint of {self.name} does not match its architecture: it lacks "
                 f"{counted(len(used), 'weight')}, such as {used[0]}, which would be random."
             )
+        linear = [name for name, p in self.network.named_modules() if isinstance(p, nn.Linear)]
+        self.head: LinearHead | None = None
+        self.class_names: list[str] | None = None
         if self.has_head:
-            last = [part for part in self.network.modules() if isinstance(part, nn.Linear)][-1]
-            last.register_forward_pre_hook(self._capture)
+            self._head_name = linear[-1]
+            self.head = LinearHead.of_layer(self.network.get_submodule(self._head_name))
+            names = self.network.config.id2label
+            self.class_names = [str(names[number]) for number in sorted(names)]
+
+    def find_layers(self, originals: Any, values: Array) -> list[str]:
+        run = partial(self.embed, self.trial_inputs() * _TRIALS, values)
+        return anatomy.find_layers(self.network, run, self._head_name, _TRIALS)
 
     def _try_out(self) -> None:
         """Refuse a network of another kind, or one that is random even in eval mode."""
@@ -145,16 +157,20 @@ class HubModel:
                 "repeat. Choose another or, for ViT-MAE, set mask_ratio to 0 in its config.json."
             )
 
-    def _capture(self, layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        self._captured.features = inputs[0]
-
-    def classify(self, **inputs: Tensor) -> dict[str, Tensor]:
+    def classify(self, layers: Sequence[str], **inputs: Tensor) -> dict[str, Tensor]:
         """The logits, and as the latent what the last linear layer reads."""
-        logits = self.network(**inputs).logits
-        features = self._captured.features
+        calls: list[anatomy.Call] = []
+        mask = inputs.get("attention_mask")
+        with (
+            anatomy.watching(self.network, [self._head_name], calls.append),
+            anatomy.reading_layers(self.network, layers, mask=mask) as earlier,
+        ):
+            logits = self.network(**inputs).logits
+        features = calls[-1].input
+        assert features is not None
         if features.ndim > 2:  # a decoder's head reads every token, and one of them counts
             features = features[range(len(features)), self._last_tokens(inputs, features)]
-        return {"latent": features, "logits": logits}
+        return {"latent": features, "logits": logits} | earlier
 
     def _last_tokens(self, inputs: dict[str, Tensor], features: Tensor) -> Tensor | int:
         if "input_ids" not in inputs:

@@ -1,5 +1,7 @@
 """Images through a Hugging Face model."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,9 +54,9 @@ class HubImageModel(HubModel):
     def resample(self) -> int:
         return int(getattr(self.processor, "resample", Image.Resampling.BICUBIC))
 
-    def outputs(self, pixels: Tensor) -> dict[str, Tensor]:
+    def outputs(self, pixels: Tensor, layers: Sequence[str] = ()) -> dict[str, Tensor]:
         if self.has_head:
-            return self.classify(pixel_values=pixels)
+            return self.classify(layers, pixel_values=pixels)
         if hasattr(self.network, "get_image_features"):  # CLIP and its kin
             found = self.network.get_image_features(pixel_values=pixels)
             return {"latent": getattr(found, "pooler_output", found)}
@@ -64,11 +66,11 @@ class HubImageModel(HubModel):
         hidden = found.last_hidden_state
         return {"latent": hidden[:, 0] if hidden.ndim == 3 else mean_pooled(hidden)}
 
-    def embed(self, originals: Any, values: Array) -> Outputs:
+    def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
         size = _CPU_BATCH if runtime.torch_device().type == "cpu" else _DECODED_AT_ONCE
         pieces = []
         for start in range(0, len(originals), _DECODED_AT_ONCE):
             images = as_images(originals[start : start + _DECODED_AT_ONCE])
             pixels = np.stack(runtime.in_threads(self.pixel_values, images))
-            pieces.append(infer(self.network, self.outputs, pixels, size))
+            pieces.append(infer(self.network, partial(self.outputs, layers=layers), pixels, size))
         return joined(pieces)

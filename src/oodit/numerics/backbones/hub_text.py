@@ -1,7 +1,7 @@
 """Text through a Hugging Face model, pooled as sentence-transformers would."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,9 +60,9 @@ class HubTextModel(HubModel):
         ids = self.tokenizer(self.recipe.prompt)["input_ids"] if self.recipe.prompt else []
         return len(ids) - bool(ids and ids[-1] in self.tokenizer.all_special_ids)
 
-    def outputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+    def outputs(self, inputs: dict[str, Tensor], layers: Sequence[str]) -> dict[str, Tensor]:
         if self.has_head:
-            return self.classify(**inputs)
+            return self.classify(layers, **inputs)
         network = (
             self.network.get_encoder() if self.network.config.is_encoder_decoder else self.network
         )
@@ -95,7 +95,7 @@ class HubTextModel(HubModel):
             tokens = self.tokenizer(texts, truncation=True, max_length=most)["input_ids"]
         return [ids or [self.padding] for ids in tokens]
 
-    def embed(self, originals: Any, values: Array) -> Outputs:
+    def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
         most = _CHARACTERS_PER_TOKEN * self.max_tokens
         texts = [self.recipe.prompt + text[:most] for text in originals]
         texts = [text.lower() for text in texts] if self.recipe.lower_case else texts
@@ -114,7 +114,7 @@ class HubTextModel(HubModel):
                 ids[mask] = np.concatenate([tokens[row] for row in rows])
                 arrays = {"input_ids": ids, "attention_mask": mask}
                 found = self.outputs(
-                    {k: torch.tensor(a).long().to(device) for k, a in arrays.items()}
+                    {k: torch.tensor(a).long().to(device) for k, a in arrays.items()}, layers
                 )
                 pieces.append({name: tensor.cpu().numpy() for name, tensor in found.items()})
         as_given = np.argsort(order)

@@ -1,6 +1,7 @@
 """Images or vectors through an ONNX file."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,19 @@ from PIL import Image
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.errors import InputError, needing_extra
-from oodit.numerics.backbones.base import Outputs, fingerprint_files, joined
+from oodit.numerics.backbones import onnx_anatomy
+from oodit.numerics.backbones.base import (
+    BackboneSpec,
+    Outputs,
+    fingerprint_files,
+    joined,
+    layer_key,
+)
+from oodit.numerics.linear_head import LinearHead
 from oodit.numerics.pixels import as_images, channels_first, resized, unit_pixels
-from oodit.numerics.pooling import mean_pooled
+from oodit.numerics.pooling import coarsely_pooled, mean_pooled
 
-_IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
+IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 _BATCH, _USUAL_SIDE = 32, 224
 
 
@@ -24,28 +33,26 @@ class OnnxModel:
     latent."""
 
     revision: str | None = None
+    class_names: list[str] | None = None
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, spec: BackboneSpec) -> None:
         with needing_extra("onnx"):
             import onnx
             import onnxruntime  # noqa: F401
 
+        self.spec = spec
+        self.path = path = Path(spec.location)
         if not path.is_file():
             raise InputError(f"There is no ONNX file {path}. Say where it is with --backbone.")
-        self.path = path
-        self._sessions: dict[int, Any] = {}
+        self._sessions: dict[tuple[int, tuple[str, ...]], Any] = {}
         try:
-            model = onnx.load(path, load_external_data=False)
-            entries = (
-                entry for tensor in model.graph.initializer for entry in tensor.external_data
-            )
+            tensors = onnx.load(path, load_external_data=False).graph.initializer
+            entries = (entry for tensor in tensors for entry in tensor.external_data)
             external = {path.parent / entry.value for entry in entries if entry.key == "location"}
-            self.logits = _expose_features(model.graph)
-            session = self.session
+            self._choose_outputs(onnx.load(path).graph)
+            inputs = self._session(()).get_inputs()
         except Exception as error:  # onnxruntime's errors share no base class
             raise InputError(f"{path} cannot be loaded as an ONNX model: {error}") from error
-        self.settings = {"external data": fingerprint_files(external)} if external else {}
-        inputs = session.get_inputs()
         if len(inputs) != 1 or inputs[0].type != "tensor(float)":
             found = ", ".join(f"{entry.name} {entry.type}" for entry in inputs)
             raise InputError(f"{path} must take one float32 input, but takes: {found}.")
@@ -53,22 +60,43 @@ class OnnxModel:
         self.shape = [size if isinstance(size, int) else None for size in inputs[0].shape]
         self.has_head = self.logits is not None
         self.fingerprint = fingerprint_files([path])
+        self.settings = {"external data": fingerprint_files(external)} if external else {}
 
-    @property
-    def session(self) -> Any:
-        """One for each process, because a forked child has none of its parent's threads."""
+    def _choose_outputs(self, graph: Any) -> None:
+        self.outputs = [output.name for output in graph.output]
+        self.logits = "logits" if "logits" in self.outputs else None
+        self.head: LinearHead | None = None
+        self._layers: list[str] = []
+        if len(self.outputs) > 1 and not self.spec.as_classifier:
+            return
+        endings = ("Sigmoid",) if self.spec.as_classifier else ()
+        head = onnx_anatomy.find_head(graph, self.logits or self.outputs[0], endings)
+        if head is not None:
+            self.outputs = [head.logits, head.latent]
+            self.logits = head.logits
+            self.head = head.layer
+        self._layers = onnx_anatomy.find_layers(graph, self.outputs[-1])
+
+    def model_with(self, layers: Sequence[str]) -> Any:
+        """Whose outputs are `outputs` and then those layers."""
         import onnx
+
+        model = onnx.load(self.path)
+        onnx_anatomy.set_outputs(model.graph, [*self.outputs, *layers])
+        return model
+
+    def _session(self, layers: Sequence[str]) -> Any:
+        """One for each process, because a forked child has none of its parent's threads."""
         import onnxruntime
 
-        if os.getpid() not in self._sessions:
+        key = (os.getpid(), tuple(layers))
+        if key not in self._sessions:
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = runtime.thread_count()
             options.log_severity_level = 4
-            model = onnx.load(self.path)
-            _expose_features(model.graph)
-            session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-            self._sessions[os.getpid()] = session
-        return self._sessions[os.getpid()]
+            content = self.model_with(layers).SerializeToString()
+            self._sessions[key] = onnxruntime.InferenceSession(content, options)
+        return self._sessions[key]
 
     def has_weights(self, fingerprint: str) -> bool:
         return fingerprint == self.fingerprint
@@ -76,48 +104,58 @@ class OnnxModel:
     def warn_of_inputs(self, originals: Any) -> None:
         pass
 
-    def embed(self, originals: Any, values: Array) -> Outputs:
+    def find_layers(self, originals: Any, values: Array) -> list[str]:
+        inputs = self.network_input(originals[:1], values[:1]).repeat(self.shape[0] or 3, axis=0)
+        results = self.run(inputs, self._layers)
+        return [name for name in self._layers if results[name].shape[0] == len(inputs)]
+
+    def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
         size = self.shape[0] or _BATCH
         pieces = []
         for start in range(0, len(values), size):
             rows = slice(start, start + size)
-            pieces.append(self._run(self.network_input(originals[rows], values[rows])))
+            pieces.append(self._pooled(self.network_input(originals[rows], values[rows]), layers))
         return joined(pieces)
 
     def network_input(self, originals: Any, values: Array) -> Array:
         return values.reshape(len(values), -1).astype(np.float32)
 
-    def _run(self, inputs: Array) -> Outputs:
-        count = len(inputs)
+    def run(self, inputs: Array, layers: Sequence[str]) -> dict[str, Array]:
         if self.shape[0]:  # exported for one batch size only
             inputs = np.resize(inputs, (self.shape[0], *inputs.shape[1:]))
-        names = [output.name for output in self.session.get_outputs()]
         try:
-            results = self.session.run(names, {self.input.name: inputs})
+            results = self._session(layers).run(None, {self.input.name: inputs})
         except Exception as error:
             raise InputError(
                 f"{self.path} takes {self.input.shape}, and failed on {inputs.shape}: {error}"
             ) from error
-        pooled = {name: mean_pooled(out[:count]) for name, out in zip(names, results, strict=True)}
+        return dict(zip([*self.outputs, *layers], results, strict=True))
+
+    def _pooled(self, inputs: Array, layers: Sequence[str]) -> Outputs:
+        results = {name: out[: len(inputs)] for name, out in self.run(inputs, layers).items()}
+        pooled = {name: mean_pooled(results[name]) for name in self.outputs}
         found = {"logits": pooled.pop(self.logits)} if self.logits else {}
-        candidates = pooled.values() or found.values()
-        return {"latent": max(candidates, key=lambda array: array.shape[1])} | found
+        found["latent"] = max(pooled.values() or found.values(), key=lambda array: array.shape[1])
+        return found | {layer_key(name): coarsely_pooled(results[name]) for name in layers}
 
 
 class OnnxImageModel(OnnxModel):
-    def __init__(self, path: Path, imagenet_pixels: bool) -> None:
-        super().__init__(path)
-        self.imagenet_pixels = imagenet_pixels
+    @property
+    def channels_last(self) -> bool:
+        return self.shape[3] in (1, 3) and self.shape[1] not in (1, 3)
+
+    @property
+    def image_shape(self) -> list[int | None]:
+        """The channels, height and width that it takes."""
+        return [self.shape[axis] for axis in ((3, 1, 2) if self.channels_last else (1, 2, 3))]
 
     def network_input(self, originals: Any, values: Array) -> Array:
         if len(self.shape) != 4:  # a dense network: pixels, flat or in rows
             return values.reshape(-1, *(size or -1 for size in self.shape[1:]))
-        channels_last = self.shape[3] in (1, 3) and self.shape[1] not in (1, 3)
-        axes = (3, 1, 2) if channels_last else (1, 2, 3)
-        pixels = _pixels(originals, *(self.shape[axis] for axis in axes))
-        if self.imagenet_pixels:
-            pixels = (pixels - _IMAGENET[0]) / _IMAGENET[1]
-        return np.ascontiguousarray(np.moveaxis(pixels, 1, 3) if channels_last else pixels)
+        pixels = _pixels(originals, *self.image_shape)
+        if self.spec.imagenet_pixels:
+            pixels = (pixels - IMAGENET[0]) / IMAGENET[1]
+        return np.ascontiguousarray(np.moveaxis(pixels, 1, 3) if self.channels_last else pixels)
 
 
 def _pixels(originals: Any, channels: int | None, height: int | None, width: int | None) -> Array:
@@ -132,24 +170,3 @@ def _pixels(originals: Any, channels: int | None, height: int | None, width: int
         for image in as_images(originals)
     ]
     return np.moveaxis(np.stack(images), 3, 1).astype(np.float32) / 255
-
-
-def _expose_features(graph: Any) -> str | None:
-    """Make the last linear layer's input an output too. Returns the name of the logits."""
-    outputs = [output.name for output in graph.output]
-    logits = "logits" if "logits" in outputs else None
-    if len(outputs) > 1:
-        return logits
-    makers = {name: node for node in graph.node for name in node.output}
-    name = outputs[0]
-    while name in makers and makers[name].op_type in ("Softmax", "LogSoftmax", "Identity"):
-        name = makers[name].input[0]
-    node = makers.get(name)
-    if node is not None and node.op_type == "Add":
-        node = next((makers[entry] for entry in node.input if entry in makers), None)
-    if node is None or node.op_type not in ("Gemm", "MatMul"):
-        return logits
-    del graph.output[:]
-    for wanted in (name, node.input[0]):
-        graph.output.add().name = wanted
-    return str(name)

@@ -1,26 +1,24 @@
 """A Hugging Face image model and its preprocessing, inside the graph."""
 
-import logging
-import warnings
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-import onnx
-import torch
 from PIL import Image
-from torch import Tensor, nn
 
 from oodit.arrays import Array
-from oodit.errors import needing_extra
 from oodit.numerics.backbones.hub_images import HubImageModel
-from oodit.numerics.graphs.builder import DOUBLE, FLOAT, OPSET, TRACED, Value
+from oodit.numerics.graphs.builder import FLOAT, Value
+from oodit.numerics.graphs.tracing import run_traced
 
 
-def run_backbone(backbone: HubImageModel, pixels: Value, shape: tuple[int, ...]) -> list[Value]:
-    """The latent, then any logits. `shape` is that of one image, with the channels first."""
+def run_backbone(
+    backbone: HubImageModel, pixels: Value, shape: tuple[int, ...], layers: Sequence[str]
+) -> dict[str, Value]:
+    """As `Outputs`. `shape` is that of one image, with the channels first."""
     prepared = _preprocess(backbone, pixels, shape)
-    traced = _trace(backbone)
-    outputs = pixels.graph.several(len(traced.output), TRACED, prepared, graph=traced)
-    return [output.cast(DOUBLE) for output in outputs]
+    compute = partial(backbone.outputs, layers=layers)
+    return run_traced(backbone.network.cpu(), compute, prepared, (3, *backbone.size))
 
 
 def _resampling(before: int, after: int, kept: int, method: int) -> Array:
@@ -65,39 +63,3 @@ def _preprocess(backbone: HubImageModel, pixels: Value, shape: tuple[int, ...]) 
         backbone.pixel_values(plain)[:, :1, :1].astype(np.float64) for plain in (black, white)
     )
     return (levels * ((high - low) / 255) + low).cast(FLOAT)
-
-
-class _Traceable(nn.Module):
-    def __init__(self, backbone: HubImageModel) -> None:
-        super().__init__()
-        self.backbone, self.network = backbone, backbone.network.cpu()
-
-    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.backbone.outputs(pixels).values())
-
-
-def _trace(backbone: HubImageModel) -> onnx.GraphProto:
-    with needing_extra("onnx"):
-        import onnxscript  # noqa: F401  # torch's exporter needs it
-
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                _Traceable(backbone).eval(),
-                (torch.zeros(2, 3, *backbone.size),),
-                output_names=["latent", *["logits"] * backbone.has_head],
-                dynamic_shapes=({0: "batch"},),
-                opset_version=OPSET,
-                dynamo=True,
-                verbose=False,
-            )
-    finally:
-        logger.setLevel(level)
-    assert program is not None
-    graph: onnx.GraphProto = program.model_proto.graph
-    for node in graph.node:
-        del node.metadata_props[:]  # stack traces, with this machine's paths
-    return graph

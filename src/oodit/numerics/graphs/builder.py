@@ -20,7 +20,7 @@ FLOAT, BYTE, INT, STRING, DOUBLE = 1, 2, 7, 8, 11
 NUMPY_TYPES = {FLOAT: np.float32, BYTE: np.uint8, STRING: object, DOUBLE: np.float64}
 #: The names of what an exported detector gives.
 OUTPUTS = ("score", "p_value")
-#: Stands for a whole graph that torch has traced, which is in the node's attribute `graph`.
+#: Stands for a whole graph from elsewhere, which is in the node's attributes `graph` and `opset`.
 TRACED = "oodit.Traced"
 
 #: A Python float is a double and an int an int64. None leaves an optional input out.

@@ -25,6 +25,10 @@ def log_sum_exp(logits: Value) -> Value:
     return (logits - top.widened()).op("Exp").reduce("Sum").op("Log") + top
 
 
+def unit_rows(values: Value) -> Value:
+    return values / values.reduce("SumSquare", keep=True).op("Sqrt").clip(1e-30)
+
+
 def split(subspace: Subspace, values: Value) -> tuple[Value, Value]:
     centred = values - subspace.centre
     inside = centred @ values.graph.double(subspace.basis)

@@ -1,7 +1,7 @@
 """Total, aleatoric and epistemic uncertainty of any set of predictors."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +37,15 @@ class Uncertainty:
 
     def disagreement(self, measure: Measure) -> Array:
         return self.epistemic if measure == "entropy" else self.variance
+
+
+class ClassPrediction(NamedTuple):
+    """What a method thinks of the classes, in its own units of uncertainty."""
+
+    #: (inputs, classes), by class number.
+    probabilities: Array
+    aleatoric: Array
+    epistemic: Array
 
 
 def entropy(probabilities: Array) -> Array:

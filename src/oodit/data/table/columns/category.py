@@ -1,5 +1,6 @@
 """Columns of categories."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -14,6 +15,7 @@ from oodit.numerics.graphs.builder import INT, STRING, Graph, Value
 
 #: The code of a category that the fit never met. An empty cell is the category "".
 UNSEEN = -1
+_OTHER_DECIMAL_MARK = str.maketrans(".,", ",.")
 
 
 @dataclass(eq=False)
@@ -61,7 +63,12 @@ class CategoryColumn(Column):
         return codes
 
     def code(self, cell: Any) -> int:
-        return self.codes.get(self.key(cell), UNSEEN)
+        key = self.key(cell)
+        if key not in self.codes and isinstance(cell, np.ndarray):  # as format 1 spelt a list
+            key = self.key(str(cell))
+        if key not in self.codes and re.fullmatch(r"-?\d+[.,]\d+", key):
+            key = self.key(key.translate(_OTHER_DECIMAL_MARK))
+        return self.codes.get(key, UNSEEN)
 
     def read(self, cells: Array, form: TableForm) -> Array:
         return map_distinct(cells, self.code, np.float64)

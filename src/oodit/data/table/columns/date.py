@@ -64,11 +64,12 @@ class DateColumn(Column):
         is_whole_file = len(found.votes) == 1 and (
             self.order is None or found.votes[other] >= _ANOTHER_CONVENTION
         )
-        if self.order is not None and found.doubtful is not None:
+        order = other if is_whole_file else self.order
+        if order is not None and found.doubtful is not None:
             warn(
                 f"{title}: the column {self.name!r} has dates with the {other} first, unlike the "
-                f"fit's. A date such as {found.doubtful} is read with the "
-                f"{other if is_whole_file else self.order} first. Write 2025-04-03 to be sure."
+                f"fit's. A date such as {found.doubtful} is read with the {order} first. Write "
+                "2025-04-03 to be sure."
             )
         return other if is_whole_file else None
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.data.cells import MOST, most_are, sample_of_filled
+from oodit.data.cells import MOST, as_text, most_are, sample_of_filled
 from oodit.data.parsing import numbers
 from oodit.data.parsing.number_format import NumberFormat
 from oodit.data.table.columns.base import Column
@@ -34,7 +34,8 @@ class NumberColumn(NumberFormat, Column):
             return False
         bare = numbers.without_unit(sample, numbers.shared_unit(sample))
         is_duration = np.array([hasattr(cell, "total_seconds") for cell in sample])
-        return bool(np.mean(np.isfinite(numbers.read_numbers(bare)) & ~is_duration) >= MOST)
+        is_number = np.isfinite(numbers.read_numbers(bare)) & ~is_duration
+        return bool(is_number.mean() >= MOST) or _has_only_marks(sample, is_number)
 
     @classmethod
     def fit(cls, name: str, cells: Array, form: TableForm) -> Self:
@@ -53,6 +54,12 @@ class NumberColumn(NumberFormat, Column):
             year = 1900 <= value <= 2100 and "year" in self.name.lower()
             return f"{value:.0f}" if year else f"{value:,.0f}"
         return f"{value:,.6g}"
+
+
+def _has_only_marks(sample: Array, is_number: Array) -> bool:
+    """Measurements, between which a few words such as <0.5 or ERR recur."""
+    values, words = (set(map(as_text, sample[rows])) for rows in (is_number, ~is_number))
+    return len(values) >= 20 and len(words) <= 3 and is_number.mean() >= 0.3
 
 
 def _are_codes(sample: Array) -> bool:

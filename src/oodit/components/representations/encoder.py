@@ -16,6 +16,7 @@ from oodit.data.schema import Schema
 from oodit.errors import InputError
 from oodit.numerics.graphs.builder import DOUBLE, FLOAT
 from oodit.numerics.graphs.networks import run_layer
+from oodit.numerics.linear_head import LinearHead
 from oodit.numerics.networks.layers import POOL, Decoder, Layout, encoder
 from oodit.numerics.networks.training import Plan, infer
 
@@ -27,7 +28,7 @@ _PAPER_WIDTHS = {"mlp": (512, 256, 128, 64), "cnn": (256, 128)}
 
 
 @dataclass(eq=False)
-class Network(Trained):
+class Encoder(Trained):
     """An encoder, with a class head if it gives logits and a decoder if it gives a reconstruction.
     A subclass says which, and writes `loss`."""
 
@@ -77,6 +78,11 @@ class Network(Trained):
         if "reconstruction" in self.gives:
             layers["decoder"] = Decoder(layout, sigmoid=self.unit_pixels)
         return layers
+
+    def head(self) -> LinearHead | None:
+        if "logits" not in self.gives:
+            return None
+        return LinearHead.of_layer(self.module.head[-1], rectified=True)
 
     def usual_plan(self) -> Plan:
         if self.recipe == "paper":
