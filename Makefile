@@ -38,11 +38,12 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 	@.venv/bin/python $(INSTALL) -e .
 	@touch $@
 
+# pytorch-ood comes without its dependencies, since torchvision does not import beside this torch.
 .venv/.tests: .venv/.runs
 	.venv/bin/python $(INSTALL) -e ".[dev,onnx,ray]"
+	.venv/bin/python $(INSTALL) --no-deps pytorch-ood
 	touch $@
 
-# pytorch-ood comes without its dependencies, since torchvision does not import beside this torch.
 .venv-peers/.ready: benchmarks/peers.txt pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python $(INSTALL) -r benchmarks/peers.txt -e .

@@ -43,12 +43,14 @@ def pyod_named(name: str) -> Callable[[Any, Any], Fitted]:
 
 def pytorch_ood_detectors() -> Any:
     # Its data sets and models import torchvision, which these detectors never use.
-    for part in ("", ".datasets", ".datasets.utils", ".transforms", ".transforms.functional"):
-        sys.modules.setdefault(f"torchvision{part}", MagicMock())
-    for part in ("dataset", "model", "loss"):
-        sys.modules.setdefault(f"pytorch_ood.{part}", MagicMock())
+    vision = ("", ".datasets", ".datasets.utils", ".transforms", ".transforms.functional")
+    stand_ins = [f"torchvision{part}" for part in vision]
+    stand_ins += [f"pytorch_ood.{part}" for part in ("dataset", "model", "loss")]
+    sys.modules.update({name: MagicMock() for name in stand_ins})
     from pytorch_ood import detector
 
+    for name in stand_ins:  # transformers would take them for the real thing
+        del sys.modules[name]
     return detector
 
 

@@ -39,7 +39,7 @@ SMALL = {
 
 
 def every_part():
-    trained = [name for name in REPRESENTATIONS.names() if name != "pretrained"]
+    trained = [name for name in REPRESENTATIONS.names() if not REPRESENTATIONS[name].frozen]
     hybrid = REPRESENTATIONS.build("hybrid", SMALL).spec
     return [f"{REPRESENTATIONS.build(name, SMALL).spec}:knn" for name in trained] + [
         f"{hybrid}:{SCORERS.build(name, SMALL).spec}" for name in SCORERS.names()
@@ -76,6 +76,8 @@ def main(folder):
     mine, own = TorchModule(fixed_module(), layer="1"), DistanceToMean()
     views = [View(mine, "knn"), View(mine, "energy"), View(own, own)]
     write(folder, "own", Detector(views).fit(*blobs(60), blobs(40, seed=2)[0]), vectors)
+    guarded = Detector(network=fixed_module()).fit(blobs(60)[0], None, blobs(40, seed=2)[0])
+    write(folder, "network", guarded, vectors)
     write(folder, "table", Detector().fit(birds(60), "species"), rows.to_dict("records"))
     write(
         folder,

@@ -41,10 +41,11 @@ def backbone(tmp_path_factory):
 @pytest.fixture(params=VIEWS)
 def case(request):
     """The data, and a maker of detectors. `pretrained` gets images and a local backbone."""
-    frozen = request.param.startswith("pretrained")
+    frozen = request.param.startswith(("pretrained", "network"))
     options = {"calibration_method": "split", "examples": False}
     if frozen:
-        options["backbone"] = request.getfixturevalue("backbone")
+        argument = "network" if request.param.startswith("network") else "backbone"
+        options[argument] = request.getfixturevalue("backbone")
     return digits(images=frozen), lambda **more: oodit.Detector([request.param], **options, **more)
 
 
@@ -85,7 +86,9 @@ def test_is_finite_on_degenerate_data(case, flaw):
     assert np.isfinite(table[["score", "p_value", "aleatoric", "epistemic"]].to_numpy()).all()
 
 
-@pytest.mark.parametrize("name", [n for n in REPRESENTATIONS.names() if n != "pretrained"])
+@pytest.mark.parametrize(
+    "name", [n for n in REPRESENTATIONS.names() if not REPRESENTATIONS[n].frozen]
+)
 @pytest.mark.parametrize("shape", [(3, 13, 7), (1, 1, 1), (1,)])
 def test_a_representation_takes_any_shape(name, shape):
     part, batch = (

@@ -69,7 +69,7 @@ def test_a_text_column_gets_the_backbone_and_is_saved_reported_and_audited(tmp_p
     tiny_text_model(tmp_path / "net")
     options = {"types": {"note": "text"}, "ignore": "picture", "backbone": tmp_path / "net"}
     fitted = Detector(**options).fit(TRAIN, sentences(200)[1])
-    assert sum(view.startswith("pretrained(column=note") for view in fitted.info()["views"]) == 3
+    assert sum(view.startswith("pretrained(column=note") for view in fitted.info()["views"]) == 4
     fitted.save(tmp_path / "m")
     assert oodit.load(tmp_path / "m").inspect(NEW).equals(fitted.inspect(NEW))
     assert "will it rain" in oodit.score_report(fitted, NEW).to_html()

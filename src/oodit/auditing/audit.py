@@ -8,7 +8,7 @@ from oodit.auditing import advice, candidates, diagnosis, examples, network_advi
 from oodit.auditing.charts import audit_charts
 from oodit.auditing.command import fit_command, python_call
 from oodit.auditing.diagnostics import PROBE_INPUTS
-from oodit.auditing.experiment import MOST_TRAINING, Experiment
+from oodit.auditing.experiment import GRID_STEPS, MOST_TRAINING, Experiment
 from oodit.auditing.network_advice import layer_figures
 from oodit.auditing.recommendation import recommend
 from oodit.auditing.view_measures import ViewMeasures
@@ -73,6 +73,8 @@ def _compare(
     in_shell: bool,
 ) -> Findings:
     asked = training.build_views(compared)
+    for representation, _ in asked if settings.views is None else ():
+        representation.train_briefly(GRID_STEPS)
     (safeguard,) = training.build_views([f"{reference}:knn"])
     swept = training.build_views(candidates.sweep_views()) if sweep else []
     layered = candidates.layer_views(training)

@@ -1,5 +1,6 @@
 """The fitted views of an audit, and what they make of each set of inputs."""
 
+import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,6 +28,8 @@ FEWEST_TRAINING = 20
 _SHIFTED, _SHIFTED_IF_FROZEN = 300, 64
 #: Fewer than a calibration takes: these scores only rank.
 _FOLDS = 4
+#: Convolutional networks take most of an audit's time, and only have to be ranked.
+GRID_STEPS, _STEPS_WITHOUT_CLASSES = 300, 100
 
 
 @dataclass
@@ -114,7 +117,7 @@ class Experiment:
             return [], areas
         hidden = self._sample(classes, len(classes) // 3)
         runtime.say(f"Fitting again without {len(hidden)} of the classes, to try to detect those.")
-        fitter = replace(self.fitter, views=[self.views[i] for i in able])
+        fitter = replace(self.fitter, views=[_briefly_trained(self.views[i]) for i in able])
         ensemble = fitter.fit_ensemble(self.rows[~np.isin(labels[self.rows], hidden)])[0]
         scores = fitter.scores(ensemble, self.held)
         unseen = np.isin(labels[self.held], hidden)
@@ -135,6 +138,12 @@ class Experiment:
                 scores[fold] = fitter.scores(ensemble, rows[fold])
                 advance(1)
         return rows, Fusion.fit(scores, np.ones(len(views))).apply(scores)
+
+
+def _briefly_trained(view: ViewParts) -> ViewParts:
+    representation = copy.copy(view.representation)
+    representation.train_briefly(_STEPS_WITHOUT_CLASSES)
+    return view._replace(representation=representation)
 
 
 def _aurocs(known: Array, unknown: Array) -> Array:

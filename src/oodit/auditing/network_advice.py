@@ -39,8 +39,8 @@ def sentences(
 ) -> list[str]:
     last = layers[-1]
     said = [
-        f"Its last hidden layer keeps {last['neighbours_kept']:.0%} of each input's neighbours, and "
-        f"the input's density with a rank correlation of {last['density_spearman'] or 0:.2f}."
+        f"Its last hidden layer keeps {last['neighbours_kept']:.0%} of each input's neighbours, "
+        f"and the input's density with a rank correlation of {last['density_spearman'] or 0:.2f}."
     ]
     if len(layers) > 1:
         kept = [1.0, *(layer["neighbours_kept"] for layer in layers)]
@@ -59,8 +59,8 @@ def sentences(
     reach = "" if recommended.auroc is None else f" Here they reach {recommended.auroc:.3f}."
     if recommended.is_default:
         said.append(
-            "Keep the network as it is. The remedy below guards it with views of its last layer, of "
-            f"earlier ones and of the input.{reach}"
+            "Keep the network as it is. The remedy below guards it with views of its last layer, "
+            f"of earlier ones and of the input.{reach}"
         )
     else:
         said.append(f"The remedy below keeps the network, with the best of your views.{reach}")

@@ -58,7 +58,7 @@ def test_keep_overrules_every_reason_but_emptiness():
         ("day", np.datetime64("2024-03-04") + RANDOM.integers(7, size=200), "a timestamp"),
         ("ref", 536_000 + np.cumsum(RANDOM.random(200) < 0.4), "a serial number"),
         ("invoice", [f"INV-{row // 3:05}" for row in ROWS], "a serial number"),
-        ("t", 0.25 * ROWS, "a serial number"),
+        ("k", 0.25 * ROWS, "a serial number"),
         # What is only sorted
         ("price", np.sort(RANDOM.integers(10_000, 90_000, 200)), "number"),
         ("v7", np.sort(RANDOM.normal(3e5, 4e4, 200).astype(int)), "number"),

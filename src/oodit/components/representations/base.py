@@ -49,6 +49,9 @@ class Representation(Part):
     def warn_of_inputs(self, batch: Batch) -> None:
         """If it is frozen, and ill suited to these first training inputs."""
 
+    def train_briefly(self, steps: int) -> None:
+        """If its updates are costly and their number was left open, make at most this many."""
+
     def scaling(self) -> Scaling | None:
         """Of the training values, if it standardises them."""
         return None

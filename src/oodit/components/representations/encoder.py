@@ -1,7 +1,7 @@
 """What the representations built on the shared encoder have in common."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from torch import Tensor, nn
@@ -45,6 +45,10 @@ class Encoder(Trained):
         None, "a cnn's channels and pools, as in [16,pool,32,pool]", 1, 2048
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.most_steps: int | None = None
+
     def adopt(self, schema: Schema) -> None:
         if self.architecture == "cnn" and schema.blank().ndim != 4:
             raise InputError(
@@ -87,7 +91,13 @@ class Encoder(Trained):
     def usual_plan(self) -> Plan:
         if self.recipe == "paper":
             return Plan(epochs=self.paper_epochs, learning_rate=1e-3, one_cycle=False)
-        return self.plan
+        if self.most_steps is None or not self.layout().convolutions:
+            return self.plan
+        fewest, most = (min(steps, self.most_steps) for steps in self.plan.step_range)
+        return replace(self.plan, step_range=(fewest, most))
+
+    def train_briefly(self, steps: int) -> None:
+        self.most_steps = steps
 
     def before_training(self, values: Array) -> None:
         super().before_training(values)

@@ -24,6 +24,8 @@ _NO_HINTS = Hints()
 
 
 def memory_source(data: Any, labels: Array | None = None, hints: Hints = _NO_HINTS) -> Source:
+    if hasattr(data, "toarray"):
+        raise InputError("Sparse input is not supported. Make it dense with .toarray().")
     if isinstance(data, Mapping) and _is_columns(data, hints):
         return frame_source(pd.DataFrame({name: list(data[name]) for name in data}), hints)
     items = _as_items(data)
@@ -65,8 +67,6 @@ def _as_items(data: Any) -> Any:
         return [data]
     if isinstance(data, Iterator | list | tuple):
         return list(data)
-    if hasattr(data, "toarray"):
-        raise InputError("Sparse input is not supported. Make it dense with .toarray().")
     if hasattr(data, "ndim"):
         holds_objects = data.ndim == 1 and np.asarray(as_numpy(data)).dtype.kind in "OUT"
         return list(data) if holds_objects else data

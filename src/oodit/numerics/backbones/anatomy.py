@@ -77,9 +77,9 @@ def _is_linear(part: nn.Module) -> bool:
 
 
 def _leads_to(logits: Tensor, output: Tensor) -> bool:
-    if logits.shape != output.shape:
+    if logits.shape != output.shape or not output.any():
         return False
-    temperature = logits.norm() / output.norm().clamp(min=1e-30)
+    temperature = logits.norm() / output.norm()
     endings = [logits / temperature.clamp(min=1e-30), logits.sigmoid()]
     if logits.shape[1] > 1:
         endings += [logits.softmax(dim=1), logits.log_softmax(dim=1)]
