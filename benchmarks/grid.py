@@ -15,6 +15,8 @@ from oodit.data.batch import Batch
 from oodit.numerics.ranking import auroc
 
 TRAINING, TEST = 5000, 1000
+#: Made for a large classifier's last layer, or for a pretrained embedding.
+LEFT_OUT = ("gen", "react", "ash", "scale", "nnguide", "fdbd", "relative-mahalanobis", "logistic")
 
 
 def column(name: str, train: Batch, labels: np.ndarray, sides: list[Batch]) -> dict[str, float]:
@@ -22,7 +24,7 @@ def column(name: str, train: Batch, labels: np.ndarray, sides: list[Batch]) -> d
     representation.fit(train, labels, 0)
     training, *encoded = map(representation.encode, [train, *sides])
     found = {}
-    for scorer in map(SCORERS.build, SCORERS.names()):
+    for scorer in (SCORERS.build(name) for name in SCORERS.names() if name not in LEFT_OUT):
         if scorer.needs <= representation.gives | {"labels"}:
             scorer.fit(training, labels, 0)
             found[scorer.name] = auroc(*map(scorer.score, encoded))
@@ -35,7 +37,7 @@ def main(data: Path) -> None:
 
     images, labels = (part[:TRAINING] for part in idx(data, "mnist", "train"))
     sides = [batch(idx(data, name, "t10k")[0][:TEST]) for name in ("mnist", "fashion-mnist")]
-    names = [name for name in REPRESENTATIONS.names() if name != "pretrained"]
+    names = [name for name in REPRESENTATIONS.names() if not REPRESENTATIONS[name].frozen]
     columns = [
         kept(f"grid {n}", partial(column, n, batch(images), labels.astype(int), sides))
         for n in names

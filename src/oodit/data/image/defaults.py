@@ -36,5 +36,5 @@ def small_image_views(values: Array, classes: int) -> list[str]:
         fine, coarse = _components(values)
         nearest = "raw:knn(k=1,metric=cosine,max_reference=10000)"
         return [f"{fine}:residual", f"{coarse}:local-knn", nearest]
-    scorers = ["local-knn(metric=cosine)", "knn(k=10,metric=cosine,average=true)", "gen(trust=0.7)"]
+    scorers = ["local-knn(metric=cosine)", "knn(k=10,metric=cosine,average=true)", "gen"]
     return [*(f"classifier(latent_dim=128):{scorer}" for scorer in scorers), *pixel_views(values)]
