@@ -4,6 +4,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 import threadpoolctl
 import torch
 from samples import birds, blobs, digits, photo
@@ -67,6 +68,7 @@ def test_scoring_never_touches_the_filters_that_threads_share(monkeypatch):
     assert [oodit.score_report(*case).to_dict()["n"] for case in cases] == [9, 1]
 
 
+@pytest.mark.skipif(not hasattr(torch.backends, "fp32_precision"), reason="needs torch 2.9")
 def test_cuda_runs_without_tf32_and_gets_its_settings_back(monkeypatch):
     monkeypatch.setattr(runtime, "torch_device", lambda: torch.device("cuda"))
     owners = (torch.backends.cudnn.conv, torch.backends.cuda.matmul)

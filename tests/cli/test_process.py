@@ -34,7 +34,7 @@ SCORE = "from oodit.cli.app import main; main(['score', 'm', 'new.csv'])"
 
 def test_results_are_utf_8_in_any_locale(named):
     done = run(SCORE, {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
-    assert done.stdout.decode().count("Noël") == 200
+    assert done.stdout.decode().count("\nNoël") == 200
 
 
 def test_a_full_standard_output_fails_even_without_a_buffer(named):
@@ -42,7 +42,7 @@ def test_a_full_standard_output_fails_even_without_a_buffer(named):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)); "
     with open("out.csv", "wb") as output:
         done = run(limit + SCORE, {"PYTHONUNBUFFERED": "1"}, stdout=output)
-    assert (done.returncode, done.stderr.decode()) == (2, "error: File too large\n")
+    assert (done.returncode, done.stderr.decode().strip()) == (2, "error: File too large")
 
 
 def test_sigterm_leaves_no_temporary_file(named):

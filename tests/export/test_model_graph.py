@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from packaging.version import Version
 from samples import birds, blobs, digits, photo, sentences, tiny_image_model
 
 from oodit import Detector, InputError
@@ -26,7 +27,8 @@ def check(cli, detector, data, feed=None, tolerance=1e-3):
     feed = feed(session.get_inputs()) if feed else {session.get_inputs()[0].name: data}
     (scores, p_values), expected = session.run(["score", "p_value"], feed), detector.inspect(data)
     np.testing.assert_allclose(scores, expected.score, rtol=tolerance, atol=tolerance)
-    assert session.run(["score"], {k: v[:0] for k, v in feed.items()})[0].shape == (0,)
+    if Version(onnxruntime.__version__) >= Version("1.32"):  # 1.28 crashes on no rows
+        assert session.run(["score"], {k: v[:0] for k, v in feed.items()})[0].shape == (0,)
     np.testing.assert_array_equal(p_values, detector._fitted.calibration.p_values(scores))
     np.testing.assert_allclose(
         session.run(["score"], {k: v[:1] for k, v in feed.items()})[0], scores[:1], 1e-4

@@ -108,7 +108,11 @@ def test_the_fingerprint_covers_what_decides_the_output_and_no_more(tmp_path):
 @pytest.mark.filterwarnings("ignore")
 def test_the_fingerprint_covers_the_external_data_of_an_onnx_file(tmp_path):
     torch.onnx.export(
-        torch.nn.Linear(6, 300), (torch.zeros(1, 6),), tmp_path / "net.onnx", verbose=False
+        torch.nn.Linear(6, 300),
+        (torch.zeros(1, 6),),
+        tmp_path / "net.onnx",
+        dynamo=True,
+        verbose=False,
     )
     Detector(["pretrained:knn"], backbone=tmp_path / "net.onnx").fit(blobs(40)[0]).save(
         tmp_path / "m"

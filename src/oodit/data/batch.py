@@ -1,19 +1,20 @@
 """Inputs in the form that representations read."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.data.encoding import Encoding, Shared
+from oodit.data.encoding import Encoding
+from oodit.data.shared_work import SharedWork
 from oodit.data.source import Records, pick
 from oodit.numerics.graphs.builder import Value
 
 
 @dataclass(eq=False)
-class Batch:
+class Batch(SharedWork):
     """Readable inputs, as numbers. They are finite by the time that a representation sees them.
 
     Attributes:
@@ -35,7 +36,6 @@ class Batch:
     fields: dict[str, "Batch"] = field(default_factory=dict)
     #: The user's own array, where `originals` were put on another scale.
     as_given: Array | None = None
-    _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False, init=False)
 
     @classmethod
     def of(cls, records: Records, values: Array, originals: Any = None, **more: Any) -> "Batch":
@@ -47,13 +47,6 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.values)
-
-    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
-        """Compute once for all the representations of this batch, as one pass through a network."""
-        if key not in self._shared:
-            self._shared[key] = compute()
-        result: Shared = self._shared[key]
-        return result
 
     @property
     def flat(self) -> Array:

@@ -1,20 +1,19 @@
 """What a representation makes of inputs, and what a scorer receives."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.data.shared_work import SharedWork
 from oodit.numerics.graphs.builder import Value
 from oodit.numerics.linear_head import LinearHead
 
-Shared = TypeVar("Shared")
-
 
 @dataclass(eq=False)
-class Encoding:
+class Encoding(SharedWork):
     #: (inputs, width), float32.
     latent: Array
     #: (inputs, classes), from a classifier.
@@ -27,17 +26,9 @@ class Encoding:
     truncated: Array | None = None
     #: The layer that makes the logits from the latent, where one does.
     head: LinearHead | None = None
-    _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False, init=False)
 
     def __len__(self) -> int:
         return len(self.latent)
-
-    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
-        """Compute once for all the scorers of this encoding: a forest, a neighbour search."""
-        if key not in self._shared:
-            self._shared[key] = compute()
-        result: Shared = self._shared[key]
-        return result
 
     def arrays(self) -> dict[str, Array]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.init}

@@ -48,7 +48,8 @@ def _as_node(node: Node) -> onnx.NodeProto:
         name: _as_graph(value) if isinstance(value, Graph) else value
         for name, value in node.attributes.items()
     }
-    return helper.make_node(node.operator, node.inputs, node.outputs, **attributes)
+    # onnxruntime 1.20 names the nodes that it fuses after these, and refuses two of one name.
+    return helper.make_node(node.operator, node.inputs, node.outputs, node.outputs[0], **attributes)
 
 
 def _joined(node: Node, traced: onnx.GraphProto) -> list[onnx.NodeProto]:

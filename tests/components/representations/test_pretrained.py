@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from frozen_parts import encode, small_cnn
 from samples import (
     digits,
     needs_hub,
@@ -15,36 +16,14 @@ from samples import (
     sentences,
     tiny_image_model,
 )
-from torch import nn
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
-from oodit.components.representations import REPRESENTATIONS
 from oodit.components.representations.pretrained import Pretrained
-from oodit.data.batch import Batch
 from oodit.data.kinds import KINDS
-from oodit.data.readers.dispatch import open_source
 
 ODD_TEXTS = ["", "word " * 20_000, "🙂🙂", "今日は雨ですか", "  Mixed CASE, déjà vu  "]
 PHOTOS = [photo(seed, (70, 50)) for seed in range(3)]
-
-
-def encode(part, kind, originals):
-    part = REPRESENTATIONS.build(part) if isinstance(part, str) else part
-    part.adopt(KINDS[kind].fit(open_source(originals)))
-    return part.encode(Batch(np.zeros((len(originals), 1)), originals))
-
-
-def small_cnn():
-    torch.manual_seed(0)
-    layers = [
-        nn.Conv2d(1, 8, 3),
-        nn.BatchNorm2d(8),
-        nn.ReLU(inplace=True),
-        nn.Dropout(),
-        nn.Flatten(),
-    ]
-    return nn.Sequential(*layers, nn.Linear(288, 16), nn.ReLU(), nn.Linear(16, 6))
 
 
 def test_text_embeddings_match_sentence_transformers():

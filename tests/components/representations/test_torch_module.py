@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from frozen_parts import encode, small_cnn
 from samples import (
     blobs,
     digits,
@@ -17,28 +18,6 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import oodit
 from oodit import Detector, InputError, OoditWarning, TorchModule, View
-from oodit.components.representations import REPRESENTATIONS
-from oodit.data.batch import Batch
-from oodit.data.kinds import KINDS
-from oodit.data.readers.dispatch import open_source
-
-
-def encode(part, kind, originals):
-    part = REPRESENTATIONS.build(part) if isinstance(part, str) else part
-    part.adopt(KINDS[kind].fit(open_source(originals)))
-    return part.encode(Batch(np.zeros((len(originals), 1)), originals))
-
-
-def small_cnn():
-    torch.manual_seed(0)
-    layers = [
-        nn.Conv2d(1, 8, 3),
-        nn.BatchNorm2d(8),
-        nn.ReLU(inplace=True),
-        nn.Dropout(),
-        nn.Flatten(),
-    ]
-    return nn.Sequential(*layers, nn.Linear(288, 16), nn.ReLU(), nn.Linear(16, 6))
 
 
 def test_a_module_gives_its_layer_and_is_left_as_it_was(tmp_path):

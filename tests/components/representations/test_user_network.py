@@ -247,7 +247,9 @@ def test_a_transform_comes_in_a_torch_module(network, tmp_path):
 
 
 def test_an_onnx_file_from_the_command_line(network, cli):
-    torch.onnx.export(network, (PIXELS[:2],), "net.onnx", dynamic_shapes=({0: "n"},), verbose=False)
+    torch.onnx.export(
+        network, (PIXELS[:2],), "net.onnx", dynamic_shapes=({0: "n"},), dynamo=True, verbose=False
+    )
     np.savez("train.npz", x=DATA.train, y=DATA.labels)
     np.save("new.npy", DATA.known)
     audited = cli("audit train.npz --network net.onnx").out
