@@ -62,6 +62,10 @@ def catalogue(random, rows):
     return pd.DataFrame({"name": [f"p{number}" for number in product], "x": ROWS[product, 0]})
 
 
+def short_list(random, rows):
+    return pd.DataFrame(ROWS[random.integers(40, size=rows)], columns=["x", "y", "z"])
+
+
 def questionnaire(random, rows):
     answers = 3 + random.normal(size=(rows, 1)) + 0.5 * random.normal(size=(rows, 5))
     return pd.DataFrame(np.rint(answers).clip(1, 5), columns=list("abcdx"))
@@ -92,7 +96,7 @@ def resampled(table):
     return table.sample(2 * len(table), replace=True, random_state=0)
 
 
-DISCRETE = [long_tail, patients, counts, catalogue, questionnaire, often_idle]
+DISCRETE = [long_tail, patients, counts, catalogue, short_list, questionnaire, often_idle]
 CASES = [(draw, way) for draw in DISCRETE for way in (as_drawn, nearly_all_copied)]
 CASES += [(measurements, way) for way in (nearly_all_copied, partly_copied, resampled)]
 

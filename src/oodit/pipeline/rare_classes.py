@@ -72,7 +72,7 @@ def fit_offsets(scores: Array, nearest: Array, labels: Array) -> Array | None:
 
 def warn_of_flagged_classes(calibration: Calibration, names: list[Any], alpha: float) -> None:
     flagged, held = calibration.flagged_by_class(alpha, len(names))
-    is_high = (_chance_of(flagged, held, alpha) < _FOR_A_WARNING) & (
+    is_high = (_chance_of(flagged, held, alpha) < _FOR_A_WARNING / max(1, len(names) / 10)) & (
         flagged > max(_MOSTLY_FLAGGED, 2 * alpha) * held
     )
     worst = sorted(np.flatnonzero(is_high), key=lambda label: -flagged[label] / held[label])

@@ -283,7 +283,9 @@ def test_a_hugging_face_image_classifier(cli):
 def test_a_hugging_face_text_classifier(tmp_path, family):
     model, tokenizer = tiny_text_model(tmp_path, f"{family}ForSequenceClassification")
     detector = Detector(network=tmp_path).fit(sentences(60)[0])
-    assert any("layer=" in view for view in detector.info()["views"])
+    layers = detector._fitted.network.layers
+    assert layers
+    assert not any(name.endswith(("_embeddings", "wte", "wpe")) for name in layers)
     texts = ["rain", "please send rain days to my savings account balance"]
     expected = [
         model(tokenizer(text, return_tensors="pt").input_ids).logits.softmax(1)[0].tolist()

@@ -5,6 +5,7 @@ import io
 import json
 import sys
 import tracemalloc
+import zipfile
 
 import datasets
 import numpy as np
@@ -56,6 +57,7 @@ def feather(frame, folder):
 FORMS = {
     "json lines": lambda f, at: text_file(at / "t.jsonl", "\n".join(map(json.dumps, nested(f)))),
     "json": lambda f, at: text_file(at / "t.json", json.dumps(nested(f), indent=1)),
+    "pandas json": lambda f, at: text_file(at / "t.json", f.to_json()),
     "txt": lambda f, at: text_file(at / "t.txt", f.to_csv(sep="\t", index=False)),
     "r": lambda f, at: text_file(at / "t.tsv", f.to_csv(sep="\t", index_label=False)),
     "dicts": lambda f, at: nested(f),
@@ -96,15 +98,16 @@ def test_a_broken_json_line_keeps_its_row(tmp_path):
     table.to_csv(tmp_path / "out.csv")
 
 
-@pytest.mark.parametrize("ends", [("mean,ERR,ERR", "sum,99,5"), ("x,ERR,ERR", "mean,,")])
+@pytest.mark.parametrize("ends", [("mean,ERR,ERR", "sum,99,5"), ("x,[error],(null)", "mean,,")])
 def test_a_faulty_first_or_last_row_is_scored(tmp_path, ends):
     lines = ["kind,s.u,s.v", ends[0], *["mean,1,5"] * 4, ends[1]]
     table = DETECTOR.inspect(text_file(tmp_path / "t.csv", "\n".join(lines)))
     assert list(table.verdict != "known") == [True, *[False] * 4, True]
 
 
-def test_what_is_passed_over_is_counted(tmp_path):
-    lines = ["kind,s.u,s.v", ",kg,m/s", "mean,1,5", "", "kind,s.u,s.v", "sum,1,5", "Total,2,10"]
+@pytest.mark.parametrize("units", [",kg,m/s", ",[kg],(%)", ",-,-"])
+def test_what_is_passed_over_is_counted(tmp_path, units):
+    lines = ["kind,s.u,s.v", units, "mean,1,5", "", "kind,s.u,s.v", "sum,1,5", "Total,2,10"]
     counts = "1 empty row|1 repeated header|1 line of units|1 line of totals"
     with pytest.warns(OoditWarning, match=f"passing over (({counts})[,.] ){{4}}"):
         assert len(DETECTOR.inspect(text_file(tmp_path / "t.csv", "\n".join(lines)))) == 2
@@ -188,3 +191,37 @@ def test_keys_that_the_model_does_not_read_make_no_columns(tmp_path):
             text_file(tmp_path / "t.jsonl", "\n".join(map(json.dumps, records)))
         )
     np.testing.assert_allclose(scores, DETECTOR.outlier_score(NEW[:1])[0], rtol=1e-5)
+
+
+def test_a_sheet_of_an_ods_file_is_measured_before_it_is_opened(tmp_path):
+    cell = "<t:table-cell><p>x</p></t:table-cell>"
+    rows = [
+        f"<t:table-row>{cell}</t:table-row>",
+        '<t:table-row t:number-rows-repeated="999998"><t:table-cell/></t:table-row>',
+        f'<t:table-row><t:table-cell t:number-columns-repeated="49"/>{cell}</t:table-row>',
+    ]
+    space = "urn:oasis:names:tc:opendocument:xmlns:table:1.0"
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("content.xml", f'<t:table xmlns:t="{space}">{"".join(rows)}</t:table>')
+    with pytest.raises(InputError, match="49,999,998 empty cells"):
+        Detector().fit(tmp_path / "t.ods")
+
+
+def test_a_file_without_the_models_header_is_refused_though_it_has_no_rows(tmp_path):
+    with pytest.raises(InputError, match="no header that names"):
+        DETECTOR.inspect(text_file(tmp_path / "t.csv", "sum,1,5"))
+
+
+def test_a_nested_object_can_be_ignored_and_a_null_one_is_a_gap_in_any_batch():
+    assert list(Detector(ignore=["s"]).fit(nested(TRAIN)).info()["columns"]) == ["kind"]
+    rows = [{"kind": "sum", "s": None}, nested(NEW)[0]]
+    for form in (pd.DataFrame, pa.Table.from_pylist):
+        assert DETECTOR.p_value(form(rows[:1]))[0] == DETECTOR.p_value(form(rows))[0] < 0.01
+
+
+def test_a_part_without_an_ending_is_read_and_other_files_are_named(tmp_path):
+    folder = parts(NEW, tmp_path)
+    (folder / "part-3.parquet").rename(folder / "part-3")
+    (folder / "more.csv").touch()
+    with pytest.warns(OoditWarning, match=r"passing over the file 'more\.csv'"):
+        assert len(DETECTOR.inspect(folder)) == 12

@@ -51,6 +51,7 @@ def test_keep_overrules_every_reason_but_emptiness():
         ("lap", pd.to_timedelta(100 + NOISE, "min"), "duration"),
         ("ward", pd.Categorical(RANDOM.choice([10, 20, 30], 200)), "category"),
         ("pressure", ["0950", *map(str, RANDOM.integers(960, 1050, 199))], "number"),
+        ("lead", ["<0.5" if value < -0.5 else f"{5 + value:.2f}" for value in NOISE], "number"),
         ("machine", [object()] * 200, "Python objects, which have no value to read"),
         # What only counts
         ("day", np.datetime64("2024-03-04") + ROWS // 30, "a timestamp that only grows"),
@@ -59,7 +60,15 @@ def test_keep_overrules_every_reason_but_emptiness():
         ("ref", 536_000 + np.cumsum(RANDOM.random(200) < 0.4), "a serial number"),
         ("invoice", [f"INV-{row // 3:05}" for row in ROWS], "a serial number"),
         ("k", 0.25 * ROWS, "a serial number"),
+        ("day", 20240101 + ROWS // 20, "a timestamp that only grows"),
+        (
+            "period",
+            pd.date_range("2020", periods=20, freq="MS").repeat(10).strftime("%b %Y"),
+            "a timestamp that only grows",
+        ),
+        ("ticket", [f"{40_000 + row // 3:x}" for row in ROWS], "a serial number"),
         # What is only sorted
+        ("miete", np.sort(RANDOM.integers(500, 3000, 200)), "number"),
         ("price", np.sort(RANDOM.integers(10_000, 90_000, 200)), "number"),
         ("v7", np.sort(RANDOM.normal(3e5, 4e4, 200).astype(int)), "number"),
         ("v7", -np.sort(-RANDOM.lognormal(size=200)), "number"),

@@ -40,6 +40,8 @@ def _holds_known_category(row: Row, names: Sequence[str], hints: Hints) -> bool:
 
 def gives_units(row: Row, below: Sequence[Row], names: Sequence[str], hints: Hints) -> bool:
     """Whether the row under the header names units."""
+    if {as_text(cell) for cell in row} == {"", "-"}:  # a record would mark all its gaps alike
+        return True
     filled = [place for place, cell in enumerate(row) if not is_missing(cell)]
     if any(is_number(row[place]) for place in filled) or _holds_known_category(row, names, hints):
         return False

@@ -105,7 +105,9 @@ def find_layers(module: nn.Module, run: Callable[[], Any], head: str, inputs: in
     stages: list[list[str]] = []
     for name, is_usable in calls[: [name for name, _ in calls].index(head)]:
         part = module.get_submodule(name)
-        if any(weights.ndim > 1 for weights in part.parameters()):
+        # The embeddings of words, positions and types are summed, and so are one stage.
+        is_embedding = isinstance(part, nn.Embedding)
+        if any(weights.ndim > 1 for weights in part.parameters()) and not (is_embedding and stages):
             stages.append([])
         if stages and is_usable and times_run[name] == 1 and not isinstance(part, _RESHAPING):
             stages[-1].append(name)
