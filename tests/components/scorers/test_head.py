@@ -1,5 +1,7 @@
 """The scorers of a classifier's last layer, against pytorch-ood."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 import torch
@@ -25,7 +27,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
 @pytest.fixture(scope="module")
 def peers():
-    pytest.importorskip("torchmetrics")
+    if find_spec("pytorch_ood") is None:
+        pytest.skip("pytorch-ood is not installed; make test installs it")
     return usual_scorers(TRAINING, LABELS[:20_000])
 
 
