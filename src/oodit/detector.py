@@ -297,7 +297,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         return self._fitted.calibration.reachable(self.alpha if given is None else given, "alpha")
 
     def _warn_if_alpha_is_out_of_reach(self) -> None:
-        self._fitted.calibration.reachable(self.alpha, "alpha")
+        self._alpha()
 
     def _ratio(self) -> float:
         return check_ambiguous_ratio(self.ambiguous_ratio)

@@ -41,9 +41,15 @@ def full_scale(dtype: np.dtype[Any]) -> int:
     return 1 if dtype.kind in "bf" else 65535 if dtype.itemsize == 2 else 255
 
 
-def unit_pixels(images: Array) -> Array:
+def as_shares(pixels: Array) -> Array:
+    """float32, in shares of the type's white."""
     with np.errstate(over="ignore"):
-        return channels_first(images).astype(np.float32) / np.float32(full_scale(images.dtype))
+        shares: Array = pixels.astype(np.float32) / np.float32(full_scale(pixels.dtype))
+    return shares
+
+
+def unit_pixels(images: Array) -> Array:
+    return as_shares(channels_first(images))
 
 
 @lru_cache(maxsize=64)

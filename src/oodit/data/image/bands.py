@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from oodit.arrays import Array
-from oodit.numerics.pixels import full_scale
 
 #: An encoded image: its path, or its content.
 ImageFile = PathLike[str] | bytes
@@ -96,9 +95,3 @@ def deep_bands(image: Image.Image, file: ImageFile | None) -> Array:
         again.tile = [again.tile[0]._replace(args="RGB;16L")]
         low = np.asarray(ImageOps.exif_transpose(again))
     return np.asarray(np.moveaxis(high << 8 | low, 2, 0))
-
-
-def as_shares(bands: Array) -> Array:
-    """float32, in shares of the type's white."""
-    with np.errstate(over="ignore"):
-        return np.asarray(bands.astype(np.float32) / np.float32(full_scale(bands.dtype)))

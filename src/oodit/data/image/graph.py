@@ -10,8 +10,7 @@ from oodit.numerics.graphs.builder import (
     Graph,
     Value,
 )
-from oodit.numerics.graphs.geometry import finite
-from oodit.numerics.pixels import averaging_matrix
+from oodit.numerics.graphs.geometry import finite, resized
 
 
 def image_input(graph: Graph, channels: int, size: list[int], floats: bool) -> Value:
@@ -36,6 +35,5 @@ def image_batch(
         shown = ((pixels - low) / width).clip(-FARTHEST, FARTHEST)
     small = pixels if keeps_scale else shown
     if working_size != size:
-        rows, columns = map(averaging_matrix, size, working_size)
-        small = given.graph.double(rows) @ small @ given.graph.double(columns.T)
+        small = resized(small, size, working_size)
     return GraphBatch(small, unreadable, shown, (channels, *size))

@@ -10,7 +10,7 @@ from oodit import runtime
 from oodit.arrays import Array
 from oodit.data.batch import Batch
 from oodit.data.content import ContentSchema
-from oodit.data.image import bands, decoding
+from oodit.data.image import decoding
 from oodit.data.image.decoding import ImageOrFile
 from oodit.data.image.window import FARTHEST, Window, windowed
 from oodit.data.source import Records, non_finite_rows
@@ -18,6 +18,7 @@ from oodit.errors import InputError, warn
 from oodit.numerics.geometry.scaling import LARGEST
 from oodit.numerics.pixels import (
     as_picture,
+    as_shares,
     channels_first,
     resized,
     unit_pixels,
@@ -79,9 +80,9 @@ class PixelFormat(ContentSchema):
             return self.blank(), decoded
         if isinstance(decoded, Image.Image):
             picture = decoded
-            pixels = bands.as_shares(np.atleast_3d(np.asarray(decoded)).transpose(2, 0, 1)[None])
+            pixels = as_shares(np.atleast_3d(np.asarray(decoded)).transpose(2, 0, 1)[None])
         else:
-            pixels = bands.as_shares(decoded[None])
+            pixels = as_shares(decoded[None])
             shown = pixels if self.window is None else windowed(pixels, self.window)
             shown = np.nan_to_num(shown.clip(-FARTHEST, FARTHEST))
             pixels = np.nan_to_num(pixels.clip(-LARGEST, LARGEST)) if self.keeps_scale else shown

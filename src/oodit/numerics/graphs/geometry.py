@@ -1,11 +1,14 @@
 """Subspaces, whitening and neighbour search. Values are doubles throughout."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import LARGEST
 from oodit.numerics.geometry.subspace import Subspace, Whitening
 from oodit.numerics.graphs.builder import DOUBLE, FLOAT, INT, Value
+from oodit.numerics.pixels import averaging_matrix
 
 
 def as_latent(values: Value) -> Value:
@@ -23,6 +26,12 @@ def finite(given: Value) -> tuple[Value, Value]:
 def log_sum_exp(logits: Value) -> Value:
     top = logits.reduce("Max")
     return (logits - top.widened()).op("Exp").reduce("Sum").op("Log") + top
+
+
+def resized(maps: Value, before: Sequence[int], after: Sequence[int]) -> Value:
+    """From one (height, width) to another, by averaging."""
+    rows, columns = map(averaging_matrix, before, after)
+    return maps.graph.double(rows) @ maps @ maps.graph.double(columns.T)
 
 
 def unit_rows(values: Value) -> Value:

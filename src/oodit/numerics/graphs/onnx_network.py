@@ -9,7 +9,7 @@ from oodit.errors import InputError
 from oodit.numerics.backbones.base import layer_key
 from oodit.numerics.backbones.onnx_file import IMAGENET, OnnxImageModel, OnnxModel
 from oodit.numerics.graphs.builder import DOUBLE, FLOAT, OPSET, TRACED, Value
-from oodit.numerics.pixels import averaging_matrix
+from oodit.numerics.graphs.geometry import resized
 from oodit.numerics.pooling import grid_side
 
 
@@ -45,11 +45,6 @@ def run_onnx(
     return {"latent": latent, "logits": logits} | pooled
 
 
-def _resized(maps: Value, before: Sequence[int], after: Sequence[int]) -> Value:
-    rows, columns = map(averaging_matrix, before, after)
-    return maps.graph.double(rows) @ maps @ maps.graph.double(columns.T)
-
-
 def _pixels(network: OnnxImageModel, pixels: Value, shape: tuple[int, ...]) -> Value:
     channels, *size = (
         ours or theirs for ours, theirs in zip(network.image_shape, shape, strict=True)
@@ -60,7 +55,7 @@ def _pixels(network: OnnxImageModel, pixels: Value, shape: tuple[int, ...]) -> V
             f"while the images have {shape[0]}."
         )
     if size != list(shape[1:]):
-        pixels = _resized(pixels, shape[1:], size)
+        pixels = resized(pixels, shape[1:], size)
     if network.spec.imagenet_pixels:
         pixels = (pixels - IMAGENET[0].astype(float)) / IMAGENET[1].astype(float)
     return pixels.op("Transpose", perm=[0, 2, 3, 1]) if network.channels_last else pixels
@@ -69,5 +64,5 @@ def _pixels(network: OnnxImageModel, pixels: Value, shape: tuple[int, ...]) -> V
 def _pooled(features: Value, shape: tuple[int, ...]) -> Value:
     """Mirrors `coarsely_pooled`."""
     if len(shape) == 3:
-        return _resized(features, shape[1:], [grid_side(shape[0])] * 2).op("Flatten")
+        return resized(features, shape[1:], [grid_side(shape[0])] * 2).op("Flatten")
     return features if len(shape) == 1 else features.reduce("Mean", axis=1)
