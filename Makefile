@@ -26,6 +26,7 @@ docs: .venv/.tests
 benchmark: .venv/.runs .venv-peers/.ready
 	.venv/bin/python -m benchmarks.detection "$(DATA)" --peers .venv-peers/bin/python
 	.venv-peers/bin/python -m benchmarks.networks "$(DATA)"
+	.venv-peers/bin/python -m benchmarks.tables "$(DATA)"
 
 benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.speed "$(DATA)"

@@ -17,6 +17,7 @@ from samples import (
     every_column,
     fixed_module,
     photo,
+    rides,
     sentences,
     thermal_images,
     with_rare_class,
@@ -91,6 +92,9 @@ def main(folder):
     write(folder, "every-column", every_type, new_rows)
     rare = Detector().fit(*with_rare_class(290, 10))
     write(folder, "rare-class", rare, with_rare_class(3, 3, seed=1)[0].round(3))
+    wrong = rides(4, seed=1).assign(total=[9.5, 1, 30, 12]).to_dict("records")
+    write(folder, "rides", Detector(contamination=0.02).fit(rides(100)), wrong)
+    write(folder, "measurements", Detector().fit(blobs(60)[0]), vectors)
     thermal = Detector(["raw:knn"]).fit(thermal_images(30, side=6))
     write(folder, "thermal", thermal, thermal_images(3, side=6, seed=1))
     images = Detector(latent_dim=8, epochs=20).fit(data.train[:100], data.labels[:100])

@@ -239,3 +239,24 @@ def bytes_kept(build):
         return build(), tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
+
+
+def rides(rows, seed=0):
+    """A total that is a sum, a borough that its zone decides, and two timestamps."""
+    random = np.random.default_rng(seed)
+    fare, zone = random.gamma(3, 4, rows).round(1), random.integers(40, size=rows)
+    tip = np.where(random.random(rows) < 0.3, 0, random.uniform(0.1, 0.3, rows) * fare).round(2)
+    seconds = np.sort(random.integers(30 * 86400, size=rows)) + seed * 30 * 86400
+    start = pd.Timestamp("2024-03-01") + pd.to_timedelta(seconds, "s")
+    taken = pd.to_timedelta((60 * fare * random.uniform(0.7, 1.3, rows)).round(), "s")
+    return pd.DataFrame(
+        {
+            "start": start.astype(str),
+            "end": (start + taken).astype(str),
+            "fare": fare,
+            "tip": tip,
+            "total": (fare + tip).round(2),
+            "zone": [f"Zone {chr(65 + number % 26)}{chr(97 + number // 26)}" for number in zone],
+            "borough": np.array(["Bronx", "Queens", "Kings", "Richmond"])[zone % 4],
+        }
+    )

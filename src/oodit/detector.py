@@ -64,6 +64,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         epochs: How long to train every network that oodit trains.
         calibration_method: `split` is exact, `cross` learns from every input, and `auto` takes
             `cross` for up to 25,000 inputs unless a view is slow to train.
+        contamination: Up to this share of the training data may be anomalies. The fit sets the
+            likeliest aside, and the false-alarm rate may then exceed `alpha`: see `info`.
         examples: Keep a few small training examples in the model, for reports to show.
         ambiguous_ratio: An input is `ambiguous` if its second class is at least this many times as
             likely as its first. It can be changed after the fit.
@@ -71,6 +73,9 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         threads: How many threads to compute on. None uses every core.
         verbose: Show progress on standard error.
     """
+
+    #: As in scikit-learn's LocalOutlierFactor: `predict` is meant for new inputs.
+    novelty = True
 
     def __init__(
         self,
@@ -93,6 +98,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         latent_dim: int | None = None,
         epochs: int | None = None,
         calibration_method: str = "auto",
+        contamination: float | None = None,
         examples: bool = True,
         ambiguous_ratio: float = AMBIGUOUS_RATIO,
         device: str = "auto",
@@ -117,6 +123,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.latent_dim = latent_dim
         self.epochs = epochs
         self.calibration_method = calibration_method
+        self.contamination = contamination
         self.examples = examples
         self.ambiguous_ratio = ambiguous_ratio
         self.device = device
@@ -251,8 +258,15 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         return np.where(self.is_outlier(X), -1, 1)
 
     def fit_predict(self, X: Any, y: Any = None, **fit_arguments: Any) -> Array:
-        """`fit`, then `predict` on the same inputs, which the model has then seen."""
-        return self.fit(X, y, **fit_arguments).predict(X)
+        """`fit`, then `predict` on the same inputs, which the model has then seen.
+
+        With `contamination`, that share of them gets -1, as in scikit-learn.
+        """
+        self.fit(X, y, **fit_arguments)
+        if not self.contamination:
+            return self.predict(X)
+        scores = self.outlier_score(X)
+        return np.where(scores <= np.nanquantile(scores, 1 - self.contamination), 1, -1)
 
     def info(self) -> dict[str, Any]:
         """What `oodit info --json` prints: the views, the columns, the guarantee."""

@@ -69,6 +69,11 @@ def listed(names: Sequence[str], thing: str = "column", most: int = 8) -> str:
     return f"the {thing}{'s' * (len(names) > 1)} {', '.join(map(repr, names[:most]))}{more}"
 
 
+def joined(words: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def printable(text: str) -> str:
     """With the codes that a terminal would obey spelt out, since the text may be a user's."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)

@@ -24,7 +24,7 @@ def _reading_flags(settings: Settings) -> list[str]:
         *[("ignore", name) for name in reading.ignore],
         *[("keep", name) for name in reading.keep],
         *[("type", f"{name}={type_}") for name, type_ in reading.types.items()],
-        ("sheet", reading.sheet),
+        *[("sheet", reading.sheet), ("contamination", settings.contamination or None)],
     ]
     for flag, data in (("label-file", settings.labels), ("calibration", settings.calibration)):
         if data is not None and not (flag == "label-file" and reading.roles.label):
@@ -76,7 +76,7 @@ def python_call(
     options: dict[str, Any] = {"kind": reading.kind, **reading.roles.state(), "text": reading.text}
     options |= {"ignore": list(reading.ignore), "keep": list(reading.keep), "sheet": reading.sheet}
     options |= {"types": dict(reading.types), "random_state": settings.seed}
-    options |= _chosen_options(training, chosen)
+    options |= {"contamination": settings.contamination} | _chosen_options(training, chosen)
     keywords = [f"{name}={value!r}" for name, value in options.items() if value]
     if settings.network is not None:
         keywords.insert(0, f"network={_written(settings.network, 'network')}")

@@ -39,7 +39,8 @@ def _reasons(training: TrainingSet, places: Array) -> Sequence[str | None]:
     found: dict[int, str] = {}
     if explainer is not None:
         for rows, batch in read_again(training.source, training.schema, wanted):
-            found |= dict(zip(rows, explainer.reasons(batch), strict=True))
+            explained = zip(rows, explainer.explain(batch), strict=True)
+            found |= {row: each.reason for row, each in explained if each.reason}
     return [found.get(row) for row in wanted]
 
 

@@ -34,6 +34,7 @@ def audit(
     kind: o.Kind = None,
     network: o.Network = None,
     views: o.Views = None,
+    contamination: o.Contamination = None,
     calibration: o.CalibrationData = None,
     seed: o.Seed = 0,
     backbone: o.Backbone = None,

@@ -31,6 +31,7 @@ def fit(
     kind: o.Kind = None,
     network: o.Network = None,
     views: o.Views = None,
+    contamination: o.Contamination = None,
     calibration: o.CalibrationData = None,
     calibration_method: Annotated[
         str,

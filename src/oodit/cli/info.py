@@ -23,6 +23,11 @@ def info(model: o.ModelFile, json: o.Json = False) -> None:
 
 def print_summary(summary: dict[str, Any], brief: bool) -> None:
     rows = [("input", f"{summary['input']}; fitted on {summary['n_training']:,}")]
+    if summary["n_sampled"]:
+        rows.append(("  sampled", f"{summary['n_sampled']:,} of them, to bound the memory"))
+    if summary["contamination"]:
+        allowed = f"for a contamination of up to {summary['contamination']:g}"
+        rows.append(("  set aside", f"the strangest {summary['n_set_aside']:,}, {allowed}"))
     by_type = defaultdict(list)
     for name, type_ in summary.get("columns", {}).items():
         by_type[type_].append(name)

@@ -51,6 +51,9 @@ Views = Annotated[
 CalibrationData = Annotated[
     str | None, _option("--calibration", "DATA", "Known inputs that nothing was trained on.")
 ]
+Contamination = Annotated[
+    float | None, _option("--contamination", "SHARE", "Up to this share of DATA may be anomalies.")
+]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Backbone = Annotated[
     str | None, _option("--backbone", "NAME", "A Hugging Face model's name or folder, or an .onnx.")

@@ -36,6 +36,8 @@ class Batch(SharedWork):
     fields: dict[str, "Batch"] = field(default_factory=dict)
     #: The user's own array, where `originals` were put on another scale.
     as_given: Array | None = None
+    #: What `values` were, once `Features` have replaced them.
+    unfeaturised: Array | None = None
 
     @classmethod
     def of(cls, records: Records, values: Array, originals: Any = None, **more: Any) -> "Batch":
@@ -51,6 +53,11 @@ class Batch(SharedWork):
     @property
     def flat(self) -> Array:
         return self.values.reshape(len(self), int(np.prod(self.values.shape[1:])))
+
+    @property
+    def cells(self) -> Array:
+        """(inputs, columns), in their own units. A table's may be NaN or infinite: see `Column`."""
+        return self.flat if self.unfeaturised is None else self.unfeaturised
 
     @property
     def ids(self) -> Array:
@@ -74,6 +81,7 @@ class Batch(SharedWork):
             self.rows[places] if len(self.records) else self.rows,
             {name: batch.take(places) for name, batch in self.fields.items()},
             pick(self.as_given, places),
+            pick(self.unfeaturised, places),
         )
 
     def without_originals(self) -> "Batch":
@@ -117,6 +125,11 @@ class GraphBatch:
     originals: Value | None = None
     original_shape: tuple[int, ...] = ()
     fields: dict[str, "GraphBatch"] = field(default_factory=dict)
+    unfeaturised: Value | None = None
+
+    @property
+    def cells(self) -> Value:
+        return self.values.op("Flatten") if self.unfeaturised is None else self.unfeaturised
 
     def of_field(self, name: str | None) -> "GraphBatch":
         return self if name is None else self.fields[name]

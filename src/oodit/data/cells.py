@@ -1,6 +1,8 @@
 """A table's cells as text, however they were typed or stored."""
 
+import itertools
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Callable
@@ -37,7 +39,9 @@ def is_missing(cell: Any) -> bool:
 
 
 def most_are(cells: Array, test: Callable[[Any], Any]) -> bool:
-    return len(cells) > 0 and sum(bool(test(cell)) for cell in cells) >= MOST * len(cells)
+    allowed = len(cells) - math.ceil(MOST * len(cells))
+    failures = (True for cell in cells if not test(cell))
+    return len(cells) > 0 and not any(itertools.islice(failures, allowed, None))
 
 
 def object_array(cells: Any) -> Array:

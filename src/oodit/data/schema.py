@@ -23,6 +23,7 @@ from oodit.errors import InputError, suggest
 from oodit.numerics.backbones.base import Backbone, BackboneSpec
 from oodit.numerics.geometry.scaling import Scaling
 from oodit.numerics.graphs.builder import Graph, Port
+from oodit.numerics.relations.model import RelationModel
 from oodit.state import Stateful
 
 #: A user's function from one input to what their torch module takes.
@@ -47,11 +48,29 @@ class Features(Stateful):
         raise NotImplementedError
 
 
+class FirstValues:
+    """Watches the inputs of a set that is too large to fit on whole."""
+
+    def among(self, cells: Array) -> Array:
+        """The places of the inputs in this chunk that a sample should not lack."""
+        raise NotImplementedError
+
+
+class Explanation(NamedTuple):
+    #: None leaves it to the view that raised the flag.
+    reason: str | None = None
+    #: The column most to blame, its cell as a person would write it, and what was expected there.
+    column: str = ""
+    cell: str = ""
+    expected: float | str | None = None
+
+
 @dataclass(eq=False)
 class Explainer(Stateful):
     """Says why inputs are strange, in the data's own terms. It has no part in any score."""
 
-    def reasons(self, batch: Batch) -> list[str]:
+    def explain(self, batch: Batch, relations: RelationModel | None = None) -> list[Explanation]:
+        """`relations` is there if a view predicts each column from the others."""
         raise NotImplementedError
 
 
@@ -119,6 +138,10 @@ class Schema(Stateful):
         """Whether an input is more than its fields."""
         return True
 
+    def category_columns(self) -> list[int]:
+        """The places in `Batch.cells` that hold codes, rather than quantities."""
+        return []
+
     def of_field(self, name: str | None) -> "Schema":
         fields = self.fields()
         if name is not None and name not in fields:
@@ -152,6 +175,9 @@ class Schema(Stateful):
         )
 
     # Fitting
+
+    def first_values(self) -> FirstValues | None:
+        return None
 
     def learn_values(self, values: Array) -> None:
         """See the prepared training values, as for recognising data on another scale later."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.data.table_form import TableForm
-from oodit.errors import InputError
+from oodit.errors import InputError, without_warnings
 
 _CHUNK_ROWS = 8192
 _CHUNK_VALUES = 4_000_000
@@ -165,7 +165,8 @@ class Source:
         return replace(self, chunks=chunks, length=len(rows), whole=self.whole or self)
 
     def counted(self) -> int:
-        return sum(map(len, self.chunks())) if self.length is None else self.length
+        with without_warnings():  # the reading that uses the inputs gives them
+            return sum(map(len, self.chunks())) if self.length is None else self.length
 
 
 def sliced(items: Any, size: int, **beside: Any) -> Iterator[Records]:

@@ -8,11 +8,15 @@ from oodit.components.scorers import SCORERS
 from oodit.components.scorers.reference import Reference
 from oodit.data.kinds import KINDS
 from oodit.errors import InputError
+from oodit.numerics.curves import Curves
 from oodit.numerics.forest.model import Forest
+from oodit.numerics.forest.regression import RegressionForests
 from oodit.numerics.forest.trees import Trees
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.subspace import Subspace, Whitening
 from oodit.numerics.linear_head import LinearHead
+from oodit.numerics.relations.features import RelationFeatures
+from oodit.numerics.relations.model import RelationModel
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor
@@ -39,6 +43,10 @@ TYPES: dict[str, type[Stateful]] = {
     "user-network": UserNetwork,
     "forest": Forest,
     "trees": Trees,
+    "regression-forests": RegressionForests,
+    "relation-features": RelationFeatures,
+    "relation-model": RelationModel,
+    "curves": Curves,
     "neighbours": Neighbours,
     "subspace": Subspace,
     "whitening": Whitening,

@@ -45,6 +45,23 @@ def inputs_needed(alpha: float) -> int:
     return math.ceil(1 / alpha - 1e-9) - 1
 
 
+def anomalies_among(scores: Array, contamination: float) -> int:
+    """How many of the highest scores are more than the tail of the others explains.
+
+    That tail is taken to be exponential, and is measured well below where anomalies would lie.
+    """
+    usual = int(contamination * len(scores))
+    if not usual:
+        return 0
+    most = usual + round(2 * math.sqrt(usual))  # held-out inputs may get more than their share
+    falling = np.sort(scores)[::-1]
+    near, far = min(most + usual, 2 * len(scores) // 3), min(most + 4 * usual, len(scores) - 1)
+    scale = (falling[near] - falling[far]) / math.log((far + 1) / near) + 1e-12
+    explained = near * np.exp((falling[near] - falling[:near]) / scale)
+    excess = np.arange(1, near + 1) - explained - np.sqrt(explained)
+    return int(np.clip(round(excess.max()), 0, most))
+
+
 @dataclass(eq=False)
 class Calibration(Stateful):
     #: Sorted.
@@ -54,6 +71,8 @@ class Calibration(Stateful):
     method: Method
     #: The class number behind each score, if it is known.
     labels: Array | None = None
+    #: How many more scores there were, which were dropped as those of anomalies.
+    trimmed: int = 0
 
     @classmethod
     def fit(cls, scores: Array, method: Method, labels: Array | None = None) -> "Calibration":
@@ -120,13 +139,14 @@ class Calibration(Stateful):
 
     def false_alarm_range(self, alpha: float) -> tuple[float, float]:
         """Where this model's real rate lies, 9 times in 10. Over draws of the calibration set it
-        follows Beta(k, n + 1 - k), with k = floor(alpha (n + 1)) (Vovk 2012)."""
+        follows Beta(k, n + 1 - k), with k = floor(alpha (n + 1)) (Vovk 2012). The upper end
+        allows for trimmed scores having been those of known inputs after all."""
         from scipy.special import betaincinv
 
         count = self._levels_within(alpha)
         if not count:
             return 0.0, 0.0
-        low, high = betaincinv(count, len(self) + 1 - count, [0.05, 0.95])
+        low, high = betaincinv([count, count + self.trimmed], len(self) + 1 - count, [0.05, 0.95])
         return float(low), float(high)
 
     def tally(self, p_values: Array) -> Array:

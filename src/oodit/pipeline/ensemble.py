@@ -9,6 +9,7 @@ import numpy as np
 from oodit.arrays import Array
 from oodit.components.part import Part
 from oodit.components.representations.base import Representation
+from oodit.components.representations.relations import Relations
 from oodit.components.scorers.base import Scorer
 from oodit.components.scorers.reference import NeighbourScorer
 from oodit.components.view import View, ViewParts
@@ -16,6 +17,7 @@ from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
 from oodit.data.schema import Features, Schema
 from oodit.numerics.geometry.scaling import LARGEST, Scaling
+from oodit.numerics.relations.model import RelationModel
 from oodit.state import Stateful
 
 _LARGEST_SCORE = 1e35
@@ -83,7 +85,7 @@ class ViewEnsemble(Stateful):
     def featurised(self, batch: Batch) -> Batch:
         if self.features is None:
             return batch
-        return replace(batch, values=self.features.apply(batch.values))
+        return replace(batch, values=self.features.apply(batch.values), unfeaturised=batch.values)
 
     def encode(self, batch: Batch) -> dict[str, Encoding]:
         batch = self.featurised(batch)
@@ -93,6 +95,11 @@ class ViewEnsemble(Stateful):
         """The first view that searches for neighbours: its representation's key, and its scorer."""
         searches = ((v.key, v.scorer) for v in self.views if isinstance(v.scorer, NeighbourScorer))
         return next(searches, None)
+
+    def relation_model(self) -> RelationModel | None:
+        """The first that predicts the input's own columns from each other."""
+        parts = (part for part in self.representations.values() if isinstance(part, Relations))
+        return next((part.model for part in parts if part.column is None), None)
 
     def nearest_classes(self, encodings: dict[str, Encoding]) -> Array | None:
         """The class of each input's nearest training input, if a view searches for that."""

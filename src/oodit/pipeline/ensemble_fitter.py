@@ -1,7 +1,7 @@
 """Fitting the views, their fusion and the calibration, each on inputs that the next never sees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,7 +15,12 @@ from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
 from oodit.data.schema import Schema
 from oodit.pipeline import splitting
-from oodit.pipeline.calibration import Calibration, Method, inputs_needed
+from oodit.pipeline.calibration import (
+    Calibration,
+    Method,
+    anomalies_among,
+    inputs_needed,
+)
 from oodit.pipeline.ensemble import ViewEnsemble
 from oodit.pipeline.fusion import Fusion
 from oodit.pipeline.rare_classes import fit_offsets, rare_classes, rows_to_spare
@@ -71,6 +76,12 @@ class EnsembleFitter:
     seed: int
     #: For each input, whether it copies an earlier one in its group.
     is_copy: Array | None = None
+    #: For each input, whether it was picked to join a sample, and so must not calibrate.
+    is_extra: Array | None = None
+    #: For each input, whether it may be an anomaly. Then it only calibrates, and a share of the
+    #: calibration scores up to `contamination` may be dropped.
+    is_suspect: Array | None = None
+    contamination: float = 0.0
 
     def run(self, method: str, alpha: float, calibrate: bool) -> FitResult:
         if method == "auto":
@@ -86,6 +97,9 @@ class EnsembleFitter:
         batch = self.batch if len(rows) == len(self.batch) else self.batch.take(rows)
         labels = None if self.labels is None else self.labels[rows]
         return ViewEnsemble.fit(self.views, self.schema, batch, labels, self.seed)
+
+    def _trusted(self, rows: Array) -> Array:
+        return _without(rows, self.is_suspect)
 
     def scores(self, ensemble: ViewEnsemble, rows: Array) -> Array:
         return ensemble.score(ensemble.encode(self.batch.take(rows)))
@@ -127,13 +141,18 @@ class EnsembleFitter:
         return trust
 
     def _scale(self, held: HeldOut, trust: Array) -> Scale:
+        kept = np.isin(held.rows, self._trusted(held.rows))
+        held = HeldOut(*(values[kept] for values in held))
         fusion = Fusion.fit(held.scores, trust)
         if self.labels is None or not self._has_rare_class:
             return Scale(fusion, None)
         return Scale(fusion, fit_offsets(fusion.apply(held.scores), held.nearest, self.labels))
 
     def _calibration(self, scores: Array, rows: Array, method: Method) -> Calibration:
-        return Calibration.fit(scores, method, None if self.labels is None else self.labels[rows])
+        trimmed = anomalies_among(scores, self.contamination)
+        kept = np.sort(np.argsort(scores, kind="stable")[: len(scores) - trimmed])
+        labels = None if self.labels is None else self.labels[rows[kept]]
+        return replace(Calibration.fit(scores[kept], method, labels), trimmed=trimmed)
 
     def _split(self, needed: int, calibrate: bool) -> FitResult:
         count, several = len(self.batch), len(self.views) > 1
@@ -147,6 +166,9 @@ class EnsembleFitter:
         if len(tuning) and self.labels is not None and self.groups is None:
             spared = rows_to_spare(self.labels, tuning, training, self.seed)
             tuning, training = np.union1d(tuning, spared), np.setdiff1d(training, spared)
+        if self.is_extra is not None and self.groups is None:
+            training = np.union1d(training, held[self.is_extra[held]])
+        held, training = _without(held, self.is_extra), self._trusted(training)
         ensemble, encodings = self.fit_ensemble(training)
         # With too few inputs to spare any, the training inputs set the scale. That is valid too.
         scale_rows = training if several and not len(tuning) else tuning
@@ -160,7 +182,7 @@ class EnsembleFitter:
 
     def _cross(self, needed: int, calibrate: bool) -> FitResult:
         """Score each fold with views fitted without it, then fit the views on everything."""
-        everything = np.arange(len(self.batch))
+        everything = self._trusted(np.arange(len(self.batch)))
         folds = []
         if calibrate:
             folds = self._held_out_folds(max(splitting.ENOUGH_SCORES, needed))
@@ -179,9 +201,9 @@ class EnsembleFitter:
         held = []
         with runtime.progress("Cross-fitting", len(folds)) as advance:
             for fold in folds:
-                ensemble, _ = self.fit_ensemble(np.delete(everything, fold))
-                originals = fold if self.is_copy is None else fold[~self.is_copy[fold]]
-                held.append(self._held_out(ensemble, originals if len(originals) else fold))
+                ensemble, _ = self.fit_ensemble(self._trusted(np.delete(everything, fold)))
+                drawn = _without(_without(fold, self.is_extra), self.is_copy)
+                held.append(self._held_out(ensemble, drawn))
                 advance(1)
         return held
 
@@ -193,3 +215,9 @@ class EnsembleFitter:
             scale = self._scale(HeldOut.join(others or folds), self.trust(trial, fold.rows))
             fused.append(scale.apply(fold))
         return self._calibration(np.concatenate(fused), HeldOut.join(folds).rows, "cross")
+
+
+def _without(rows: Array, is_unwanted: Array | None) -> Array:
+    """All the rows, if none would be left."""
+    kept = rows if is_unwanted is None else rows[~is_unwanted[rows]]
+    return kept if len(kept) else rows

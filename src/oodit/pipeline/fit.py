@@ -14,6 +14,7 @@ from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor, fit_class_predictor
+from oodit.pipeline.contamination import find_suspects, warn_of_far_cluster
 from oodit.pipeline.digests import sample_of_unique
 from oodit.pipeline.ensemble_fitter import EnsembleFitter, FitResult
 from oodit.pipeline.examples import MOST_EXAMPLES, MOST_VALUES, Examples
@@ -42,11 +43,24 @@ def fit_model(data: Any, settings: Settings) -> Model:
             "and false alarms will exceed alpha. Pass calibration data that it has not seen."
         )
 
+    share = settings.contamination
+    is_suspect = find_suspects(training, views, share, settings.seed) if share else None
     fitter = EnsembleFitter(
-        views, schema, batch, training.labels, training.groups, settings.seed, training.is_copy
+        views,
+        schema,
+        batch,
+        training.labels,
+        training.groups,
+        settings.seed,
+        is_copy=training.is_copy,
+        is_extra=training.is_extra,
+        is_suspect=is_suspect,
+        contamination=share,
     )
     fitted = fitter.run(settings.calibration_method, settings.alpha, calibrate=holds_out)
     first = views[0].representation.spec
+    if not share:
+        warn_of_far_cluster(training, fitted.rows, fitted.encodings[first].latent, settings.seed)
     network = training.builder.network
     if network is not None:  # its prediction is wanted, whether or not a view reads its last layer
         fitted.ensemble.representations[NetworkLayer.name] = training.builder.representation(
@@ -59,13 +73,18 @@ def fit_model(data: Any, settings: Settings) -> Model:
         calibration=fitted.calibration or Calibration.fit(np.zeros(1), "given"),
         seed=settings.seed,
         choice=None if default is None else default.reason,
-        n_training=len(batch),
+        n_training=training.sampled_from or len(batch),
+        n_sampled=len(batch) if training.sampled_from else None,
+        contamination=share,
+        n_set_aside=0 if is_suspect is None else int(is_suspect.sum()),
         grouped=training.grouped,
         training_digests=sample_of_unique(training.digests),
         class_names=training.class_names,
         class_predictor=_class_predictor(training, fitter, fitted),
         examples=_examples(training, fitted, first) if settings.examples else None,
-        explainer=schema.fit_explainer(batch.values),
+        explainer=schema.fit_explainer(
+            batch.values if is_suspect is None else batch.values[~is_suspect]
+        ),
         class_offsets=fitted.scale.class_offsets,
         sheet=settings.reading.sheet,
         known_inputs=_known_inputs(training, fitted, settings),

@@ -15,6 +15,7 @@ from oodit.state import Stateful
 _KNOTS = 48
 #: The few highest scores are too noisy to be knots. The tail takes over from here.
 _TOP_RANK = 5
+_WILD_EXCESS = 20
 
 
 @dataclass(eq=False)
@@ -34,6 +35,8 @@ class EvidenceCurve(Stateful):
         # An exponential tail, whose scale is the mean excess over the top tenth.
         start = ordered[count - 1 - count // 10]
         excess = ordered[ordered > start] - start
+        if len(excess):  # a few wild training inputs must not flatten it
+            excess = excess.clip(max=_WILD_EXCESS * np.median(excess))
         rounding = 1e-5 * np.abs(knots[[0, -1]]).max() + 1e-9
         scale = max(excess.mean() if len(excess) else 0.1 * ordered.std(), rounding)
         # Many inputs may tie at the last knot. To score above them all is much rarer.

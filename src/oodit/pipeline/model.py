@@ -66,6 +66,11 @@ class Model(Stateful):
     known_inputs: KnownInputs | None = None
     #: The classifier that it guards. The prediction is then that network's own.
     network: UserNetwork | None = None
+    #: How many of the `n_training` inputs were used, if those were too many.
+    n_sampled: int | None = None
+    #: The share of anomalies that the fit allowed for, and how many inputs it set aside for that.
+    contamination: float = 0.0
+    n_set_aside: int = 0
 
     def parts(self) -> list[Part]:
         return [*self.ensemble.parts(), *([self.network.source] if self.network else [])]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from oodit.arrays import Array
 from oodit.data.batch import Batch
+from oodit.data.schema import Explanation
 from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.pipeline.calibration import is_flagged
 from oodit.pipeline.ensemble import FittedView
@@ -24,6 +25,8 @@ COLUMNS = [
     "reason",
     "source",
     "view",
+    "column",
+    "expected",
     "nearest",
 ]
 VERDICTS = ("unknown", "ambiguous", "known", "unreadable")
@@ -54,7 +57,11 @@ def examine(
     if len(flagged):
         views = [model.ensemble.views[place] for place in scored.evidence[flagged].argmax(axis=1)]
         found["view"][batch.rows[flagged]] = [view.name for view in views]
-        found["suspicion"][batch.rows[flagged]] = _suspicions(model, batch, flagged, views)
+        explained = zip(*_explanations(model, batch.take(flagged), views), strict=True)
+        for name, values in zip(
+            ("suspicion", "column", "cell", "expected"), explained, strict=True
+        ):
+            found[name][batch.rows[flagged]] = values
     nearest = model.nearest_known(scored.encodings) if len(batch) else None
     if nearest is not None and (known := model.known_inputs) is not None:
         found["nearest"][batch.rows] = known.ids_at(nearest)
@@ -69,25 +76,28 @@ def examine(
 
 def _blank(count: int) -> dict[str, Array]:
     numbers = ("p_value", "score", "aleatoric", "epistemic")
-    texts = ("source", "view", "problem", "suspicion", "doubt", "note")
+    texts = ("source", "view", "column", "cell", "problem", "suspicion", "doubt", "note")
     return (
         {"id": np.arange(count)}
-        | {name: np.full(count, None, object) for name in ("prediction", "nearest")}
+        | {name: np.full(count, None, object) for name in ("prediction", "expected", "nearest")}
         | {name: np.full(count, np.nan) for name in numbers}
         | {name: np.full(count, "", object) for name in texts}
     )
 
 
-def _suspicions(model: Model, batch: Batch, flagged: Array, views: list[FittedView]) -> list[str]:
-    parts = [model.ensemble.representations[view.key] for view in views]
-    if model.explainer is None:
-        return [f"{v.scorer.symptom} ({p.name} view)" for v, p in zip(views, parts, strict=True)]
-    reasons = model.explainer.reasons(batch.take(flagged))
-    for place, (view, part) in enumerate(zip(views, parts, strict=True)):
+def _explanations(model: Model, batch: Batch, views: list[FittedView]) -> list[Explanation]:
+    """`views` are those that raised the flags."""
+    explained = [Explanation()] * len(batch)
+    if model.explainer is not None:
+        explained = model.explainer.explain(batch, model.ensemble.relation_model())
+    for place, (view, found) in enumerate(zip(views, explained, strict=True)):
+        part = model.ensemble.representations[view.key]
+        if found.reason is None:
+            explained[place] = found._replace(reason=f"{view.scorer.symptom} ({part.name} view)")
         # The explainer sees only whether such a cell is there and can be read.
-        if part.column is not None and not reasons[place].startswith(f"{part.column} "):
-            reasons[place] = f"{part.column}: {view.scorer.symptom}"
-    return reasons
+        elif part.column is not None and not found.reason.startswith(f"{part.column} "):
+            explained[place] = Explanation(f"{part.column}: {view.scorer.symptom}", part.column)
+    return explained
 
 
 def _add_prediction(
@@ -136,5 +146,7 @@ def decide(found: Findings, cutoff: float) -> pd.DataFrame:
         "verdict": np.select(cases, ["unreadable", "unknown", "ambiguous"], "known").astype(object),
         "reason": reason,
         "view": np.where(flagged, found["view"], ""),
+        "column": np.where(flagged, found["column"], ""),
+        "expected": np.where(flagged, found["expected"], np.array(None)),
     }
     return pd.DataFrame({name: decided.get(name, found.get(name)) for name in COLUMNS}, copy=False)

@@ -30,6 +30,7 @@ class Settings:
     alpha: float = 0.05
     seed: int = 0
     calibration_method: str = "auto"
+    contamination: float = 0.0
     examples: bool = True
     #: As the user gave them beside the data: None, a value for each input, or a file of those.
     labels: Any = None
@@ -72,6 +73,7 @@ class Settings:
             alpha=check_rate(parameters["alpha"], "alpha"),
             seed=_seed(parameters["random_state"]),
             calibration_method=method,
+            contamination=_contamination(parameters["contamination"]),
             examples=parameters["examples"],
             labels=labels,
             groups=groups,
@@ -82,6 +84,16 @@ class Settings:
 def check_ambiguous_ratio(given: Any) -> float:
     if not isinstance(given, Real) or not 0 < float(given) <= 1:
         raise InputError(f"ambiguous_ratio must be above 0 and at most 1, not {given!r}.")
+    return float(given)
+
+
+def _contamination(given: Any) -> float:
+    if given is None:
+        return 0.0
+    if not isinstance(given, Real) or not 0 <= float(given) < 0.5:
+        raise InputError(
+            f"contamination must be at least 0 and under 0.5, as 0.05 is for 5%; got {given!r}."
+        )
     return float(given)
 
 

@@ -9,9 +9,6 @@ from oodit.pipeline.model import Model
 
 def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]:
     calibration, schema = model.calibration, model.schema
-    guarantee = GUARANTEES[calibration.method]
-    if model.grouped and calibration.method != "given":
-        guarantee += ". Whole groups were held out, so with few or unequal groups it is approximate"
     summary: dict[str, Any] = {
         "format_version": format_version,
         "kind": schema.kind,
@@ -23,9 +20,12 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "classes": model.class_names,
         "seed": model.seed,
         "n_training": model.n_training,
+        "n_sampled": model.n_sampled,
+        "contamination": model.contamination,
+        "n_set_aside": model.n_set_aside,
         "n_calibration": len(calibration),
         "calibration": calibration.method,
-        "guarantee": guarantee,
+        "guarantee": _guarantee(model, alpha),
         "alpha": alpha,
         "smallest_p_value": 1 / (len(calibration) + 1),
         "false_alarm_range": list(calibration.false_alarm_range(alpha)),
@@ -38,6 +38,24 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "reveals": _reveals(model),
     }
     return summary | schema.summary()
+
+
+def _guarantee(model: Model, alpha: float) -> str:
+    calibration = model.calibration
+    if calibration.method == "given":
+        return GUARANTEES["given"]
+    guarantee = GUARANTEES[calibration.method]
+    if model.contamination:
+        dropped = calibration.trimmed / (len(calibration) + calibration.trimmed)
+        guarantee = (
+            f"approximate (contamination): the {calibration.trimmed:,} highest held-out scores "
+            "were dropped as anomalies. If they were, the false-alarm rate is about alpha; if "
+            f"none was, it is up to {alpha + (1 - alpha) * dropped:.1%}. Recalibrate on clean data "
+            "for an exact guarantee"
+        )
+    if model.grouped:
+        guarantee += ". Whole groups were held out, so with few or unequal groups it is approximate"
+    return guarantee
 
 
 def _by_class(model: Model, alpha: float) -> dict[str, dict[str, int]]:

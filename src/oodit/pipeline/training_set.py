@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oodit.arrays import Array
-from oodit.components.representations.user_network import NetworkLayer, UserNetwork
+from oodit.components.representations.user_network import NetworkLayer
 from oodit.components.scorers.base import required
 from oodit.components.view import ViewBuilder, ViewParts
 from oodit.data.batch import Batch
@@ -19,11 +19,17 @@ from oodit.data.source import Source
 from oodit.errors import InputError, warn, without_warnings
 from oodit.pipeline.copies import find_copies
 from oodit.pipeline.digests import batch_digests
-from oodit.pipeline.field_views import on_field, reading_field, spread_over_fields
+from oodit.pipeline.field_views import on_field
+from oodit.pipeline.frozen_parts import (
+    add_backbones,
+    add_chosen_views,
+    builder_with_network,
+    needs_backbones,
+)
 from oodit.pipeline.network_classes import network_classes
-from oodit.pipeline.network_views import network_representations, network_views
+from oodit.pipeline.network_views import network_views
+from oodit.pipeline.sampling import Sample, sample_size
 from oodit.pipeline.settings import Settings
-from oodit.pipeline.splitting import sample_of
 
 
 @dataclass
@@ -44,6 +50,9 @@ class TrainingSet:
     backbones: dict[str | None, str]
     #: For each input, whether it is a copy of an earlier one. They share one of the `groups`.
     is_copy: Array
+    #: How many inputs there were, if these are a sample, and `Sample.is_extra` for each.
+    sampled_from: int | None
+    is_extra: Array
     #: Whether the user gave groups.
     grouped: bool
     #: The user's calibration data, opened once: it may be an iterator.
@@ -120,10 +129,15 @@ def read_training_set(
         calibration = open_checked(calibration, schema, schema.hints_with(settings.reading.sheet))
     with without_warnings():  # the full reading gives them
         first = next(batches(source, schema))
-    builder, backbones = _builder_and_backbones(first, schema, settings, with_backbone)
+    builder = builder_with_network(first, schema, settings, settings.views is None or with_backbone)
+    chosen = add_chosen_views(builder, first, settings)
+    wanted = with_backbone or needs_backbones(settings)
+    backbones = add_backbones(builder, first, settings) if wanted else {}
     builder.warn_of_inputs(first)
-    if builder.has_frozen and settings.most_embedded:
-        source, settings = _sampled(source, settings, settings.most_embedded)
+    sample = _sample(source, schema, settings, chosen, builder.has_frozen)
+    if sample is not None:
+        source = source.only(sample.rows)
+        settings = _with_labels_read(settings, sample.out_of, sample.rows)
 
     batch = load_all(source, schema, builder.encode_frozen)
     digests = batch_digests(batch)
@@ -153,6 +167,8 @@ def read_training_set(
         labels=labels,
         groups=copies.held_together(None if members is None else number_groups(members)),
         is_copy=copies.is_copy,
+        is_extra=np.zeros(len(batch), bool) if sample is None else sample.is_extra[batch.rows],
+        sampled_from=None if sample is None else sample.out_of,
         grouped=members is not None,
         class_names=class_names,
         builder=builder,
@@ -173,66 +189,18 @@ def _with_labels_read(
     return replace(settings, labels=read.get("labels"), groups=read.get("groups"))
 
 
-def _sampled(source: Source, settings: Settings, most: int) -> tuple[Source, Settings]:
-    count = source.counted()
-    if count <= most:
-        return source, settings
-    chosen = sample_of(np.arange(count), most, settings.seed)
-    return source.only(chosen), _with_labels_read(settings, count, chosen)
-
-
-def _builder_and_backbones(
-    first: Batch, schema: Schema, settings: Settings, with_backbone: bool
-) -> tuple[ViewBuilder, dict[str | None, str]]:
-    """A builder that knows every frozen representation that the inputs must pass through."""
-    network = None
-    if settings.network is not None:
-        if not len(first):
-            raise InputError(f"The first inputs are unreadable: {first.records.problems[0]}.")
-        network = UserNetwork.of(settings.network, schema, first)
-    builder = ViewBuilder(schema, settings.shared_options, network)
-    if network is not None:
-        is_default = settings.views is None or with_backbone
-        wanted = network_representations(network, settings.network_layers) if is_default else []
-        for spec in [NetworkLayer.name, *wanted]:
-            builder.representation(spec)
-    chosen_by_user = settings.views is not None
-    if chosen_by_user:
-        labelled = any(
-            given is not None for given in (first.records.labels, settings.labels, network)
-        )
-        builder.build(spread_over_fields(settings.views, builder), labelled)
-        builder.load_frozen()
-    # The user's network takes the place of the usual backbone, which would be a download.
-    is_replaced = network is not None and "backbone" not in settings.shared_options
-    if (chosen_by_user or is_replaced) and not with_backbone:
-        return builder, {}
-    backbones = {}
-    for name, backbone in _default_backbones(schema, first, settings).items():
-        try:
-            builder.add_frozen(reading_field(backbone, name))
-        except InputError as error:
-            if not chosen_by_user and not is_replaced:
-                raise
-            warn(f"{str(error).splitlines()[0]} The raw input is the reference instead.")
-        else:
-            backbones[name] = backbone
-    return builder, backbones
-
-
-def _default_backbones(schema: Schema, first: Batch, settings: Settings) -> dict[str | None, str]:
-    named = settings.shared_options.get("backbone")
-    fields = schema.fields()
-    # A backbone that the user named is for the fields that can use it, or else for the whole input.
-    takers = [name for name, kind in fields.items() if named and kind.takes_backbone(named)]
-    found = {
-        name: schema.of_field(name).default_backbone(
-            named is not None and (name in takers if takers else name is None),
-            first.of_field(name).values,
-        )
-        for name in (None, *fields)
-    }
-    return {name: spec for name, spec in found.items() if spec is not None}
+def _sample(
+    source: Source, schema: Schema, settings: Settings, chosen: list[ViewParts], has_frozen: bool
+) -> Sample | None:
+    """None if every input is to be used."""
+    is_brief = has_frozen and settings.most_embedded
+    most = settings.most_embedded if is_brief else sample_size(chosen, settings.alpha)
+    if most is None or (count := source.counted()) <= most:
+        return None
+    sample = Sample.drawn(count, most, settings.seed)
+    if is_brief:
+        return sample
+    return sample.with_notable(source, schema, _with_labels_read(settings, count).labels)
 
 
 def _for_each_input(batch: Batch, given: Any, found: Array | None, what: str) -> Array | None:

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from oodit import __version__
+from oodit.data.cells import as_text
+from oodit.data.previews import shortened
 from oodit.files import check_page_output, replacing
 
 
@@ -38,6 +40,7 @@ class Report:
         )
         templates.filters |= {
             "figure": _figure,
+            "cell": lambda value: shortened(as_text(value), 30),
             "count": "{:,}".format,
             "heat": _heat,
             "short_names": _short_names,
@@ -80,6 +83,6 @@ def _short_names(paths: Iterable[str]) -> dict[str, str]:
 def _without_previews(value: Any, is_record: bool = False) -> Any:
     """Records are the items of lists. Elsewhere a key may be the user's name for something."""
     if isinstance(value, dict):
-        dropped = ("preview", "decoded_previews") if is_record else ()
+        dropped = ("preview", "cell", "decoded_previews") if is_record else ()
         return {key: _without_previews(item) for key, item in value.items() if key not in dropped}
     return [_without_previews(item, True) for item in value] if isinstance(value, list) else value

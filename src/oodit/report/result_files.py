@@ -16,8 +16,9 @@ from oodit.pipeline.results import COLUMNS
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
 _NUMBERS = ("p_value", "score", "aleatoric", "epistemic")
+_OF_ANY_TYPE = ("id", "prediction", "expected", "nearest")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
 
 
 def check_suffix(path: Path) -> None:
@@ -79,9 +80,7 @@ def _write_parquet(
     schema = pyarrow.schema(types)
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         for table in tables:
-            mixed = (
-                name for name in ("id", "prediction", "nearest") if types[name] == pyarrow.string()
-            )
+            mixed = (name for name in _OF_ANY_TYPE if types[name] == pyarrow.string())
             texts = {
                 name: table[name].map(as_text, na_action="ignore").astype(object) for name in mixed
             }

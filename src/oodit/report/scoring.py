@@ -9,6 +9,7 @@ from oodit.arrays import Array
 from oodit.data.batch import Batch
 from oodit.data.cells import as_text
 from oodit.data.loading import read_again
+from oodit.data.previews import shortened
 from oodit.detector import Detector
 from oodit.pipeline import results
 from oodit.pipeline.calibration import Calibration, is_flagged
@@ -163,6 +164,9 @@ def _describe(model: Model, scored: Scored, source: str) -> list[dict[str, Any]]
             "score": float(found["score"][row]),
             "reason": found["suspicion"][row],
             "view": found["view"][row],
+            "column": found["column"][row],
+            "cell": shortened(found["cell"][row], 30),
+            "expected": found["expected"][row],
             "prediction": found["prediction"][row],
             "preview": preview,
             "decoded_previews": decoded,

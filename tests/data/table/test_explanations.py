@@ -13,7 +13,7 @@ from bird_tables import TRAIN, first_row
         ({"island": "Atlantis"}, 'island = "Atlantis" (never seen'),
         ({"bill_mm": "broken"}, 'bill_mm = "broken" (not a number)'),
         ({"hatched": "1999-05-04"}, "hatched = 1999-05-04 (known: 2020-"),
-        ({"wing_mm": 182, "mass_g": 5000}, "unusual combination: wing_mm = 182, mass_g = 5,000"),
+        ({"wing_mm": 182, "mass_g": 5000}, "wing_mm = 182, expected about 21"),
     ],
 )
 def test_a_flagged_row_names_its_cause(bird_detector, changes, reason):

@@ -9,6 +9,8 @@ REPRESENTATIONS: Registry[Representation] = Registry(
     {
         "raw": "raw.Raw",
         "pca": "pca.Pca",
+        "quantiles": "quantiles.Quantiles",
+        "relations": "relations.Relations",
         "classifier": "classifier.Classifier",
         "autoencoder": "autoencoder.Autoencoder",
         "vae": "vae.Vae",

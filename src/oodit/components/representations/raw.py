@@ -1,13 +1,11 @@
 from dataclasses import dataclass
 
-import numpy as np
-
 from oodit.arrays import Array
 from oodit.components.options import option
 from oodit.components.representations.base import Representation
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding, GraphEncoding
-from oodit.numerics.geometry.scaling import Scaling, as_latent, column_scales
+from oodit.numerics.geometry.scaling import Scaling, as_latent
 from oodit.numerics.graphs import geometry as graphs
 from oodit.numerics.graphs.builder import Value
 from oodit.state import fitted
@@ -27,8 +25,7 @@ class Raw(Representation):
 
     def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
         if self.standardise:
-            self.centre = batch.flat.mean(axis=0, dtype=np.float64)
-            self.scale = column_scales(batch.flat)
+            self.centre, self.scale = Scaling.fit(batch.flat)
 
     def scaling(self) -> Scaling | None:
         if self.centre is None or self.scale is None:

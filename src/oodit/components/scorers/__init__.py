@@ -15,6 +15,7 @@ SCORERS: Registry[Scorer] = Registry(
         "mahalanobis": "mahalanobis.Mahalanobis",
         "relative-mahalanobis": "relative_mahalanobis.RelativeMahalanobis",
         "range": "range.Range",
+        "extremes": "extremes.Extremes",
         "reconstruction": "reconstruction.Reconstruction",
         "residual": "reconstruction.Residual",
         "logistic": "logistic.Logistic",

@@ -7,6 +7,7 @@ from oodit.components.options import option
 from oodit.components.scorers.reference import NeighbourScorer
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.graphs.builder import Value
+from oodit.numerics.wild_values import tame_mean
 from oodit.state import fitted
 
 _TIE_MARGIN, _LEAST_WEIGHT = 0.01, 1e-3
@@ -54,7 +55,7 @@ class LocalKnn(NeighbourScorer):
         super().fit(training, labels, seed)
         self.reference.depth = max(self.reference.depth, self.k + 1)
         own = self.reference.own_nearest(self.k)[0].mean(axis=1)
-        self.spacing = (own + (0.5 * own.mean() or 1.0)).astype(np.float32)
+        self.spacing = (own + (0.5 * tame_mean(own) or 1.0)).astype(np.float32)
 
     def score(self, encoding: Encoding) -> Array:
         distances, indices = self.reference.nearest(encoding, self.k + 1)

@@ -7,9 +7,10 @@ from oodit.components.scorers.base import Scorer
 from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import as_latent
-from oodit.numerics.geometry.subspace import Whitening, class_means
+from oodit.numerics.geometry.subspace import Whitening
 from oodit.numerics.graphs import geometry as graphs
 from oodit.numerics.graphs.builder import Value
+from oodit.numerics.wild_values import ordinary_rows
 from oodit.state import fitted
 
 
@@ -31,7 +32,8 @@ class Mahalanobis(Scorer):
     def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
         self.whitening = Whitening.fit(training.latent, labels)
         classes = np.zeros(len(training), int) if labels is None else labels
-        means = class_means(training.latent, classes)[0]
+        members = (training.latent[classes == label] for label in np.unique(classes))
+        means = np.array([each[ordinary_rows(each)].mean(axis=0, dtype=float) for each in members])
         self.means = Neighbours(as_latent(self.whitening.apply(means)))
 
     def score(self, encoding: Encoding) -> Array:

@@ -1,7 +1,11 @@
-"""A whole training table in memory, without a Python object for each cell."""
+"""A training table that is read once, and then waits on disk if it is large."""
 
 import itertools
+import math
 import pickle
+import tempfile
+import threading
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,21 +16,47 @@ from oodit.arrays import Array
 from oodit.data.parsing.numbers import shown_mark
 from oodit.data.source import Records, Source
 
+_BYTES_IN_MEMORY = 16 * 2**20
+#: A column's type is guessed from at most about this many of its cells.
+MOST_CELLS = 100_000
+
+
+class Shelf:
+    """Pickled arrays in a temporary file, which goes when the shelf does."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def put(self, cells: Array) -> tuple[int, int]:
+        start = self._file.seek(0, 2)
+        return start, self._file.write(pickle.dumps(cells))
+
+    def get(self, place: tuple[int, int]) -> Array:
+        with self._lock:
+            self._file.seek(place[0])
+            cells: Array = pickle.loads(self._file.read(place[1]))
+        return cells
+
 
 class CachedTable(Mapping[str, Array]):
-    """Reads a file once, then gives it back by column or by chunk.
+    """Gives a table back by chunk, or by column. A long column comes as runs from all along it.
 
-    The cells wait pickled, far smaller than as strings. A data frame's stay as they are.
+    A data frame's cells stay as they are.
     """
 
     def __init__(self, source: Source) -> None:
-        self._pack: Callable[[Any], Any] = pickle.dumps if source.name else np.asarray
-        self._unpack: Callable[[Any], Any] = pickle.loads if source.name else np.asarray
+        shelf = Shelf()
+        pack: Callable[[Any], Any] = shelf.put if source.name else np.asarray
+        self._unpack: Callable[[Any], Any] = shelf.get if source.name else np.asarray
         self._packed, rows = [], 0
         for chunk in source.chunks():
-            items = {name: self._pack(cells) for name, cells in chunk.items.items()}
+            items = {name: pack(cells) for name, cells in chunk.items.items()}
             self._packed.append(replace(chunk, items=items))
             rows += len(chunk)
+        self.is_long = rows > MOST_CELLS
+        self._share = min(MOST_CELLS / max(rows, 1), 1)
         self.source = replace(source, chunks=self._chunks, length=rows)
         first = next(self._chunks())
         texts = (cells[:200] for cells in first.items.values() if cells.dtype == object)
@@ -36,10 +66,18 @@ class CachedTable(Mapping[str, Array]):
         for chunk in self._packed:
             yield replace(chunk, items={n: self._unpack(c) for n, c in chunk.items.items()})
 
+    def pieces(self, name: str) -> Iterator[Array]:
+        """All the cells of a column, however long."""
+        return (self._unpack(chunk.items[name]) for chunk in self._packed)
+
     def __getitem__(self, name: str) -> Array:
-        pieces = [self._unpack(chunk.items[name]) for chunk in self._packed]
-        is_mixed = len({piece.dtype.kind for piece in pieces}) > 1
-        return np.concatenate(pieces, dtype=object if is_mixed else None)
+        # Copies, because a view would keep all the cells of its piece.
+        runs = [piece[: math.ceil(self._share * len(piece))].copy() for piece in self.pieces(name)]
+        is_mixed = len({run.dtype.kind for run in runs}) > 1
+        return np.concatenate(runs, dtype=object if is_mixed else None)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._packed[0].items
 
     def __iter__(self) -> Iterator[str]:
         yield from self._packed[0].items

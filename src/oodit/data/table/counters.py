@@ -37,6 +37,11 @@ def is_named_as_id(name: str) -> bool:
     return not _ID_WORDS.isdisjoint(_words(name))
 
 
+def is_epoch(values: Array) -> bool:
+    """Whether these could be seconds or milliseconds since 1970."""
+    return bool(len(values) > 0 and values.min() >= 1e9 and values.max() < 4e12)
+
+
 def keeps_growing(values: Array) -> bool:
     """Whether later rows keep leaving the range of earlier ones, upwards or downwards."""
     if len(values) < ENOUGH_VALUES:
@@ -99,12 +104,11 @@ def why_numbers_count(name: str, values: Array) -> str | None:
     is_whole = bool(np.all(values == np.round(values)))
     is_unique = distinct >= 0.95 * len(values)
     is_time = _GROWING_NAME.search(" ".join(words)) is not None
-    is_epoch = len(values) > 0 and values.min() >= 1e9 and values.max() < 4e12
-    if keeps_growing(values) and _is_counter(words, values, is_whole, is_epoch):
+    if keeps_growing(values) and _is_counter(words, values, is_whole):
         return "a timestamp that only grows" if is_time else "a serial number"
     if distinct < ENOUGH_VALUES:
         return None
-    if is_time and is_epoch and is_unique:
+    if is_time and is_epoch(values) and is_unique:
         return "a timestamp"
     is_id = (is_named_as_id(name) and "index" not in words) or words[-1] in _NUMBER_WORDS
     if is_whole and is_id and distinct > len(values) / 5:
@@ -113,7 +117,7 @@ def why_numbers_count(name: str, values: Array) -> str | None:
     return "a serial number" if is_whole and is_unique and is_consecutive else None
 
 
-def _is_counter(words: list[str], values: Array, is_whole: bool, is_epoch: bool) -> bool:
+def _is_counter(words: list[str], values: Array, is_whole: bool) -> bool:
     """For values that keep growing."""
     name = " ".join(words)
     if words[-1] in _NUMBER_WORDS | _PERIOD_WORDS | (_ID_WORDS - {"index"}) and is_whole:
@@ -123,7 +127,7 @@ def _is_counter(words: list[str], values: Array, is_whole: bool, is_epoch: bool)
         return False
     if _has_regular_steps(values) and _is_in_order(values):
         return True
-    if _has_thin_tail(values) and not is_epoch:
+    if _has_thin_tail(values) and not is_epoch(values):
         return False
     if _GROWING_NAME.search(name):
         return True
@@ -131,7 +135,7 @@ def _is_counter(words: list[str], values: Array, is_whole: bool, is_epoch: bool)
     first = np.abs(values).min()
     is_like_counter = not 0.02 * np.ptp(values) < first < 2 * np.ptp(values)
     is_dense = len(np.unique(values)) > np.ptp(values) / 2
-    return (is_whole or is_epoch) and _is_in_order(values) and (is_like_counter or is_dense)
+    return (is_whole or is_epoch(values)) and _is_in_order(values) and (is_like_counter or is_dense)
 
 
 def why_names_count(name: str, keys: Array) -> str | None:

@@ -10,11 +10,13 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.data.schema import Features
-from oodit.numerics.geometry.scaling import Scaling, as_latent, column_scales
+from oodit.numerics.geometry.scaling import Scaling, as_latent
 
 #: A column's commonest categories get an axis each. The others share one.
 _OWN_AXES = 32
 _LONG_TAIL = 0.02
+#: Categories that would need more axes than the first share as many as the second.
+_MOST_AXES, _SHARED_AXES = 512, 128
 
 
 @dataclass(eq=False)
@@ -41,6 +43,9 @@ class TableFeatures(Features):
     weights: list[Array]
     #: What a thing never seen counts.
     novelty: float
+    #: If not 0, all the categories are added up, with random signs, on this many axes. That keeps
+    #: distances about as they were (Weinberger et al. 2009).
+    shared_axes: int = 0
 
     @classmethod
     def fit(cls, values: Array, vocabulary_sizes: list[int]) -> "TableFeatures":
@@ -51,10 +56,10 @@ class TableFeatures(Features):
         for place, column in enumerate(ordered):
             finite = values[np.isfinite(values[:, column]), column]
             missing[place] = 1 - len(finite) / rows
-            if len(finite):
-                varies = finite.max() > finite.min()
-                centre[place] = finite.mean() if varies else finite[0]
-                scale[place] = column_scales(finite[:, None])[0] if varies else 0
+            if len(finite) and finite.max() > finite.min():
+                (centre[place],), (scale[place],) = Scaling.fit(finite[:, None])
+            elif len(finite):
+                centre[place] = finite[0]
         axes, weights = [], []
         for column in categorical:
             counts = np.bincount(values[:, column].astype(int), minlength=sizes[column] + 1)
@@ -70,9 +75,19 @@ class TableFeatures(Features):
         missing_weight = np.sqrt(-np.log(np.where(missing > 0, missing, 1)))
         had_words = np.asarray(np.isinf(values[:, ordered]).any(axis=0))
         novelty = float(np.sqrt(np.log(2 * rows + 2)))
-        return cls(
+        features = cls(
             ordered, centre, scale, missing_weight, had_words, categorical, axes, weights, novelty
         )
+        if sum(each[-1] + 1 for each in axes) > _MOST_AXES:
+            features._share_axes()
+        return features
+
+    def _share_axes(self) -> None:
+        random = np.random.default_rng(0)
+        self.shared_axes = _SHARED_AXES
+        for axes, weights in zip(self.axes, self.weights, strict=True):
+            weights *= random.choice([-1, 1], _OWN_AXES + 2)[axes]
+            axes[:] = random.permutation(_SHARED_AXES)[axes]
 
     @property
     def needs_float64(self) -> Array:
@@ -97,9 +112,11 @@ class TableFeatures(Features):
             offset[:, varies] / self.scale[varies],
             (~present * self.missing_weight)[:, gappy],
         ]
+        blocks.append(np.zeros((len(values), self.shared_axes)))
         for column, axes, weights in zip(self.categorical, self.axes, self.weights, strict=True):
             codes = values[:, column].astype(int)
-            blocks.append(np.zeros((len(values), axes[-1] + 1)))
-            blocks[-1][np.arange(len(values)), axes[codes]] = weights[codes]
+            if not self.shared_axes:
+                blocks.append(np.zeros((len(values), axes[-1] + 1)))
+            blocks[-1][np.arange(len(values)), axes[codes]] += weights[codes]
         blocks.append(self.novelty * np.sqrt(never.sum(axis=1, keepdims=True)))
         return as_latent(np.concatenate(blocks, axis=1))

@@ -67,16 +67,21 @@ def table_inputs(graph: Graph, columns: list[Column], features: TableFeatures) -
             (absent.cast(DOUBLE) * features.missing_weight, gappy),
         ):
             blocks += [block.op("Gather", np.flatnonzero(used), axis=1)] if used.any() else []
-    for number, axes, weights in zip(
-        features.categorical, features.axes, features.weights, strict=True
-    ):
-        axis, weight = (
-            graph.op("Gather", table, cells[number]).widened() for table in (axes, weights)
-        )
-        blocks.append(axis.op("Equal", np.arange(axes[-1] + 1)).cast(DOUBLE) * weight)
+    blocks += _category_blocks(features, [cells[number] for number in features.categorical])
     values = side_by_side([*blocks, never.op("Sqrt") * features.novelty])
     originals = side_by_side([cell.cast(DOUBLE).widened() for cell in cells])
-    return GraphBatch(as_latent(values), None, originals, (len(columns),), fields)
+    return GraphBatch(as_latent(values), None, originals, (len(columns),), fields, originals)
+
+
+def _category_blocks(features: TableFeatures, columns: list[Value]) -> list[Value]:
+    blocks = []
+    for codes, axes, weights in zip(columns, features.axes, features.weights, strict=True):
+        axis, weight = (
+            codes.graph.op("Gather", table, codes).widened() for table in (axes, weights)
+        )
+        width = features.shared_axes or axes[-1] + 1
+        blocks.append(axis.op("Equal", np.arange(width)).cast(DOUBLE) * weight)
+    return [blocks[0].op("Sum", *blocks[1:])] if features.shared_axes else blocks
 
 
 def _field_inputs(graph: Graph, name: str, column: ContentColumn) -> GraphBatch:

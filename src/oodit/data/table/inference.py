@@ -17,9 +17,10 @@ from oodit.data.table.columns.base import Column
 from oodit.data.table.columns.category import CategoryColumn
 from oodit.data.table.columns.content import ContentColumn
 from oodit.data.table.columns.date import DateColumn
+from oodit.data.table.columns.interval import IntervalColumn, find_intervals
 from oodit.data.table.columns.number import NumberColumn, is_zero_padded
 from oodit.data.table_form import TableForm
-from oodit.errors import InputError, listed, suggest, warn
+from oodit.errors import InputError, joined, listed, suggest, warn
 from oodit.numerics.geometry.scaling import LARGEST
 
 _OPTIONS = "--type COLUMN=TYPE (types= in Python)"
@@ -38,14 +39,21 @@ class Choice:
     spare: dict[str, type[Column]] = field(default_factory=dict)
     #: Measures that keep growing, as counters do.
     in_order: list[str] = field(default_factory=list)
+    #: The columns that were left out as timestamps.
+    timestamps: list[Column] = field(default_factory=list)
 
     def warn_of_guesses(self) -> None:
         guessed = [
             f"{name!r} ({why})" for name, why in self.left_out.items() if why not in _CERTAIN
         ]
+        intervals = [column.name for column in self.columns if isinstance(column, IntervalColumn)]
         if guessed:
             more = f" and {len(guessed) - 8:,} more" if len(guessed) > 8 else ""
-            warn(f"Leaving out {', '.join(guessed[:8])}{more}. To use a column, pass {_OPTIONS}.")
+            used = f" Using the time between two: {joined(intervals)}." if intervals else ""
+            warn(
+                f"Leaving out {', '.join(guessed[:8])}{more}.{used} To use a column, pass "
+                f"{_OPTIONS}."
+            )
         if self.in_order:
             warn(
                 f"The rows are in the order of {listed(self.in_order)}, which the fit takes for a "
@@ -72,7 +80,12 @@ def choose_columns(table: CachedTable, options: ReadingOptions, title: str) -> C
         elif name not in fixed:
             _guess(choice, name, table[name], table.form, name in kept)
     for column in choice.columns:
+        if table.is_long:
+            column.learn_more(table.pieces(column.name))
         column.optional |= column.name in table.form.nested and column.name not in given
+    dates = [column for column in choice.columns if isinstance(column, DateColumn)]
+    if len(choice.timestamps + dates) > 1:
+        choice.columns += find_intervals(choice.timestamps + dates, table, table.form)
     return choice
 
 
@@ -115,6 +128,9 @@ def _guess(choice: Choice, name: str, cells: Array, form: TableForm, keep: bool)
     reason = _why_left_out(column, cells, form)
     if reason is not None and not (keep or is_declared):
         choice.left_out[name] = reason
+        if reason.startswith("a timestamp") and _is_instant(column, sample, form):
+            column.optional = True
+            choice.timestamps.append(column)
         return
     choice.columns.append(column)
     if not keep:
@@ -130,6 +146,12 @@ def _guess(choice: Choice, name: str, cells: Array, form: TableForm, keep: bool)
             )
         )
         column.optional = bool(is_in_order or is_new_type or is_untidy or reason is not None)
+
+
+def _is_instant(column: Column, sample: Array, form: TableForm) -> bool:
+    if isinstance(column, NumberColumn):
+        return counters.is_epoch(_finite(column.read(sample, form)))
+    return isinstance(column, DateColumn)
 
 
 def recognised_type(sample: Array, form: TableForm) -> type[Column]:
@@ -190,7 +212,7 @@ def sole_content(
     contents = {name: t for name, t in types.items() if issubclass(t, ContentColumn)}
     kind = options.kind
     asked = [name for name, type_ in contents.items() if type_.kind.kind == kind]
-    others = [column for column in choice.columns if column.name not in contents]
+    others = [c for c in choice.columns if c.name not in contents and c.name in table]
     if asked and (kind != "vectors" or len(asked) == 1):
         contents = {name: contents[name] for name in asked}
     elif (

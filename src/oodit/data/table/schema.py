@@ -17,7 +17,7 @@ from oodit.data.parsing.numbers import RowMarks
 from oodit.data.previews import Preview
 from oodit.data.readers.hints import Hints
 from oodit.data.roles import Roles, find_column, match_column
-from oodit.data.schema import DefaultViews, Explainer, Features, Schema
+from oodit.data.schema import DefaultViews, Explainer, Features, FirstValues, Schema
 from oodit.data.source import Records, Source, naming
 from oodit.data.table import graph as table_graph
 from oodit.data.table.cache import CachedTable
@@ -25,13 +25,17 @@ from oodit.data.table.columns import COLUMN_TYPES
 from oodit.data.table.columns.base import Column
 from oodit.data.table.columns.category import UNSEEN, CategoryColumn
 from oodit.data.table.columns.content import ContentColumn
-from oodit.data.table.explanations import ColumnProfile
+from oodit.data.table.columns.interval import IntervalColumn
+from oodit.data.table.explanations import TableExplainer
 from oodit.data.table.features import TableFeatures
 from oodit.data.table.inference import choose_columns, sole_content
 from oodit.data.table.matching import match_columns
 from oodit.data.table.previews import row_previews
+from oodit.data.table.profile import ColumnProfile
 from oodit.data.text.schema import TextSchema
 from oodit.data.vector import defaults, shifts
+from oodit.data.vector.first_values import FirstCells
+from oodit.data.vector.wild_values import warn_of_wild_values
 from oodit.errors import InputError, counted, listed, warn
 from oodit.numerics.geometry.scaling import LARGEST, Scaling
 from oodit.numerics.graphs.builder import Graph, Port
@@ -47,7 +51,8 @@ class TableSchema(Schema):
     stored_types: ClassVar[dict[str, type[Stateful]]] = {
         "table/roles": Roles,
         "table/features": TableFeatures,
-        "table/profile": ColumnProfile,
+        "table/profile": TableExplainer,
+        "table/interval": IntervalColumn,
         **{f"table/{name}": column for name, column in COLUMN_TYPES.items()},
     }
 
@@ -85,9 +90,20 @@ class TableSchema(Schema):
         choice.warn_of_guesses()
         return cls(choice.columns, choice.left_out, options.roles), table.source
 
+    @cached_property
+    def _intervals(self) -> list[IntervalColumn]:
+        return [column for column in self.columns if isinstance(column, IntervalColumn)]
+
+    @cached_property
+    def _given(self) -> list[Column]:
+        """The columns that are read from the data: each interval's ends in place of itself."""
+        own = {column.name: column for column in self.columns if column not in self._intervals}
+        ends = {end.name: end for column in self._intervals for end in column.ends}
+        return list((own | ends).values())
+
     @property
     def _names(self) -> list[str]:
-        return [column.name for column in self.columns]
+        return [column.name for column in self._given]
 
     def describe(self) -> str:
         return f"a table of {counted(len(self.columns), 'column')}"
@@ -100,6 +116,9 @@ class TableSchema(Schema):
 
     def has_values(self) -> bool:
         return len(self._contents) < len(self.columns)
+
+    def category_columns(self) -> list[int]:
+        return [place for place, column in enumerate(self.columns) if column.vocabulary]
 
     @cached_property
     def _contents(self) -> list[ContentColumn]:
@@ -116,7 +135,7 @@ class TableSchema(Schema):
 
     def _is_known_category(self, name: str, cell: Any) -> bool:
         found = match_column(self._names, name)
-        column = None if found is None else self.columns[self._names.index(found)]
+        column = None if found is None else self._given[self._names.index(found)]
         if not isinstance(column, CategoryColumn):
             return False
         return column.key(cell) != "" and column.code(cell) != UNSEEN
@@ -137,7 +156,7 @@ class TableSchema(Schema):
             for chunk in source.chunks():
                 if names is None:
                     given = [*chunk.items, *chunk.form.unread]
-                    names = match_columns(self.columns, given, self.left_out, source.title)
+                    names = match_columns(self._given, given, self.left_out, source.title)
                     self._warn_of_absent_keys(chunk, source.title)
                 self._find_date_orders(orders, chunk, names, source)
                 ours = self._with_our_columns(self.roles.apply(chunk, source.title), names, orders)
@@ -190,10 +209,12 @@ class TableSchema(Schema):
         self, chunk: Records, names: dict[str, str], orders: dict[str, Order | None]
     ) -> Records:
         cells = {ours: chunk.items[theirs] for ours, theirs in names.items()}
-        for name in self._names if len(names) < len(self.columns) else ():
+        for name in self._names if len(names) < len(self._given) else ():
             cells.setdefault(name, object_array([ABSENT] * len(chunk)))
         found = {name: order for name, order in orders.items() if order is not None}
-        return replace(chunk, items=cells, form=replace(chunk.form, date_orders=found))
+        form = replace(chunk.form, date_orders=found)
+        cells |= {column.name: column.cells_from(cells, form) for column in self._intervals}
+        return replace(chunk, items=cells, form=form)
 
     def prepare(self, records: Records) -> Batch:
         cells = records.items
@@ -222,17 +243,30 @@ class TableSchema(Schema):
                 absent[:, place] = [cell is ABSENT for cell in cells]
         return absent
 
+    def first_values(self) -> FirstValues | None:
+        if self._contents:  # they would all have to be decoded
+            return None
+        return FirstCells(len(self.columns), self.category_columns())
+
     def learn_values(self, values: Array) -> None:
+        measures = [column for column in self.columns if column.is_measure]
+        warn_of_wild_values(
+            values[:, [column.is_measure for column in self.columns]],
+            lambda place, value: f"{measures[place].name} = {measures[place].show(value)}",
+        )
         if any(column.optional for column in self.columns):
-            self.stand_ins = ColumnProfile.fit(values, self.columns)
+            self.stand_ins = TableExplainer.fit(values, self.columns)
 
     def default_views(self, values: Array, classes: int) -> DefaultViews:
         numeric = all(column.type == "number" for column in self.columns)
         if numeric and defaults.looks_like_embeddings(values):
-            return defaults.given_embedding_views(classes)
+            reason, views = defaults.given_embedding_views(classes)
+            # Columns that have names may be measurements all the same.
+            return DefaultViews(reason, [*views, "relations:extremes(trust=0.5)"])
         if not self.has_values():  # only their gaps are left to see
             return DefaultViews("a table", ["raw:range(graded=false)"])
-        return DefaultViews("a table", defaults.column_views("raw"))
+        # With classes, the likely unknown is a new class, whose columns relate as usual.
+        return DefaultViews("a table", defaults.column_views("raw", 0.5 if classes > 1 else 1.5))
 
     def input_views(self, values: Array) -> list[str]:
         return defaults.light_views("raw")
@@ -241,7 +275,7 @@ class TableSchema(Schema):
         return TableFeatures.fit(values, [len(column.vocabulary) for column in self.columns])
 
     def fit_explainer(self, values: Array) -> Explainer:
-        return ColumnProfile.fit(values, self.columns)
+        return TableExplainer.fit(values, self.columns)
 
     def summary(self) -> dict[str, Any]:
         types = {column.name: column.shown_type for column in self.columns}
@@ -251,7 +285,7 @@ class TableSchema(Schema):
         return ["every category, and the range of every column"]
 
     def n_features(self) -> int:
-        return len(self.columns)
+        return len(self.columns) - len(self._intervals)
 
     def previews(self, batch: Batch) -> list[Preview]:
         return row_previews(self.columns, batch)

@@ -10,16 +10,21 @@ _EMBEDDING_WIDTH = 64
 
 
 def given_embedding_views(classes: int) -> DefaultViews:
-    views = [*embedding_views("raw", classes), "raw:range(trust=0.5,graded=false)"]
+    # At this weight, the last adds only what is certain.
+    broken = ["raw:range(trust=0.5,graded=false)", "quantiles:extremes(trust=0.15)"]
+    views = [*embedding_views("raw", classes), *broken]
     return DefaultViews("embeddings: many continuous columns on one scale", views)
 
 
-def column_views(columns: str) -> list[str]:
+def column_views(columns: str, relations: float = 0.5, ranks: float = 1.0) -> list[str]:
+    """`columns` is the representation that standardises them. The others are weights."""
     return [
-        f"{columns}:local-knn(metric=manhattan)",
         f"{columns}:local-knn",
-        f"{columns}:knn(k=3,whiten=true,average=true)",
-        f"{columns}:range(graded=false)",
+        f"{columns}:knn(k=1)",
+        f"{columns}:local-knn(whiten=true)",
+        f"quantiles:local-knn(trust={ranks},metric=manhattan)",
+        "quantiles:extremes(trust=0.5)",
+        f"relations:extremes(trust={relations})",
     ]
 
 

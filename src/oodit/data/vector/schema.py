@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -18,20 +18,28 @@ from oodit.data.parsing.number_format import NumberFormat
 from oodit.data.parsing.numbers import RowMarks
 from oodit.data.previews import CELLS_SHOWN, Preview
 from oodit.data.readers.hints import Hints
-from oodit.data.schema import DefaultViews, Features, Schema
+from oodit.data.schema import DefaultViews, Explainer, Features, FirstValues, Schema
 from oodit.data.source import Records, Source, non_finite_rows
 from oodit.data.table_form import TableForm
 from oodit.data.vector import cells, defaults, shifts
 from oodit.data.vector import graph as vector_graph
+from oodit.data.vector.explanations import PositionExplainer
+from oodit.data.vector.first_values import FirstCells
+from oodit.data.vector.wild_values import warn_of_wild_values
 from oodit.errors import InputError
 from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
 from oodit.numerics.geometry.scaling import LARGEST, Scaling
 from oodit.numerics.graphs.builder import Graph, Port
+from oodit.state import Stateful
+
+#: Of wider vectors, too many rows would hold some column's extreme.
+_MOST_WATCHED = 256
 
 
 @dataclass(eq=False)
 class VectorSchema(ContentSchema):
     kind = "vectors"
+    stored_types: ClassVar[dict[str, type[Stateful]]] = {"vectors/explainer": PositionExplainer}
 
     #: More than one axis if arrays were flattened on request.
     shape: list[int]
@@ -101,9 +109,14 @@ class VectorSchema(ContentSchema):
     def blank(self) -> Array:
         return np.zeros((1, self.width), np.float32)
 
+    def first_values(self) -> FirstValues | None:
+        return FirstCells(self.width, []) if self.width <= _MOST_WATCHED else None
+
     def learn_values(self, values: Array) -> None:
         if values.min() >= 0 and values.max() <= 1:
             self.scale = "unit"
+        if self.scale != "bytes":
+            warn_of_wild_values(values, lambda place, value: f"column {place} = {value:.6g}")
 
     def adapt(self, source: Source) -> Source:
         if source.holds == "images" and len(self.shape) > 1:
@@ -143,13 +156,16 @@ class VectorSchema(ContentSchema):
     def default_views(self, values: Array, classes: int) -> DefaultViews:
         if defaults.looks_like_embeddings(values):
             return defaults.given_embedding_views(classes)
-        return DefaultViews(
-            "columns of measurements", defaults.column_views("raw(standardise=true)")
-        )
+        # Without classes to whiten within, ranks say more than distances.
+        views = defaults.column_views("raw(standardise=true)", ranks=1.0 if classes > 1 else 1.5)
+        return DefaultViews("columns of measurements", views)
 
     def input_views(self, values: Array) -> list[str]:
         is_one_scale = self.scale != "other" or defaults.looks_like_embeddings(values)
         return defaults.light_views("raw" if is_one_scale else "raw(standardise=true)")
+
+    def fit_explainer(self, values: Array) -> Explainer:
+        return PositionExplainer()
 
     @classmethod
     def takes_backbone(cls, location: str) -> bool:

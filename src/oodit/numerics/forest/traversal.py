@@ -58,6 +58,40 @@ def _fetch(nodes: Nodes, first: int, stop: int) -> np.uint32:
 
 
 @kernel
+def _walk(keys: Array, rows: int, roots: Array, tree: int, nodes: Nodes, scratch: Array) -> None:
+    """Leave in `scratch[2]` the node at which each row ends.
+
+    `keys` are the rows, flat. `scratch` starts as zeros, (3, rows + LANES): spare lanes walk from
+    whatever it holds, which is always some node and some row.
+    """
+    child, root, width = nodes[2], roots[tree], _u(len(keys) // rows)
+    at, places, reached = scratch[0], scratch[1], scratch[2]
+    if rows >= _ROWS_TO_FETCH:  # stored only so that the compiler keeps the reads
+        reached[rows] = _fetch(nodes, root, roots[min(tree + 1, len(roots) - 1)])
+    for row in range(rows):
+        at[row], places[row] = root, row
+    count, steps = rows, _FIRST_STEPS
+    while count:
+        _descend(nodes, keys, width, at, places, count, steps)
+        kept = _u(0)
+        for i in range(count):
+            node, place = at[i], places[i]
+            reached[place], at[kept], places[kept] = node, node, place
+            kept += _u(child[node] != node)
+        count, steps = int(np.int64(kept)), _LATER_STEPS
+
+
+@kernel
+def find_leaves(keys: Array, roots: Array, nodes: Nodes, leaves: Array, scratch: Array) -> None:
+    """Fill `leaves`, (trees, rows), with the leaf that each row reaches."""
+    leaf_of, reached, rows = nodes[3], scratch[2], leaves.shape[1]
+    for tree in range(len(roots)):
+        _walk(keys, rows, roots, tree, nodes, scratch)
+        for row in range(rows):
+            leaves[tree, row] = leaf_of[reached[row]]
+
+
+@kernel
 def sum_leaves(
     keys: Array,
     roots: Array,
@@ -67,30 +101,12 @@ def sum_leaves(
     moments: Array,
     scratch: Array,
 ) -> None:
-    """Add each row's leaves to its `shares` (by class) and `moments` (entropy, Gini impurity).
-
-    `keys` are the rows, flat. `scratch` is zeros, (3, rows + LANES): spare lanes walk from whatever
-    it holds, which is always some node and some row.
-    """
+    """Add each row's leaves to its `shares` (by class) and `moments` (entropy, Gini impurity)."""
     leaf_start, leaf_class, leaf_share, leaf_moments = leaves
-    child, leaf_of = nodes[2], nodes[3]
+    leaf_of, reached = nodes[3], scratch[2]
     rows, classes = shares.shape
-    at, places, reached = scratch[0], scratch[1], scratch[2]
-    width = _u(len(keys) // rows)
-    for tree, root in enumerate(roots):
-        if rows >= _ROWS_TO_FETCH:  # stored only so that the compiler keeps the reads
-            reached[rows] = _fetch(nodes, root, roots[min(tree + 1, len(roots) - 1)])
-        for row in range(rows):
-            at[row], places[row] = root, row
-        count, steps = rows, _FIRST_STEPS
-        while count:
-            _descend(nodes, keys, width, at, places, count, steps)
-            kept = _u(0)
-            for i in range(count):
-                node, place = at[i], places[i]
-                reached[place], at[kept], places[kept] = node, node, place
-                kept += _u(child[node] != node)
-            count, steps = int(np.int64(kept)), _LATER_STEPS
+    for tree in range(len(roots)):
+        _walk(keys, rows, roots, tree, nodes, scratch)
         for row in range(rows):
             leaf = _u(leaf_of[reached[row]])
             if leaf < _u(classes):

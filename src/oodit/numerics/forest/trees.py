@@ -16,20 +16,56 @@ _BLOCK_VALUES, _BLOCK_ROWS = 2**17, (256, 4096)
 
 
 @dataclass(eq=False)
-class Trees(Stateful):
+class Splits(Stateful):
     """A row goes from a node to `child` if `row[feature] <= threshold`, else to `child + 1`.
 
-    A negative `child` is a leaf, numbered `~child`. The first `classes` numbers are the pure
-    leaves, which all trees share. Each later one is mixed: it owns the next `leaf_size` entries of
-    `leaf_class` and `leaf_weight`.
+    A negative `child` is a leaf, numbered `~child`.
     """
 
     width: int
-    classes: int
     roots: Array
     feature: Array
     threshold: Array
     child: Array
+
+    def check(self, leaves: int, leaves_are_sound: bool) -> None:
+        """The kernels trust every index, so a damaged file must stop here."""
+        nodes = len(self.child)
+        sound = (
+            leaves_are_sound
+            and all(_are_indices(array) for array in (self.roots, self.feature, self.child))
+            and self.threshold.dtype == np.float32
+            and self.feature.shape == self.threshold.shape == (nodes,)
+            and len(self.roots) > 0
+            and _within(self.roots, 0, nodes)
+            and _within(self.feature, 0, self.width)
+            and _within(self.child, -leaves, nodes - 1)
+            # Children come after their parent, so every walk ends.
+            and bool(np.all((self.child < 0) | (self.child > np.arange(nodes))))
+        )
+        if not sound:
+            raise ValueError("a tree points outside its arrays")
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        inner = self.child >= 0
+        return (
+            self.feature.view(np.uint32),
+            np.where(inner, ordered_keys(self.threshold), np.iinfo(np.uint32).max),
+            np.where(inner, self.child, np.arange(len(inner))).astype(np.uint32),
+            np.where(inner, 0, ~self.child).astype(np.uint32),
+        )
+
+
+@dataclass(eq=False)
+class Trees(Splits):
+    """Trees that classify.
+
+    The first `classes` leaves are the pure ones, which all trees share. Each later one is mixed: it
+    owns the next `leaf_size` entries of `leaf_class` and `leaf_weight`.
+    """
+
+    classes: int
     leaf_size: Array
     leaf_class: Array
     leaf_weight: Array
@@ -43,30 +79,22 @@ class Trees(Stateful):
             child[child < -classes] -= leaves
             roots.append(nodes)
             nodes, leaves = nodes + len(child), leaves + len(leaf_size)
-        arrays = (np.concatenate(pieces) for pieces in zip(*grown, strict=True))
-        return cls(width, classes, np.array(roots, np.int32), *arrays)
+        arrays = [np.concatenate(pieces) for pieces in zip(*grown, strict=True)]
+        feature, threshold, child, *leaf_arrays = arrays
+        return cls(
+            width, np.array(roots, np.int32), feature, threshold, child, classes, *leaf_arrays
+        )
 
     def after_load(self) -> None:
-        """The kernel trusts every index, so a damaged file must stop here."""
-        indices = (self.roots, self.feature, self.child, self.leaf_size, self.leaf_class)
-        nodes = len(self.child)
-        sound = (
-            all(array.dtype == np.int32 and array.ndim == 1 for array in indices)
-            and self.threshold.dtype == np.float32
-            and self.feature.shape == self.threshold.shape == (nodes,)
+        self.check(
+            self.classes + len(self.leaf_size),
+            _are_indices(self.leaf_size)
+            and _are_indices(self.leaf_class)
             and self.leaf_class.shape == self.leaf_weight.shape == (self.leaf_size.sum(),)
-            and len(self.roots) > 0
-            and _within(self.roots, 0, nodes)
-            and _within(self.feature, 0, self.width)
-            and _within(self.child, -self.classes - len(self.leaf_size), nodes - 1)
             and _within(self.leaf_class, 0, self.classes)
             and _within(self.leaf_size, 1, self.classes + 1)
-            and _within(self.leaf_weight, 1, 2**31)
-            # Children come after their parent, so every walk ends.
-            and bool(np.all((self.child < 0) | (self.child > np.arange(nodes))))
+            and _within(self.leaf_weight, 1, 2**31),
         )
-        if not sound:
-            raise ValueError("a tree points outside its arrays")
 
     @cached_property
     def mixed_leaves(self) -> tuple[Array, Array, Array]:
@@ -77,21 +105,11 @@ class Trees(Stateful):
         sums = [np.bincount(owner, term) for term in (-share * np.log(share), share * (1 - share))]
         return start, share, np.stack(sums, axis=1).astype(np.float64)
 
-    @cached_property
-    def _nodes(self) -> Nodes:
-        inner = self.child >= 0
-        return (
-            self.feature.view(np.uint32),
-            np.where(inner, ordered_keys(self.threshold), np.iinfo(np.uint32).max),
-            np.where(inner, self.child, np.arange(len(inner))).astype(np.uint32),
-            np.where(inner, 0, ~self.child).astype(np.uint32),
-        )
-
     def means(self, values: Array, threads: int | None) -> tuple[Array, Array, Array]:
         """Over the trees: the mean probabilities, mean entropy and mean sum of squares."""
         shares, moments = np.zeros((len(values), self.classes)), np.zeros((len(values), 2))
         start, share, leaf_moments = self.mixed_leaves
-        leaves, trees = (start, self.leaf_class, share, leaf_moments), (self.roots, self._nodes)
+        leaves, trees = (start, self.leaf_class, share, leaf_moments), (self.roots, self.nodes)
 
         def walk(rows: slice) -> None:
             block = ordered_keys(values[rows])
@@ -107,3 +125,7 @@ class Trees(Stateful):
 
 def _within(array: Array, low: int, stop: int) -> bool:
     return bool(np.all((array >= low) & (array < stop)))
+
+
+def _are_indices(array: Array) -> bool:
+    return array.dtype == np.int32 and array.ndim == 1

@@ -1,10 +1,12 @@
 """Putting columns and rows on a common scale."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.numerics.wild_values import is_tame, tame_limits
 
 #: Values are clipped here so that their squares, summed, still fit in float32.
 LARGEST = 1e15
@@ -26,6 +28,12 @@ def column_scales(values: Array) -> Array:
     return np.where(varies, spread, np.where(size > 1 / LARGEST, size, usual))
 
 
+def rounded_to_spread(value: float, spread: float) -> float:
+    """Without the digits that a prediction cannot mean: those under 1% of the column's spread."""
+    size = min(spread, abs(value)) if abs(value) > spread / 100 else spread
+    return round(float(value), 2 - math.floor(math.log10(size))) + 0.0
+
+
 def unit_rows(values: Array) -> Array:
     lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.float64))
     unit: Array = values / np.maximum(lengths, 1e-30)[:, None]
@@ -37,3 +45,14 @@ class Scaling(NamedTuple):
 
     centre: Array
     scale: Array
+
+    @classmethod
+    def fit(cls, values: Array) -> "Scaling":
+        """Wild values have no part in it. One would otherwise shrink all the others to nothing."""
+        scaling = cls(values.mean(axis=0, dtype=np.float64), column_scales(values))
+        limits = tame_limits(values)
+        for column in np.flatnonzero(np.isfinite(limits).any(axis=0)):
+            tame = values[is_tame(values[:, column], limits[:, column]), column]
+            scaling.centre[column] = tame.mean(dtype=np.float64)
+            scaling.scale[column] = column_scales(tame[:, None])[0]
+        return scaling

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.numerics.wild_values import ordinary_rows
 from oodit.state import Stateful
 
 #: Directions are estimated from an even sample of at most this many rows.
@@ -63,7 +64,8 @@ class Subspace(Stateful):
     def fit(cls, values: Array, components: int | None, most: int = 32) -> "Subspace":
         """Without `components`: enough for 95% of the variance, but no more than `most` or half
         the rows, and always leaving a residual."""
-        sample = values[_sample(*values.shape)].astype(np.float64)
+        sample = values[_sample(*values.shape)]
+        sample = sample[ordinary_rows(sample)].astype(np.float64)
         centre = sample.mean(axis=0)
         sample -= centre
         variances, directions = _leading(sample, components or most)
@@ -109,6 +111,7 @@ class Whitening(Stateful):
     def fit(cls, values: Array, labels: Array | None, least_shrinkage: float = 0.0) -> "Whitening":
         """Shrinks towards a sphere as Ledoit and Wolf (2004) prescribe."""
         chosen = _sample(*values.shape)
+        chosen = chosen[ordinary_rows(values[chosen])]
         sample = values[chosen].astype(np.float64)
         rows, width = sample.shape
         centre = sample.mean(axis=0)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from oodit.numerics.forest.trees import Trees
+from oodit.numerics.forest.trees import Splits, Trees
 from oodit.numerics.graphs.builder import DOUBLE, FLOAT, INT, Value
 
 
-def forest_measures(trees: Trees, latent: Value) -> dict[str, Value]:
-    """The epistemic uncertainty, by `entropy` and by `variance`."""
+def leaves_reached(trees: Splits, latent: Value) -> Value:
+    """(inputs, trees)"""
     graph, inner = latent.graph, trees.child >= 0
     # A leaf leads to itself, so that rows that arrive early can wait for the others.
     following = graph.constant(np.where(inner, trees.child, np.arange(len(inner))).astype(np.int32))
@@ -20,11 +20,15 @@ def forest_measures(trees: Trees, latent: Value) -> dict[str, Value]:
         at = following.op("Gather", at) + (tested > threshold.op("Gather", at)).op("CastLike", at)
         children = np.concatenate([trees.child[level], trees.child[level] + 1])
         level = children[inner[children]]
+    return graph.op("Gather", np.where(inner, 0, ~trees.child), at).cast(INT)
 
+
+def forest_measures(trees: Trees, latent: Value) -> dict[str, Value]:
+    """The epistemic uncertainty, by `entropy` and by `variance`."""
+    graph, leaves = latent.graph, leaves_reached(trees, latent)
     _, share, moments = trees.mixed_leaves
     mixed = np.zeros((len(trees.leaf_size), trees.classes))
     mixed[np.repeat(np.arange(len(mixed)), trees.leaf_size), trees.leaf_class] = share
-    leaves = graph.op("Gather", np.where(inner, 0, ~trees.child), at).cast(INT)
     mean = graph.op("Gather", np.vstack([np.eye(trees.classes), mixed]), leaves).reduce("Mean", 1)
     entropy, impurity = (
         graph.op("Gather", np.append(np.zeros(trees.classes), moment), leaves).reduce("Mean")

@@ -36,6 +36,9 @@ class Column(Stateful):
     def fit(cls, name: str, cells: Array, form: TableForm) -> Self:
         return cls(name)
 
+    def learn_more(self, pieces: Iterable[Array]) -> None:
+        """See all the cells of a column that was too long for `fit` to get whole."""
+
     def read(self, cells: Array, form: TableForm) -> Array:
         """One float64 for each cell: NaN if it is empty, and `WORD` if it is not of this type."""
         raise NotImplementedError
@@ -46,6 +49,10 @@ class Column(Stateful):
 
     def show_cell(self, value: float, cell: Any) -> str:
         return self.show(value) if self.is_measure and math.isfinite(value) else as_text(cell)
+
+    def suggestion(self, value: float, spread: float) -> float | str | None:
+        """A predicted value, for the result column `expected`. `spread` is the column's."""
+        return self.show(value)
 
     @property
     def shown_type(self) -> str:

@@ -1,6 +1,7 @@
 """Columns of categories."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -32,6 +33,8 @@ class CategoryColumn(Column):
     has_truth_words: bool = True
     #: Words that are categories here, though they usually mark a gap: NA is also Namibia.
     literal_words: list[str] = field(default_factory=list)
+    #: For each category that has capitals or the like, how the fit first saw it written.
+    written: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def recognises(cls, sample: Array, form: TableForm) -> bool:
@@ -39,14 +42,28 @@ class CategoryColumn(Column):
 
     @classmethod
     def fit(cls, name: str, cells: Array, form: TableForm) -> Self:
-        texts = set(map_distinct(cells, as_text, object))
+        in_order = dict.fromkeys(map_distinct(cells, as_text, object))
+        texts = set(in_order)
         named = {text for text in texts if text.lower() not in MISSING_WORDS}
         literal = {text.lower() for text in texts - named if _is_like_the_others(text, named)}
         column = cls(name, literal_words=sorted(literal))
         column.has_truth_words = all(plain_form(text) in TRUTH_WORDS for text in named)
-        column.categories = sorted(set(map(column.key, texts)))
-        column.spellings = sorted({text.lower() for text in texts} - set(column.categories))
+        column._learn(list(in_order))
         return column
+
+    def learn_more(self, pieces: Iterable[Array]) -> None:
+        texts: dict[str, None] = {}
+        for cells in pieces:
+            texts |= dict.fromkeys(map_distinct(cells, as_text, object))
+        self._learn(list(texts))
+
+    def _learn(self, texts: list[str]) -> None:
+        firsts = {self.key(text): text for text in reversed(texts)}
+        self.categories = sorted({*self.categories, *firsts})
+        spellings = {*self.spellings, *(text.lower() for text in texts)}
+        self.spellings = sorted(spellings - set(self.categories))
+        self.written = {k: text for k, text in firsts.items() if k and k != text} | self.written
+        vars(self).pop("codes", None)
 
     def key(self, cell: Any) -> str:
         """The form under which a category is known; "" for a missing one."""
@@ -72,6 +89,10 @@ class CategoryColumn(Column):
 
     def read(self, cells: Array, form: TableForm) -> Array:
         return map_distinct(cells, self.code, np.float64)
+
+    def suggestion(self, value: float, spread: float) -> str:
+        key = self.categories[int(value)]
+        return self.written.get(key, key)
 
     @property
     def shown_type(self) -> str:

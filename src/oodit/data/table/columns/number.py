@@ -13,6 +13,7 @@ from oodit.data.parsing.number_format import NumberFormat
 from oodit.data.table.columns.base import Column
 from oodit.data.table_form import TableForm
 from oodit.errors import InputError
+from oodit.numerics.geometry.scaling import rounded_to_spread
 
 #: Among numbers of one width, this share with a leading zero shows them to be codes.
 _PADDED_CODES = 0.02
@@ -48,6 +49,9 @@ class NumberColumn(NumberFormat, Column):
         if len(finite := values[np.isfinite(values)]):
             column.known_range = [float(finite.min()), float(finite.max())]
         return column
+
+    def suggestion(self, value: float, spread: float) -> float:
+        return rounded_to_spread(value, spread)
 
     def show(self, value: float) -> str:
         if abs(value) < 1e15 and (abs(value) >= 1e5 or value.is_integer()):

@@ -1,0 +1,183 @@
+"""Several forests over one set of features, each of which predicts its own target.
+
+A leaf keeps a few of its rows' targets instead of their mean. The leaves that a row reaches are
+then a sample of what its target could be (Meinshausen 2006), for a number and a category alike.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from oodit import runtime
+from oodit.arrays import Array
+from oodit.numerics.compiled import summing_kernel
+from oodit.numerics.forest.binning import Binned, bin_features
+from oodit.numerics.forest.regression_growing import DRAWS, GrownTree, grow_regression_tree
+from oodit.numerics.forest.traversal import LANES, find_leaves, ordered_keys
+from oodit.numerics.forest.trees import Splits
+
+#: Leaves grow from the first size to the second as the trees see more rows between them, which
+#: bounds the model.
+_LEAF_SIZES, _ROWS_FOR_EACH = (4, 12), 30_000
+_TRIED_SHARE, _MOST_TRIED = 0.7, 16
+_BLOCK_ROWS = 512
+_u = np.uint64  # unsigned indices spare numba its check for negative ones
+
+
+class Target(NamedTuple):
+    #: One for each row, float32. NaN where there is nothing to learn.
+    values: Array
+    #: Whether the values are codes from 0.
+    is_category: bool
+    #: The features that it may be predicted from.
+    features: Array
+
+
+class DrawSummary(NamedTuple):
+    """Of the draws that each row reaches. Each is (rows, targets)."""
+
+    draws: Array
+    mean: Array
+    #: The mean distance from the mean.
+    spread: Array
+    #: How many equal the row's own value.
+    matches: Array
+
+
+@dataclass(eq=False)
+class RegressionForests(Splits):
+    """Each target has as many trees as the others, and they come together."""
+
+    #: (leaves, DRAWS)
+    draws: Array
+    targets: int
+
+    @classmethod
+    def fit(
+        cls, features: Array, targets: Sequence[Target], bags: Sequence[Array], seed: int
+    ) -> tuple["RegressionForests", Array]:
+        """Each target gets a tree for each of `bags`, which are rows in random order.
+
+        Also returns each feature's share of the error removed, as (targets, features).
+        """
+        binned = bin_features(features, threads=1)
+        binned = binned._replace(codes=np.ascontiguousarray(binned.codes.T))
+        leaf = int(np.clip(sum(map(len, bags)) * len(targets) // _ROWS_FOR_EACH, *_LEAF_SIZES))
+        forests = runtime.in_threads(
+            lambda place: _grow_forest(binned, targets[place], bags, leaf, [seed, place]),
+            range(len(targets)),
+        )
+        trees = [tree for forest in forests for tree in forest]
+        roots, nodes, leaves = [], 0, 0
+        for tree in trees:
+            tree.child[:] = np.where(tree.child >= 0, tree.child + nodes, tree.child - leaves)
+            roots.append(nodes)
+            nodes, leaves = nodes + len(tree.child), leaves + len(tree.draws)
+        feature, threshold, child, draws, _ = map(np.concatenate, zip(*trees, strict=True))
+        gains = np.array([sum(tree.gains for tree in forest) for forest in forests])
+        fitted = cls(
+            features.shape[1],
+            np.array(roots, np.int32),
+            feature,
+            threshold,
+            child,
+            draws,
+            len(targets),
+        )
+        return fitted, gains / np.maximum(gains.sum(axis=1, keepdims=True), 1e-30)
+
+    def after_load(self) -> None:
+        self.check(
+            len(self.draws),
+            self.draws.dtype == np.float32
+            and self.draws.shape[1:] == (DRAWS,)
+            and self.targets > 0
+            and len(self.roots) % self.targets == 0,
+        )
+
+    def _leaves(self, features: Array) -> Array:
+        """(targets, trees, rows)"""
+        if features.shape[1] != self.width:
+            raise ValueError(f"the trees take {self.width} features, not {features.shape[1]}")
+        leaves = np.empty((len(self.roots), len(features)), np.uint32)
+        scratch = np.zeros((3, len(features) + LANES), np.uint32)
+        find_leaves(ordered_keys(features).ravel(), self.roots, self.nodes, leaves, scratch)
+        return leaves.reshape(self.targets, -1, len(features))
+
+    def sample(self, features: Array, targets: Array) -> Array:
+        """(rows, draws): for each row, the draws of the target that is named beside it."""
+        leaves = self._leaves(features)[targets, :, np.arange(len(features))]
+        return np.asarray(self.draws[leaves].reshape(len(features), -1))
+
+    def summarise(self, features: Array, own: Array, used: Array | None = None) -> DrawSummary:
+        """`own` is (rows, targets). `used` is (rows, trees), and says which trees count."""
+        trees = len(self.roots) // self.targets
+        counted = np.ones((len(own), trees), bool) if used is None else used
+        if own.shape != (len(features), self.targets) or counted.shape != (len(own), trees):
+            raise ValueError("the rows do not match the forests")
+        found = np.empty((len(own), self.targets, len(DrawSummary._fields)))
+        own = np.ascontiguousarray(own, np.float32)
+
+        def walk(rows: slice) -> None:
+            leaves, kept = self._leaves(features[rows]), np.empty(trees * DRAWS, np.float32)
+            _summarise(leaves, self.draws.ravel(), own[rows], counted[rows], found[rows], kept)
+
+        runtime.in_threads(walk, runtime.even_slices(len(own), _BLOCK_ROWS))
+        return DrawSummary(*found.transpose(2, 0, 1))
+
+
+def _grow_forest(
+    binned: Binned, target: Target, bags: Sequence[Array], leaf: int, seed: list[int]
+) -> list[GrownTree]:
+    random, values = np.random.default_rng(seed), np.nan_to_num(target.values)
+    is_known = ~np.isnan(target.values)
+    settings = min(math.ceil(_TRIED_SHARE * len(target.features)), _MOST_TRIED), leaf
+    goal = values if target.is_category else _softened(values, is_known)
+    codes = values.astype(np.int64) if target.is_category else None
+    trees = []
+    for bag in bags:
+        if codes is not None:
+            # Random numbers for the classes, so that squared error stands for Gini impurity
+            # (Joly et al. 2014), however many there are.
+            goal = random.standard_normal(codes.max() + 1, np.float32)[codes]
+        rows = bag[is_known[bag]] if is_known[bag].any() else bag
+        cuts = int(random.integers(2**63))
+        trees.append(
+            grow_regression_tree(rows, binned, goal, values, target.features, settings, cuts)
+        )
+    return trees
+
+
+def _softened(values: Array, is_known: Array) -> Array:
+    """So that a few large values do not take all the splits."""
+    offsets = values - np.median(values[is_known])
+    size = np.abs(offsets[is_known]).mean() + 1e-12
+    return np.asarray(np.arcsinh(offsets / size), np.float32)
+
+
+@summing_kernel
+def _summarise(
+    leaves: Array, draws: Array, own: Array, used: Array, found: Array, kept: Array
+) -> None:
+    """`draws` is flat. `kept` has room for all the draws that a row reaches."""
+    for target in range(leaves.shape[0]):
+        for row in range(leaves.shape[2]):
+            count = _u(0)
+            for tree in range(leaves.shape[1]):
+                first = _u(leaves[target, tree, row]) * _u(DRAWS)
+                for draw in range(_u(DRAWS)):
+                    kept[count + draw] = draws[first + draw]
+                count += _u(DRAWS) * _u(used[row, tree])
+            total, matches, distance = 0.0, np.float32(0), 0.0
+            for i in range(count):
+                total += kept[i]
+                matches += np.float32(kept[i] == own[row, target])
+            mean = total / max(float(count), 1.0)
+            for i in range(count):
+                distance += abs(kept[i] - mean)
+            found[row, target, 0], found[row, target, 1] = count, mean
+            found[row, target, 2] = distance / max(float(count), 1.0)
+            found[row, target, 3] = matches

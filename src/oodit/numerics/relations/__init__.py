@@ -1,0 +1,1 @@
+"""Predicting each column of a table from the others."""

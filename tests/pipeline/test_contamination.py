@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+from samples import digits, sentences
+
+from oodit import Detector, InputError, OoditWarning
+from oodit.pipeline.calibration import anomalies_among
+
+
+def normal(rows, seed, shifted=0, by=6.0):
+    X = np.random.default_rng(seed).normal(size=(rows, 8))
+    X[:shifted] += by
+    return X
+
+
+@pytest.mark.parametrize("by", [3.0, 8 * np.eye(8)[0]])
+def test_a_far_cluster_is_warned_of_and_then_set_aside(by):
+    X, like_it = normal(1000, 0, 10, by), normal(300, 1, 300, by)
+    with pytest.warns(OoditWarning, match=r"small cluster.*such as \d, .*--contamination"):
+        assert Detector().fit(X).is_outlier(like_it).mean() < 0.5
+    assert Detector(contamination=0.05).fit(X).is_outlier(like_it).mean() > 0.95
+
+
+def test_a_small_class_is_no_such_cluster_and_is_not_lost():
+    X, y = normal(1000, 0, 30), np.arange(1000) < 30
+    y = np.where(y, "rare", "common")
+    Detector().fit(X, y)  # a warning would fail the test
+    results = Detector(contamination=0.02).fit(X, y).inspect(normal(200, 1, 200))
+    assert (results.prediction == "rare").all()
+    assert (results.verdict == "unknown").mean() < 0.5
+
+
+@pytest.mark.parametrize("method", ["split", "cross"])
+@pytest.mark.parametrize("share", [0, 0.02, 0.05])
+def test_the_rate_stays_within_what_info_says(method, share):
+    rates, inside = [], []
+    for trial in range(12):
+        X = normal(800, trial, int(800 * share))
+        detector = Detector(["raw:knn"], 0.05, trial, contamination=0.05, calibration_method=method)
+        detector.fit(X)
+        rates.append(detector.is_outlier(normal(2000, 100 + trial)).mean())
+        high = detector.info()["false_alarm_range"][1]
+        inside.append(rates[-1] <= high + 0.01)
+    assert 0.03 < np.mean(rates) < 0.075
+    assert np.mean(inside) >= 0.8
+    assert detector.info()["guarantee"].startswith("approximate (contamination)")
+    assert detector.recalibrate(normal(200, 99)).info()["guarantee"].startswith("exact")
+
+
+def test_only_scores_beyond_the_tail_are_counted():
+    scores = np.random.default_rng(0).exponential(size=4000)
+    assert anomalies_among(scores, 0.05) < 20
+    scores[:100] += 30
+    assert anomalies_among(scores, 0.05) == pytest.approx(100, abs=15)
+    assert anomalies_among(scores, 0.01) <= 53
+    assert anomalies_among(np.zeros(500), 0.05) == anomalies_among(scores[:5], 0.05) == 0
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+@pytest.mark.parametrize("kind", ["images", "text", "table", "trained"])
+def test_every_kind_of_data(kind):
+    random, views = np.random.default_rng(0), None
+    if kind == "text":
+        known, views = list(sentences(400)[0]), ["raw:knn(metric=cosine)"]
+        junk = [
+            f"ZZQX-{number}-QQZX-XXQZ lorem ipsum dolor sit amet consectetur"
+            for number in range(40)
+        ]
+        train = known + junk[:16]
+    elif kind == "images":
+        known = digits(images=True).train[:400]
+        junk = random.integers(200, 256, (40, *known.shape[1:])).astype(known.dtype)
+        train = np.concatenate([known, junk[:16]])
+    else:
+        train, junk = (
+            pd.DataFrame(x).add_prefix("x") for x in (normal(400, 0, 16), normal(40, 1, 40))
+        )
+        views = ["autoencoder(epochs=20):knn"] if kind == "trained" else None
+    assert Detector(views).fit(train).is_outlier(junk[16:]).mean() < 0.7
+    assert Detector(views, contamination=0.05).fit(train).is_outlier(junk[16:]).mean() > 0.9
+
+
+def test_the_command_line(cli):
+    np.save("x.npy", normal(300, 0, 6))
+    assert "set aside" in cli("fit x.npy --contamination 0.05 -o m").out
+    assert "were dropped" in " ".join(cli("info m").out.split())
+    cli("fit x.npy --contamination 5 -o m").refused("under 0.5")
+    with pytest.raises(InputError, match="contamination"):
+        Detector(contamination="auto").fit(normal(50, 0))
