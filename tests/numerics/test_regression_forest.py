@@ -47,11 +47,11 @@ def test_the_summary_is_that_of_the_draws():
     np.testing.assert_allclose(first.mean[:, 0], draws[:, :4].mean(axis=1), atol=1e-6)
 
 
-def test_a_tree_uses_only_its_features_and_no_gap():
+def test_a_tree_uses_only_its_features_and_keeps_gaps():
     X, y, _ = wavy(300, 0)
     forests = grown(X, np.where(y > 1, np.nan, y - 5), features=[1, 3])[0]
     assert set(forests.feature[forests.child >= 0]) == {1, 3}
-    assert forests.draws.max() <= -4
+    assert np.isnan(forests.draws).mean() == pytest.approx(np.mean(y > 1), abs=0.1)
 
 
 def test_threads_change_nothing():

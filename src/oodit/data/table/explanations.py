@@ -62,7 +62,9 @@ def _explain_rows(
     low, high = profile.ranges[places][:, [0, 3]].T  # NaN for a category, which these pass over
     expected = relations.expected(values, places)
     expected = np.where(np.isnan(expected), np.nan, np.fmin(np.fmax(expected, low), high))
-    for at in np.flatnonzero(is_related & (expected != values[np.arange(len(rows)), places])):
+    given = values[np.arange(len(rows)), places]
+    differs = np.where(np.isnan(expected), np.isfinite(given), expected != given)
+    for at in np.flatnonzero(is_related & differs):
         place = int(places[at])
         causes[at] = rows[at].mismatch(place, float(expected[at]), relations.sources_of(place))
     return [
@@ -86,11 +88,13 @@ class Row:
 
     def mismatch(self, place: int, expected: float, sources: list[int]) -> Cause:
         columns = self.profile.columns
-        value = self._suggestion(place, expected)
-        if columns[place].is_measure:
+        value = "" if math.isnan(expected) else self._suggestion(place, expected)
+        if value == "":
+            wanted = "no value"
+        elif columns[place].is_measure:
             wanted = f"about {columns[place].show(value) if isinstance(value, float) else value}"
         else:
-            wanted = _quoted(str(value)) if value else "an empty cell"
+            wanted = _quoted(str(value))
         names = joined([columns[source].name for source in sources])
         return Cause(f"{self._shown(place)}, expected {wanted} from {names}", place)
 

@@ -23,7 +23,7 @@ class PositionExplainer(Explainer):
         columns, evidence = relations.suspects(cells)
         expected = relations.expected(cells, columns)
         spreads = features.scale[np.searchsorted(features.numbers, columns)]
-        for row in np.flatnonzero(evidence >= CLEAR_EVIDENCE):
+        for row in np.flatnonzero((evidence >= CLEAR_EVIDENCE) & np.isfinite(expected)):
             column = int(columns[row])
             cell, value = (
                 f"{cells[row, column]:.6g}",

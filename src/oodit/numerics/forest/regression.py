@@ -24,11 +24,13 @@ from oodit.numerics.forest.trees import Splits
 _LEAF_SIZES, _ROWS_FOR_EACH = (4, 12), 30_000
 _TRIED_SHARE, _MOST_TRIED = 0.7, 16
 _BLOCK_ROWS = 512
+#: To the splits, a gap is a value this far to one side of the others.
+_GAP_GOAL = 2
 _u = np.uint64  # unsigned indices spare numba its check for negative ones
 
 
 class Target(NamedTuple):
-    #: One for each row, float32. NaN where there is nothing to learn.
+    #: One for each row, float32. NaN for a gap, which is predicted like any other value.
     values: Array
     #: Whether the values are codes from 0.
     is_category: bool
@@ -40,6 +42,8 @@ class DrawSummary(NamedTuple):
     """Of the draws that each row reaches. Each is (rows, targets)."""
 
     draws: Array
+    #: How many are no gap. The next two are of those.
+    filled: Array
     mean: Array
     #: The mean distance from the mean.
     spread: Array
@@ -132,27 +136,32 @@ class RegressionForests(Splits):
 def _grow_forest(
     binned: Binned, target: Target, bags: Sequence[Array], leaf: int, seed: list[int]
 ) -> list[GrownTree]:
-    random, values = np.random.default_rng(seed), np.nan_to_num(target.values)
-    is_known = ~np.isnan(target.values)
+    random, values = np.random.default_rng(seed), target.values
+    is_gap = np.isnan(values)
     settings = min(math.ceil(_TRIED_SHARE * len(target.features)), _MOST_TRIED), leaf
-    goal = values if target.is_category else _softened(values, is_known)
-    codes = values.astype(np.int64) if target.is_category else None
+    if target.is_category:
+        codes = values.astype(np.int64)
+    else:
+        softened = _softened(values, ~is_gap)
     trees = []
     for bag in bags:
-        if codes is not None:
+        if target.is_category:
             # Random numbers for the classes, so that squared error stands for Gini impurity
             # (Joly et al. 2014), however many there are.
             goal = random.standard_normal(codes.max() + 1, np.float32)[codes]
-        rows = bag[is_known[bag]] if is_known[bag].any() else bag
+        else:
+            goal = np.where(is_gap, np.float32(random.choice([-_GAP_GOAL, _GAP_GOAL])), softened)
         cuts = int(random.integers(2**63))
         trees.append(
-            grow_regression_tree(rows, binned, goal, values, target.features, settings, cuts)
+            grow_regression_tree(bag, binned, goal, values, target.features, settings, cuts)
         )
     return trees
 
 
 def _softened(values: Array, is_known: Array) -> Array:
     """So that a few large values do not take all the splits."""
+    if not is_known.any():
+        return values
     offsets = values - np.median(values[is_known])
     size = np.abs(offsets[is_known]).mean() + 1e-12
     return np.asarray(np.arcsinh(offsets / size), np.float32)
@@ -171,13 +180,14 @@ def _summarise(
                 for draw in range(_u(DRAWS)):
                     kept[count + draw] = draws[first + draw]
                 count += _u(DRAWS) * _u(used[row, tree])
-            total, matches, distance = 0.0, np.float32(0), 0.0
+            total, distance, filled, matches = 0.0, 0.0, np.float32(0), np.float32(0)
             for i in range(count):
-                total += kept[i]
+                total += kept[i] if kept[i] == kept[i] else 0
+                filled += np.float32(kept[i] == kept[i])
                 matches += np.float32(kept[i] == own[row, target])
-            mean = total / max(float(count), 1.0)
+            mean = total / max(float(filled), 1.0)
             for i in range(count):
-                distance += abs(kept[i] - mean)
-            found[row, target, 0], found[row, target, 1] = count, mean
-            found[row, target, 2] = distance / max(float(count), 1.0)
-            found[row, target, 3] = matches
+                distance += abs(kept[i] - mean) if kept[i] == kept[i] else 0
+            found[row, target, 0], found[row, target, 1] = count, filled
+            found[row, target, 2], found[row, target, 3] = mean, distance / max(float(filled), 1.0)
+            found[row, target, 4] = matches

@@ -35,17 +35,23 @@ def relation_evidence(model: RelationModel, cells: Value) -> Value:
     surprise = []
     if numbers:
         drawn = draws.columns(0, numbers)
-        mean = drawn.reduce("Mean", 2)
-        spread = (drawn - mean.widened()).op("Abs").reduce("Mean", 2)
+        is_gap = drawn.op("IsNaN")
+        filled = is_gap.where(0.0, 1.0).reduce("Sum", 2)
+        mean = is_gap.where(0.0, drawn).reduce("Sum", 2) / filled.clip(1)
+        distances = is_gap.where(0.0, (drawn - mean.widened()).op("Abs"))
+        spread = distances.reduce("Sum", 2) / filled.clip(1)
         targets = (standard - standard @ table.slopes).cast(FLOAT).cast(DOUBLE)
-        ratio = (targets - mean).op("Abs") / (spread + model.floors)
-        surprise.append(present.where((ratio + 1.0).op("Log") * NUMBER_FACTOR, -FARTHEST))
+        ratio = present.where((targets - mean).op("Abs") / (spread + model.floors), 0.0)
+        alike = present.where(filled, float(count) - filled)
+        shares = present.where(1 - model.gap_shares, model.gap_shares)
+        surprise.append(_of_kind(alike, shares, count) + (ratio + 1.0).op("Log") * NUMBER_FACTOR)
     if categories:
-        drawn, shares = (
-            draws.columns(numbers, forests.targets),
-            graph.op("Gather", table.shares, entries),
-        )
+        drawn = draws.columns(numbers, forests.targets)
         matches = drawn.op("Equal", codes.widened()).cast(DOUBLE).reduce("Sum", 2)
-        chance = (matches + shares * PRIOR_DRAWS) / (count + PRIOR_DRAWS)
-        surprise.append(shares.op("Log") * RARITY_DISCOUNT - chance.op("Log"))
+        surprise.append(_of_kind(matches, graph.op("Gather", table.shares, entries), count))
     return apply_curves(model.curves, side_by_side(surprise))
+
+
+def _of_kind(alike: Value, shares: Value, draws: int) -> Value:
+    chance = (alike + shares * PRIOR_DRAWS) / (draws + PRIOR_DRAWS)
+    return shares.op("Log") * RARITY_DISCOUNT - chance.op("Log")

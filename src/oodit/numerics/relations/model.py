@@ -28,7 +28,7 @@ _MOST_SOURCES = 3
 #: One known cell in twenty has this much. Less is not worth stating as the reason for a flag.
 CLEAR_EVIDENCE = 3.0
 #: So many cells of a row are tried, if they have this share of the highest evidence.
-_REPAIRS, _WORTH_A_REPAIR = 3, 0.3
+_REPAIRS, _WORTH_A_REPAIR = 5, 0.3
 
 
 @dataclass(eq=False)
@@ -36,6 +36,8 @@ class RelationModel(Stateful):
     features: RelationFeatures
     forests: RegressionForests
     floors: Array = fitted()
+    #: Of each number.
+    gap_shares: Array = fitted()
     #: From each target's surprise to minus the log of the share of known cells that reach it.
     curves: Curves = fitted()
     #: For each target, the columns that tell most about it.
@@ -66,6 +68,7 @@ class RelationModel(Stateful):
         summary = forests.summarise(features[rows], targets[rows], is_out[rows])
         errors = _usual(np.abs(targets[rows] - summary.mean)[:, :numbers])
         model.floors = _FLOOR_SHARE * (errors + _LEAST_ERROR)
+        model.gap_shares = (np.isnan(targets[:, :numbers]).sum(axis=0) + 0.5) / (len(targets) + 1)
         # Out of the bag, a row does not count towards its own category's share either.
         others = shares[rows] - 1 / len(cells)
         surprise = model._surprise(summary, targets[rows], others)
@@ -74,7 +77,7 @@ class RelationModel(Stateful):
         return model
 
     def evidence(self, cells: Array) -> Array:
-        """(rows, targets). 0 for a gap."""
+        """(rows, targets)"""
         features, targets, shares = self.features.apply(cells)
         summary = self.forests.summarise(features, targets)
         return self.curves.apply(self._surprise(summary, targets, shares))
@@ -102,7 +105,8 @@ class RelationModel(Stateful):
         return self.sources[self.features.columns.tolist().index(column)]
 
     def expected(self, cells: Array, columns: Array) -> Array:
-        """For each row, the likeliest cell in that column. NaN if the column is not predicted."""
+        """For each row, the likeliest cell in that column. NaN for a gap, and for a column that is
+        not predicted."""
         is_place = columns[:, None] == self.features.columns
         found = self._expected(cells, is_place.argmax(axis=1))
         return np.where(is_place.any(axis=1), found, np.nan)
@@ -112,20 +116,27 @@ class RelationModel(Stateful):
         draws.sort(axis=1)
         found = np.empty(len(cells))
         is_number = places < len(self.features.numbers)
-        medians = draws[is_number, draws.shape[1] // 2]
+        filled = np.sum(~np.isnan(draws[is_number]), axis=1)
+        middles = np.where(2 * filled < draws.shape[1], -1, filled // 2)  # gaps are sorted last
+        medians = draws[np.flatnonzero(is_number), middles]
         found[is_number] = self.features.number_for(cells[is_number], places[is_number], medians)
         found[~is_number] = [np.bincount(codes).argmax() for codes in draws[~is_number].astype(int)]
         return found
 
     def _surprise(self, summary: DrawSummary, targets: Array, shares: Array) -> Array:
         count = len(self.floors)
-        errors = np.abs(targets[:, :count] - summary.mean[:, :count])
-        of_numbers = NUMBER_FACTOR * np.log1p(errors / (summary.spread[:, :count] + self.floors))
-        chance = summary.matches[:, count:] + PRIOR_DRAWS * shares
-        chance /= summary.draws[:, count:] + PRIOR_DRAWS
-        return np.concatenate(
-            [of_numbers, RARITY_DISCOUNT * np.log(shares) - np.log(chance)], axis=1
+        is_gap, filled = np.isnan(targets[:, :count]), summary.filled[:, :count]
+        # That a number is there at all, or is not, is judged as a category is.
+        alike = np.where(is_gap, summary.draws[:, :count] - filled, filled)
+        alike = np.concatenate([alike, summary.matches[:, count:]], axis=1)
+        shares = np.hstack([np.where(is_gap, self.gap_shares, 1 - self.gap_shares), shares])
+        chance = (alike + PRIOR_DRAWS * shares) / (summary.draws + PRIOR_DRAWS)
+        surprise: Array = RARITY_DISCOUNT * np.log(shares) - np.log(chance)
+        errors = np.where(is_gap, 0, np.abs(targets[:, :count] - summary.mean[:, :count]))
+        surprise[:, :count] += NUMBER_FACTOR * np.log1p(
+            errors / (summary.spread[:, :count] + self.floors)
         )
+        return surprise
 
     def _sources(
         self, gains: Array, summary: DrawSummary, targets: Array, errors: Array, shares: Array
@@ -162,9 +173,7 @@ def _usual(values: Array) -> Array:
 
 def _evidence_curve(surprise: Array) -> tuple[Array, Array]:
     """By rank up to the top 2%, and then along an exponential tail."""
-    ordered = np.sort(surprise[~np.isnan(surprise)])
-    if not len(ordered):
-        return np.zeros(1), np.zeros(1)
+    ordered = np.sort(surprise)
     count = len(ordered)
     top = min(count, max(3, count // 50))
     knots = ordered[count - np.geomspace(count, top, _KNOTS).round().astype(int)]
