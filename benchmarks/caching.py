@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
@@ -32,8 +33,8 @@ def embedding_key(spec: str, original: Any) -> str:
 
 def embedding_store() -> sqlite3.Connection:
     CACHE.mkdir(exist_ok=True)
-    store = sqlite3.connect(CACHE / "embeddings.sqlite")
-    store.execute("create table if not exists latents (key text primary key, latent blob)")
+    store = sqlite3.connect(CACHE / "encodings.sqlite")
+    store.execute("create table if not exists encodings (key text primary key, arrays blob)")
     return store
 
 
@@ -42,17 +43,25 @@ def cache_embeddings() -> None:
     store, embed = embedding_store(), Pretrained.encode
 
     def encode(part: Pretrained, batch: Batch) -> Encoding:
-        keys = [embedding_key(part.spec, original) for original in batch.originals]
+        spec = f"{part.spec} {part.with_patches}"
+        keys = [embedding_key(spec, original) for original in batch.originals]
 
         def stored() -> list[Any]:
-            query = "select latent from latents where key = ?"
+            query = "select arrays from encodings where key = ?"
             return [store.execute(query, [key]).fetchone() for key in keys]
 
         if missing := [row for row, found in enumerate(stored()) if found is None]:
-            latents = embed(part, batch.take(np.array(missing))).latent
-            rows = [(keys[row], z.tobytes()) for row, z in zip(missing, latents, strict=True)]
+            new = embed(part, batch.take(np.array(missing)))
+            patches = [None] * len(new) if new.patches is None else new.patches
+            rows = zip(
+                (keys[row] for row in missing), zip(new.latent, patches, strict=True), strict=True
+            )
             with store:
-                store.executemany("replace into latents values (?, ?)", rows)
-        return Encoding(np.stack([np.frombuffer(found[0], np.float32) for found in stored()]))
+                query = "replace into encodings values (?, ?)"
+                store.executemany(query, [(key, pickle.dumps(pair)) for key, pair in rows])
+        latents, patches = zip(*(pickle.loads(found[0]) for found in stored()), strict=True)
+        return Encoding(
+            np.stack(latents), patches=None if patches[0] is None else np.stack(patches)
+        )
 
     Pretrained.encode = encode

@@ -43,7 +43,9 @@ def every_part():
     trained = [name for name in REPRESENTATIONS.names() if not REPRESENTATIONS[name].frozen]
     hybrid = REPRESENTATIONS.build("hybrid", SMALL).spec
     return [f"{REPRESENTATIONS.build(name, SMALL).spec}:knn" for name in trained] + [
-        f"{hybrid}:{SCORERS.build(name, SMALL).spec}" for name in SCORERS.names()
+        f"{hybrid}:{SCORERS.build(name, SMALL).spec}"
+        for name in SCORERS.names()
+        if "patches" not in SCORERS[name].needs
     ]
 
 
@@ -102,6 +104,8 @@ def main(folder):
     os.chdir(folder.parent / "format-1")
     backbone = Detector(backbone="backbone").fit(photos[:40], np.arange(40) % 2)
     write(folder, "backbone", backbone, photos[40:])
+    patches = Detector(["pretrained(crop=false):patch-knn(max_patches=99)"], backbone="backbone")
+    write(folder, "patches", patches.fit(photos[:40]), photos[40:])
 
 
 if __name__ == "__main__":

@@ -100,6 +100,22 @@ def photo(seed, size=(48, 40), tint=(1.0, 0.6, 0.3)):
     return small.resize(size, Image.Resampling.BICUBIC)
 
 
+def fabric(seed, size=(96, 80), flaw=None):
+    """Stripes that differ in phase and noise. `flaw` is a stain's x and y, in shares."""
+    random = np.random.default_rng(seed)
+    rows, columns = np.indices(size[::-1])
+    grey = 130 + 30 * np.sin(columns / 3 + random.uniform(0, 7)) + random.normal(0, 6, rows.shape)
+    pixels = grey[..., None] * (1.0, 0.9, 0.7)
+    if flaw is not None:
+        pixels[stain(size, flaw)] = (20, 40, 250)
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def stain(size, flaw):
+    rows, columns = np.indices(size[::-1])
+    return np.maximum(abs(columns / size[0] - flaw[0]), abs(rows / size[1] - flaw[1])) < 0.11
+
+
 def photo_folder(folder, count, first_seed=0, classes=("warm", "cold"), size=(48, 40)):
     for number in range(count):
         name = classes[number % len(classes)]
@@ -154,7 +170,7 @@ def tiny_image_model(folder, classes=None, seed=0, width=16):
     return model, processor
 
 
-def tiny_text_model(folder, architecture="BertModel"):
+def tiny_text_model(folder, architecture="BertModel", width=16):
     """A Hugging Face folder with random weights, which knows the words of `sentences`."""
     import tokenizers
     import torch
@@ -174,11 +190,11 @@ def tiny_text_model(folder, architecture="BertModel"):
     else:
         config = transformers.BertConfig(
             vocab_size=len(words),
-            hidden_size=16,
+            hidden_size=width,
             num_hidden_layers=1,
             num_attention_heads=2,
-            intermediate_size=16,
-            initializer_range=0.5,
+            intermediate_size=width,
+            initializer_range=8 / width,
         )
         special = {"pad_token": "[PAD]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
         inner.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))

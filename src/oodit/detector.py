@@ -14,9 +14,10 @@ from sklearn.exceptions import NotFittedError
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.components.view import View
+from oodit.data.sets import open_sets
 from oodit.data.source import Source
 from oodit.errors import InputError, needing_extra
-from oodit.evaluation.evaluate import evaluate
+from oodit.evaluation.evaluate import Evaluation
 from oodit.files import check_output
 from oodit.persistence.model_file import ModelFile, read_model, write_model
 from oodit.pipeline.calibration import check_rate, is_flagged
@@ -59,6 +60,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             transform), a Hugging Face classifier's name or folder, or an `.onnx` file. oodit
             chooses its layers and scorers, and `prediction` is its own answer.
         backbone: A Hugging Face model's name or folder, or an `.onnx` file, for `pretrained`.
+        image_size: The side that a backbone resizes photos to. A larger one finds smaller defects.
+        precision: `float32` or `int8`, for a backbone. None takes `int8` where that is faster.
         architecture: `mlp` or `cnn`, for every network that oodit trains.
         latent_dim: The width of every latent that has that option.
         epochs: How long to train every network that oodit trains.
@@ -94,6 +97,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         sheet: str | None = None,
         network: Any = None,
         backbone: str | os.PathLike[str] | None = None,
+        image_size: int | None = None,
+        precision: str | None = None,
         architecture: str | None = None,
         latent_dim: int | None = None,
         epochs: int | None = None,
@@ -119,6 +124,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.sheet = sheet
         self.network = network
         self.backbone = backbone
+        self.image_size = image_size
+        self.precision = precision
         self.architecture = architecture
         self.latent_dim = latent_dim
         self.epochs = epochs
@@ -187,7 +194,12 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         return ResultStream(model, sources, rate, fdr is not None, self._ratio(), self._running)
 
     def evaluate(
-        self, known: Any, unknown: Any = None, y: Any = None, alpha: float | None = None
+        self,
+        known: Any,
+        unknown: Any = None,
+        y: Any = None,
+        alpha: float | None = None,
+        masks: Any = None,
     ) -> dict[str, Any]:
         """Measure false alarms and detection. This is what `oodit evaluate --json` prints.
 
@@ -197,17 +209,14 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
                 sets.
             y: The labels of `known`, if it does not bring its own.
             alpha: The false-alarm rate, for this call only.
+            masks: Where the defects of the unknown images are: a folder of images that have their
+                names, or one array for each. With several sets, a list or a dict of those.
         """
         with self._running():
-            return evaluate(
-                self._fitted,
-                known,
-                unknown,
-                self._alpha(alpha),
-                y,
-                column_name(self.sheet),
-                self._ratio(),
-            )
+            sheet = column_name(self.sheet)
+            sets = open_sets(unknown, self._fitted.schema, self._fitted.hints(sheet))
+            evaluation = Evaluation(self._fitted, self._alpha(alpha), self._ratio())
+            return evaluation.run(self._open(known), y, sets, masks)
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the whole detector as one ONNX graph, which needs neither oodit nor torch.
@@ -244,6 +253,15 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         with self._running():
             probabilities = self._fitted.class_probabilities(self._open(X))
         return pd.DataFrame(probabilities, columns=self._fitted.class_names)
+
+    def maps(self, images: Any) -> list[Array]:
+        """Where each image is strange: a float array of its own height and width.
+
+        0 is usual, and nine known images in ten stay under 1 everywhere. An unreadable image gets
+        an empty array.
+        """
+        with self._running():
+            return self._fitted.maps(self._open(images))
 
     def score_samples(self, X: Any) -> Array:
         """Minus `outlier_score`: in scikit-learn, lower is stranger."""

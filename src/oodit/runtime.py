@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -83,6 +83,22 @@ def in_threads(
         return list(pool.map(work, pending))
     finally:
         pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the queue
+
+
+def one_ahead(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """Map in order, doing each job in the background while the caller has the one before."""
+    if thread_count() == 1:
+        yield from map(work, jobs)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        waiting = None
+        for job in jobs:
+            following = pool.submit(copy_context().run, work, job)
+            if waiting is not None:
+                yield waiting.result()
+            waiting = following
+        if waiting is not None:
+            yield waiting.result()
 
 
 def products_in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:

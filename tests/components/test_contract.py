@@ -18,6 +18,7 @@ def view_for(scorer):
     givers = {"logits": "classifier", "reconstruction": "autoencoder"}
     if scorer == "extremes":  # it reads the surprise of each cell
         return "relations:extremes"
+    givers["patches"] = "pretrained(crop=false)"
     giver = next((givers[need] for need in SCORERS[scorer].needs if need in givers), "pca")
     return f"{giver}:{scorer}"
 

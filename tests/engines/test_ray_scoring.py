@@ -76,5 +76,8 @@ def test_a_killed_worker_loses_and_doubles_no_row(cli):
 def test_joining_a_cluster_to_score_a_folder(cli):
     Detector(["pca:knn"]).fit(photo_folder(Path("new"), 128)).save("m")
     (Path("new") / "zz-broken.jpg").touch()
-    table = run(JOINING, "score m new --engine ray", "holds most of the training inputs")
+    table = run(
+        JOINING, "score m new --engine ray --maps maps", "holds most of the training inputs"
+    )
     pd.testing.assert_frame_equal(table, cli("score m new").table, rtol=1e-4)
+    assert len(list(Path("maps").rglob("*.png"))) == 128

@@ -10,7 +10,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 from packaging.version import Version
-from samples import birds, blobs, digits, photo, sentences, tiny_image_model
+from samples import birds, blobs, digits, fabric, photo, sentences, tiny_image_model
 
 from oodit import Detector, InputError
 from oodit.components.scorers import SCORERS
@@ -51,7 +51,7 @@ def test_every_exportable_scorer_in_plain_onnxruntime(cli):
     views = [
         f"{'autoencoder' if name == 'reconstruction' else 'classifier'}:{name}"
         for name in SCORERS.names()
-        if SCORERS[name].exportable
+        if SCORERS[name].exportable and "patches" not in SCORERS[name].needs
     ]
     views += ["pca:forest-entropy(min_samples_leaf=9,n_trees=20)", "pca:reconstruction"]
     views += ["hybrid:reconstruction", "isometric:knn"]
@@ -112,6 +112,18 @@ def test_a_backbone_is_inside_the_graph(cli, views):
         photos[60:],
         tolerance=0.02,
     )
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_the_default_for_photos_gives_its_map(cli, precision):
+    tiny_image_model(Path("backbone"), width=128)
+    train = np.stack([fabric(seed) for seed in range(40)])
+    new = np.stack([fabric(50), fabric(51, flaw=(0.85, 0.15))])
+    detector = Detector(backbone="backbone", precision=precision).fit(train)
+    check(cli, detector, new, tolerance=0.1)
+    maps = onnxruntime.InferenceSession("m.onnx").run(["map"], {"images": new})[0]
+    np.testing.assert_allclose(maps, detector.maps(new), rtol=0.05, atol=0.1)
+    assert maps[1].max() > 2
 
 
 def test_other_parts_are_refused_by_name(cli):

@@ -38,6 +38,8 @@ def audit(
     calibration: o.CalibrationData = None,
     seed: o.Seed = 0,
     backbone: o.Backbone = None,
+    image_size: o.ImageSize = None,
+    precision: o.Precision = None,
     architecture: o.Architecture = None,
     latent_dim: o.LatentDim = None,
     epochs: o.Epochs = None,

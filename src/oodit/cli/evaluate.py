@@ -1,11 +1,13 @@
 """`oodit evaluate`."""
 
+import os
 from typing import Annotated, Any
 
 import typer
 
 from oodit.cli import options as o
 from oodit.cli.display import print_json, print_table
+from oodit.errors import InputError
 
 _CLASSES_SHOWN = 20
 _HEADINGS = {
@@ -22,6 +24,10 @@ def evaluate(
     model: o.ModelFile,
     known: Annotated[str, typer.Option(metavar="DATA", help="Held-out inputs like the training.")],
     unknown: o.Unknown = None,
+    masks: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIR", help="Where the defects are, for each --unknown of images."),
+    ] = None,
     label_file: o.LabelFile = None,
     alpha: o.Alpha = None,
     json: o.Json = False,
@@ -35,7 +41,10 @@ def evaluate(
 
     detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
     detector.sheet = sheet or detector.sheet
-    report = detector.evaluate(known, {name: name for name in unknown or ()}, label_file, alpha)
+    if missing := [folder for folder in masks or () if not os.path.isdir(folder)]:
+        raise InputError(f"There is no folder of masks {missing[0]}.")
+    sets = {name: name for name in unknown or ()}
+    report = detector.evaluate(known, sets, label_file, alpha, masks or None)
     if json:
         print_json(report)
     else:
@@ -53,6 +62,11 @@ def print_evaluation(report: dict[str, Any]) -> None:
     if sets:
         rows = [(name, *(f"{s[key]:.4f}" for key in _HEADINGS)) for name, s in sets.items()]
         print_table(["unknown", *_HEADINGS.values()], rows, "Detection (+ marks the positive side)")
+    if mapped := {name: found for name, found in sets.items() if "aupro" in found}:
+        rows = [
+            (name, f"{s['pixel_auroc']:.4f}", f"{s['aupro']:.4f}") for name, s in mapped.items()
+        ]
+        print_table(["unknown", "AUROC by pixel", "AUPRO"], rows, "Maps")
     if by_class := report.get("false_alarm_rate_by_class"):
         worst = sorted(by_class.items(), key=lambda item: -item[1])[:_CLASSES_SHOWN]
         title = f"False alarms by {report['classes_are']} class"

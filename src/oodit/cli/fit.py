@@ -46,6 +46,8 @@ def fit(
     ambiguous_ratio: o.AmbiguousRatio = None,
     seed: o.Seed = 0,
     backbone: o.Backbone = None,
+    image_size: o.ImageSize = None,
+    precision: o.Precision = None,
     architecture: o.Architecture = None,
     latent_dim: o.LatentDim = None,
     epochs: o.Epochs = None,

@@ -42,7 +42,7 @@ def print_summary(summary: dict[str, Any], brief: bool) -> None:
     rows.append(("views", "\n".join(map(_weighted, summary["views"], summary["view_weights"]))))
     for backbone in summary["backbones"]:
         revision = f" at {backbone['revision'][:12]}" if backbone["revision"] else ""
-        rows.append(("backbone", backbone["location"] + revision))
+        rows.append(("backbone", f"{backbone['location']}{revision}, in {backbone['precision']}"))
     low, high = summary["false_alarm_range"]
     smallest = f"smallest p-value {summary['smallest_p_value']:.2g}"
     rows += [

@@ -80,6 +80,12 @@ MovedBackbone = Annotated[
         show_default=False,
     ),
 ]
+ImageSize = Annotated[
+    int | None, _option("--image-size", "N", "The side that a backbone resizes photos to.")
+]
+Precision = Annotated[
+    str | None, _option("--precision", "float32|int8", "Of a backbone. [default: the faster]")
+]
 Architecture = Annotated[str | None, _option("--architecture", "mlp|cnn", "For trained networks.")]
 LatentDim = Annotated[int | None, _option("--latent-dim", "N", "The width of each latent.")]
 Epochs = Annotated[int | None, _option("--epochs", "N", "For trained networks.")]

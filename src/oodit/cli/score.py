@@ -41,6 +41,9 @@ def score(
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Also write an HTML report.")
     ] = None,
+    maps: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write a heat map of each image.")
+    ] = None,
     engine: Annotated[
         str, typer.Option(metavar="local|ray", help="ray spreads the work over cores or a cluster.")
     ] = "local",
@@ -54,6 +57,7 @@ def score(
 ) -> None:
     """Give each input a verdict, a p-value and a reason."""
     from oodit.detector import load
+    from oodit.report.map_files import MapWriter
     from oodit.report.scoring import Collector
 
     if engine not in ("local", "ray"):
@@ -71,13 +75,15 @@ def score(
 
         stream.engine = RayEngine(detector, ray_address, device)
     collector = None if report is None else Collector(stream)
+    if maps is not None:
+        MapWriter(stream, maps)
 
     counts: Counter[str] = Counter()
     _write(stream, _counting(stream, counts), output)
     print_text(_summary(stream, counts), stderr=True)
     if collector is not None:
         collector.report().to_html(report)
-    for written in filter(None, [output, report]):
+    for written in filter(None, [output, report, maps]):
         print_text(f"Wrote {written}.", stderr=True)
 
 

@@ -15,7 +15,7 @@ class Part(Stateful):
     #: "representation" or "scorer".
     role: ClassVar[str]
     name: ClassVar[str]
-    #: Out of "labels", "logits" and "reconstruction".
+    #: Out of "labels", "logits", "reconstruction" and "patches".
     needs: ClassVar[frozenset[str]] = frozenset()
     #: Too costly to fit once per fold, so a detector that has this part calibrates on a split.
     slow: ClassVar[bool] = False

@@ -18,6 +18,12 @@ from oodit.data.encoding import Encoding
 from oodit.data.schema import Schema
 from oodit.errors import InputError, warn
 
+_GIVERS = {
+    "logits": "classifier",
+    "reconstruction": "autoencoder or pca",
+    "patches": "pretrained(crop=false)",
+}
+
 
 @dataclass(frozen=True)
 class View:
@@ -67,7 +73,7 @@ class ViewBuilder:
         self.representations[built.spec] = built
         return built
 
-    def add_frozen(self, spec: str) -> None:
+    def add_frozen(self, spec: str, needs: frozenset[str]) -> None:
         """Take on a frozen representation, unless it cannot be loaded."""
         part = self.representation(spec)
         try:
@@ -75,6 +81,7 @@ class ViewBuilder:
         except InputError:
             del self.representations[part.spec]
             raise
+        part.provide(needs)
 
     def build(self, given: Any, labelled: bool) -> list[ViewParts]:
         """From `Detector`'s argument `views`. Refuses an impossible view with the reason."""
@@ -90,6 +97,7 @@ class ViewBuilder:
             scorer = _build(sides.scorer, SCORERS, self.shared_options, self._own)
             view = ViewParts(representation, scorer)
             _check_needs(view, labelled)
+            representation.provide(scorer.needs)
             views.setdefault(view.name, view)
         return list(views.values())
 
@@ -151,7 +159,7 @@ def _check_needs(view: ViewParts, labelled: bool) -> None:
                 f"The view {view.name} needs labels, for its {part.name}. Give them with --label, "
                 "--label-file or y, or choose a view that needs none, such as pca:knn."
             )
-    for need, givers in (("logits", "classifier"), ("reconstruction", "autoencoder or pca")):
+    for need, givers in _GIVERS.items():
         if need in view.scorer.needs - view.representation.gives:
             raise InputError(
                 f"The view {view.name} is impossible: {view.scorer.name} needs {need}, which "

@@ -26,6 +26,8 @@ class Encoding(SharedWork):
     truncated: Array | None = None
     #: The layer that makes the logits from the latent, where one does.
     head: LinearHead | None = None
+    #: (inputs, rows, columns, width), int8: a vector for each small area of an image.
+    patches: Array | None = None
 
     def __len__(self) -> int:
         return len(self.latent)
@@ -55,3 +57,4 @@ class GraphEncoding:
     logits: Value | None = None
     error: Value | None = None
     residual: Value | None = None
+    patches: Value | None = None

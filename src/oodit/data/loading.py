@@ -16,7 +16,7 @@ from oodit.data.previews import Preview
 from oodit.data.readers.dispatch import open_source
 from oodit.data.readers.hints import Hints
 from oodit.data.schema import Schema
-from oodit.data.source import Source, naming
+from oodit.data.source import Records, Source, naming
 from oodit.errors import InputError, warn, without_warnings
 
 
@@ -46,12 +46,19 @@ def open_checked(data: Any, schema: Schema, hints: Hints) -> Source:
     return source
 
 
-def batches(source: Source, schema: Schema) -> Iterator[Batch]:
-    """Every chunk in the model's form, with row numbers as ids where it has no others."""
-    for records in schema.adapt(source).chunks_with_ids():
+def batches(source: Source, schema: Schema, ahead: bool = False) -> Iterator[Batch]:
+    """Every chunk in the model's form, with row numbers as ids where it has no others.
+
+    With `ahead`, the next chunk of a file or a folder is decoded while the caller has this one.
+    """
+
+    def prepared(records: Records) -> Batch:
         with naming(source):
-            batch = schema.prepare(records)
-        yield batch
+            return schema.prepare(records)
+
+    chunks = schema.adapt(source).chunks_with_ids()
+    # A user's iterator may reuse its buffers, and what is in memory needs no decoding.
+    return runtime.one_ahead(prepared, chunks) if ahead and source.path else map(prepared, chunks)
 
 
 def load_all(
@@ -60,7 +67,7 @@ def load_all(
     """One pass, in which full-size inputs are encoded and let go."""
     pieces = []
     with runtime.progress(f"Reading {source.name or 'the data'}", source.length) as advance:
-        for batch in batches(source, schema):
+        for batch in batches(source, schema, ahead=schema.slow_to_embed):
             encodings = encode_frozen(batch) if len(batch) else {}
             pieces.append(replace(batch.without_originals(), encodings=encodings))
             advance(len(batch.records))

@@ -15,6 +15,7 @@ from numpy.random import Generator
 from oodit.arrays import Array
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.embedding_views import embedding_views
+from oodit.data.encoding import Encoding
 from oodit.data.options import ReadingOptions
 from oodit.data.previews import Preview
 from oodit.data.readers.hints import Hints
@@ -90,6 +91,8 @@ class Schema(Stateful):
     usual_backbone: ClassVar[str | None] = None
     #: Whether a backbone takes so long on each input that an audit should use fewer.
     slow_to_embed: ClassVar[bool] = False
+    #: Whether `Batch.values` are pictures, over which a map can show where an input is strange.
+    has_maps: ClassVar[bool] = False
     #: Its classes, beside the schema, that a model file may name.
     stored_types: ClassVar[dict[str, type[Stateful]]] = {}
 
@@ -189,7 +192,12 @@ class Schema(Stateful):
         """
         return "pretrained" if given or self.usual_backbone else None
 
-    def backbone_views(self, backbone: str, classes: int) -> DefaultViews:
+    def backbone_needs(self) -> frozenset[str]:
+        """What the default views read of a backbone, beyond its latent."""
+        return frozenset()
+
+    def backbone_views(self, backbone: str, encoding: Encoding, classes: int) -> DefaultViews:
+        """`encoding` is what the backbone made of the training inputs."""
         # The backbone discards what its training did not need. The input itself is the safeguard.
         views = [*embedding_views(backbone, classes), "pca:residual(trust=0.4)"]
         return DefaultViews(f"{self.kind} seen through a pretrained network", views)
@@ -257,6 +265,14 @@ class Schema(Stateful):
     ) -> list[list[str]]:
         """For each input, any pictures of what a decoder made of it."""
         return [[]] * len(batch)
+
+    def map_sizes(self, batch: Batch) -> list[tuple[int, int]]:
+        """Each input's own height and width, upright. Only if it `has_maps`."""
+        raise NotImplementedError
+
+    def map_previews(self, batch: Batch, maps: list[Array]) -> list[list[str]]:
+        """For each input, itself and then its map laid over it. Only if it `has_maps`."""
+        raise NotImplementedError
 
     # Auditing
 

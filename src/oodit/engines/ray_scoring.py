@@ -45,13 +45,16 @@ class Shard:
 class Worker:
     """Gets the detector once, then scores shard after shard."""
 
-    def __init__(self, stored: Any, shards: list[Shard], rate: float, device: str) -> None:
+    def __init__(
+        self, stored: Any, shards: list[Shard], rate: float, with_maps: bool, device: str
+    ) -> None:
         import ray
 
         self.detector: Detector = pickle.loads(ray.get(stored))
         self.detector.set_params(device=device, threads=1, verbose=False)
         self.shards = shards
         self.rate = rate
+        self.with_maps = with_maps
 
     def __call__(self, batch: dict[str, Any]) -> Iterator[dict[str, Any]]:
         for number in batch["id"]:
@@ -65,6 +68,7 @@ class Worker:
                 with without_warnings():  # the driver has opened the same source
                     stream = self.detector.inspect_batches(shard.path, alpha=self.rate)
                 stream.sources = [shard.of(source) for source in stream.sources]
+                stream.with_maps = self.with_maps
                 noted = ScoringWarnings(stream.model.training_digests)
                 with stream.running():
                     for count, found in enumerate(local_findings(stream, noted)):
@@ -110,7 +114,7 @@ class RayEngine:
         finished: dict[Shard, ScoringWarnings] = {}
         remarks: dict[str, None] = {}
         with runtime.progress(f"Scoring on {workers} Ray workers", len(shards)) as advance:
-            for subject, content in self._messages(ray, shards, stream.rate, workers):
+            for subject, content in self._messages(ray, shards, stream, workers):
                 if subject == "refusal":
                     raise InputError(content)
                 if subject == "findings":
@@ -131,12 +135,13 @@ class RayEngine:
             first.warn(source.title)
 
     def _messages(
-        self, ray: Any, shards: list[Shard], rate: float, workers: int
+        self, ray: Any, shards: list[Shard], stream: ResultStream, workers: int
     ) -> Iterator[tuple[str, Any]]:
         # Ray Data buffers a worker's output up to this size, and the driver holds a few blocks.
         ray.data.DataContext.get_current().target_max_block_size = 4 * 2**20
         numbers = [{"id": number} for number in range(len(shards))]
         stored = ray.put(pickle.dumps(self.detector))
+        device = "cuda" if self._on_gpu else "cpu"
         # A pool that may start small, so that a busy cluster still makes progress.
         pool = ray.data.ActorPoolStrategy(
             min_size=1, initial_size=workers, max_size=workers, max_tasks_in_flight_per_actor=1
@@ -145,7 +150,7 @@ class RayEngine:
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
         scored = ray.data.from_items(numbers, override_num_blocks=len(shards)).map_batches(
             Worker,
-            fn_constructor_args=(stored, shards, rate, "cuda" if self._on_gpu else "cpu"),
+            fn_constructor_args=(stored, shards, stream.rate, stream.with_maps, device),
             batch_size=1,
             compute=pool,
             num_cpus=int(not self._on_gpu),

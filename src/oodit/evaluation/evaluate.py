@@ -1,5 +1,8 @@
 """A fitted model measured on inputs known to be known, and known to be unknown."""
 
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,61 +11,93 @@ import pandas as pd
 from oodit.arrays import Array
 from oodit.data.cells import as_text, category, map_distinct
 from oodit.data.labels import read_labels
-from oodit.data.sets import open_sets
 from oodit.data.source import Source
 from oodit.errors import InputError
 from oodit.evaluation import metrics
+from oodit.evaluation.masks import Masks, open_masks
+from oodit.evaluation.pixel_metrics import PixelTally
 from oodit.pipeline import results
 from oodit.pipeline.calibration import is_flagged
 from oodit.pipeline.model import Model
 
 
-def evaluate(
-    model: Model,
-    known: Any,
-    unknown: Any,
-    alpha: float,
-    labels: Any,
-    sheet: str | None,
-    ambiguous_ratio: float,
-) -> dict[str, Any]:
-    """Unreadable inputs are counted and left out. Shares are fractions."""
-    source = model.open(known, sheet)
-    unknown_sets = open_sets(unknown, model.schema, model.hints(sheet))
-    table, own_labels = _results_and_labels(model, source, alpha, ambiguous_ratio)
-    readable = _readable(table["score"].to_numpy(), source)
-    truth = own_labels if labels is None else labels
-    if truth is not None:
-        truth = read_labels(truth, len(table), "labels")[readable]
-    table = table[readable]
-    report: dict[str, Any] = {
-        "alpha": alpha,
-        "false_alarm_rate": float(np.mean(table["verdict"] == "unknown")),
-        "n_known": len(table),
-        "n_unreadable": int(np.sum(~readable)),
-    }
-    if truth is not None or model.class_names:
-        report |= _by_class(table, truth)
-    if truth is not None and model.class_names:
-        report |= _accuracy(table, truth)
-    report["unknown"] = {
-        name: _detection(model, table["score"].to_numpy(), other, alpha)
-        for name, other in unknown_sets.items()
-    }
-    return report
+@dataclass
+class Evaluation:
+    model: Model
+    alpha: float
+    ambiguous_ratio: float
 
+    def run(
+        self, known: Source, labels: Any, unknown: Mapping[str, Source], masks: Any
+    ) -> dict[str, Any]:
+        """Unreadable inputs are counted and left out. Shares are fractions."""
+        model, calm = self.model, None
+        if masks is not None:
+            model.check_maps()
+            calm = PixelTally()
+        mask_sets = open_masks(masks, list(unknown))
+        table, own_labels = self._results_and_labels(known, calm)
+        readable = _readable(table["score"].to_numpy(), known)
+        truth = own_labels if labels is None else labels
+        if truth is not None:
+            truth = read_labels(truth, len(table), "labels")[readable]
+        table = table[readable]
+        report: dict[str, Any] = {
+            "alpha": self.alpha,
+            "false_alarm_rate": float(np.mean(table["verdict"] == "unknown")),
+            "n_known": len(table),
+            "n_unreadable": int(np.sum(~readable)),
+        }
+        if truth is not None or model.class_names:
+            report |= _by_class(table, truth)
+        if truth is not None and model.class_names:
+            report |= _accuracy(table, truth)
+        report["unknown"] = {
+            name: self._detection(table["score"].to_numpy(), source, mask_sets.get(name), calm)
+            for name, source in unknown.items()
+        }
+        return report
 
-def _results_and_labels(
-    model: Model, source: Source, alpha: float, ambiguous_ratio: float
-) -> tuple[pd.DataFrame, Array | None]:
-    pieces = []
-    labels = []
-    for scored in model.stream(source):
-        # At a rate of 0 nothing is explained, which saves time.
-        pieces.append(results.examine(model, scored, "", 0.0, ambiguous_ratio))
-        if scored.batch.records.labels is not None:
-            labels.append(scored.batch.records.labels)
-    return results.decide(results.join(pieces), alpha), np.concatenate(labels) if labels else None
+    def _results_and_labels(
+        self, source: Source, tally: PixelTally | None
+    ) -> tuple[pd.DataFrame, Array | None]:
+        pieces = []
+        labels = []
+        for scored in self.model.stream(source):
+            # At a rate of 0 nothing is explained, which saves time.
+            pieces.append(results.examine(self.model, scored, "", 0.0, self.ambiguous_ratio))
+            if scored.batch.records.labels is not None:
+                labels.append(scored.batch.records.labels)
+            if tally is not None:
+                for heat_map in self.model.heat_maps(scored):
+                    tally.add(heat_map.pixels(), np.zeros(heat_map.size, bool))
+        table = results.decide(results.join(pieces), self.alpha)
+        return table, np.concatenate(labels) if labels else None
+
+    def _detection(
+        self, known: Array, source: Source, masks: Masks | None, calm: PixelTally | None
+    ) -> dict[str, float]:
+        """`calm` has counted the pixels of the known images, if there are masks."""
+        pieces, tally, count = [np.zeros(0)], copy.deepcopy(calm), 0
+        for scored in self.model.stream(source):
+            pieces.append(scored.scores)
+            if masks is not None and tally is not None:
+                maps, batch = self.model.heat_maps(scored), scored.batch
+                for row, id_, heat_map in zip(batch.rows, batch.ids, maps, strict=True):
+                    tally.add(heat_map.pixels(), masks.of(count + row, id_, heat_map.size))
+            count += len(scored.scores)
+        scores = np.concatenate(pieces)
+        kept = scores[_readable(scores, source)]
+        flagged = is_flagged(self.model.calibration.p_values(kept), self.alpha)
+        found = metrics.detection_metrics(known, kept) | {
+            "detection_rate": float(flagged.mean()),
+            "n": len(kept),
+            "n_unreadable": len(scores) - len(kept),
+        }
+        if masks is not None and tally is not None:
+            masks.check_count(count)
+            found |= tally.metrics()
+        return found
 
 
 def _by_class(table: pd.DataFrame, truth: Array | None) -> dict[str, Any]:
@@ -87,16 +122,6 @@ def _accuracy(table: pd.DataFrame, truth: Array) -> dict[str, Any]:
             share, error_rate = float(rows.mean()), float(wrong[rows].mean())
             by_verdict[verdict] = {"share": share, "error_rate": error_rate}
     return {"accuracy": float(1 - wrong.mean()), "by_verdict": by_verdict}
-
-
-def _detection(model: Model, known: Array, source: Source, alpha: float) -> dict[str, float]:
-    scores = model.scores(source)
-    kept = scores[_readable(scores, source)]
-    return metrics.detection_metrics(known, kept) | {
-        "detection_rate": float(is_flagged(model.calibration.p_values(kept), alpha).mean()),
-        "n": len(kept),
-        "n_unreadable": len(scores) - len(kept),
-    }
 
 
 def _readable(scores: Array, source: Source) -> Array:

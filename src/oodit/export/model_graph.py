@@ -12,9 +12,11 @@ from oodit.errors import InputError
 from oodit.export.checking import check_graph
 from oodit.export.protobuf import as_model
 from oodit.files import replacing
-from oodit.numerics.graphs.builder import DOUBLE, INT, OUTPUTS, Graph, Value, side_by_side
+from oodit.numerics.graphs.builder import DOUBLE, FLOAT, INT, OUTPUTS, Graph, Value, side_by_side
+from oodit.numerics.pixels import interpolation_matrix
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.fusion import Fusion
+from oodit.pipeline.maps import patch_view
 from oodit.pipeline.model import Model
 
 
@@ -68,6 +70,15 @@ def _build(model: Model) -> Graph:
         ends = [given.unreadable.where(np.nan, value) for value in ends]
     for name, value in zip(OUTPUTS, ends, strict=True):
         graph.output(name, value, DOUBLE, ["batch"])
+    if model.map_scale is not None and (view := patch_view(ensemble)) is not None:
+        size = list(given.original_shape[1:])
+        raw = view[1].distances_graph(encodings[view[0]])
+        grids = (
+            (raw - model.map_scale.usual) / (model.map_scale.high - model.map_scale.usual)
+        ).clip(0)
+        rows, columns = map(interpolation_matrix, view[1].grid, size)
+        maps = graph.constant(rows) @ grids.cast(FLOAT) @ np.ascontiguousarray(columns.T)
+        graph.output("map", maps, FLOAT, ["batch", *size])
     return graph
 
 

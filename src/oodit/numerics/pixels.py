@@ -61,6 +61,20 @@ def averaging_matrix(before: int, after: int) -> Array:
     return matrix
 
 
+@lru_cache(maxsize=64)
+def interpolation_matrix(before: int, after: int) -> Array:
+    """(after, before): each new pixel lies on the line between the two old ones around it."""
+    if after <= before:
+        return averaging_matrix(before, after)
+    places = np.clip((np.arange(after) + 0.5) * before / after - 0.5, 0, before - 1)
+    return np.asarray(np.maximum(1 - np.abs(places[:, None] - np.arange(before)), 0), np.float32)
+
+
+def interpolated(grid: Array, size: Sequence[int]) -> Array:
+    rows, columns = map(interpolation_matrix, grid.shape, size)
+    return np.asarray(rows @ grid @ columns.T)
+
+
 def resized(pixels: Array, height: int, width: int) -> Array:
     if pixels.shape[-2:] == (height, width):
         return pixels

@@ -24,6 +24,7 @@ from oodit.pipeline.ensemble import FittedView, ViewEnsemble
 from oodit.pipeline.examples import Examples
 from oodit.pipeline.fusion import EvidenceCurve, Fusion
 from oodit.pipeline.known_inputs import KnownInputs
+from oodit.pipeline.maps import MapScale
 from oodit.pipeline.model import Model
 from oodit.state import Stateful
 
@@ -39,6 +40,7 @@ TYPES: dict[str, type[Stateful]] = {
     "class-predictor": ClassPredictor,
     "linear-classifier": LinearClassifier,
     "examples": Examples,
+    "map-scale": MapScale,
     "known-inputs": KnownInputs,
     "user-network": UserNetwork,
     "forest": Forest,

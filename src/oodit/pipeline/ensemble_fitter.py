@@ -23,6 +23,7 @@ from oodit.pipeline.calibration import (
 )
 from oodit.pipeline.ensemble import ViewEnsemble
 from oodit.pipeline.fusion import Fusion
+from oodit.pipeline.maps import MapScale, map_levels, raw_maps
 from oodit.pipeline.rare_classes import fit_offsets, rare_classes, rows_to_spare
 from oodit.pipeline.view_weights import ClassTrial
 
@@ -39,6 +40,8 @@ class HeldOut(NamedTuple):
     scores: Array
     #: The class that each is nearest to. It is `NO_CLASS` where that is unknown or has no use.
     nearest: Array
+    #: See `map_levels`.
+    levels: Array
 
     @staticmethod
     def join(pieces: Sequence["HeldOut"]) -> "HeldOut":
@@ -64,6 +67,7 @@ class FitResult(NamedTuple):
     #: The rows that the ensemble learnt from, and their encodings.
     rows: Array
     encodings: dict[str, Encoding]
+    map_scale: MapScale | None
 
 
 @dataclass(frozen=True)
@@ -121,12 +125,14 @@ class EnsembleFitter:
 
     def _held_out(self, ensemble: ViewEnsemble, rows: Array) -> HeldOut:
         if not len(rows):
-            return HeldOut(rows, np.zeros((0, len(self.views))), rows)
-        encodings = ensemble.encode(self.batch.take(rows))
+            return HeldOut(rows, np.zeros((0, len(self.views))), rows, map_levels(None, 0))
+        batch = self.batch.take(rows)
+        encodings = ensemble.encode(batch)
+        maps = raw_maps(ensemble, batch, encodings) if self.schema.has_maps else None
         nearest = ensemble.nearest_classes(encodings) if self._has_rare_class else None
         if nearest is None:
             nearest = np.full(len(rows), NO_CLASS)
-        return HeldOut(rows, ensemble.score(encodings), nearest)
+        return HeldOut(rows, ensemble.score(encodings), nearest, map_levels(maps, len(rows)))
 
     def class_trial(self, rows: Array, encodings: dict[str, Encoding]) -> ClassTrial | None:
         """`encodings` are those of the `rows` that the views were fitted on."""
@@ -147,6 +153,9 @@ class EnsembleFitter:
         if self.labels is None or not self._has_rare_class:
             return Scale(fusion, None)
         return Scale(fusion, fit_offsets(fusion.apply(held.scores), held.nearest, self.labels))
+
+    def _map_scale(self, held: HeldOut) -> MapScale | None:
+        return MapScale.fit(held.levels[np.isin(held.rows, self._trusted(held.rows))])
 
     def _calibration(self, scores: Array, rows: Array, method: Method) -> Calibration:
         trimmed = anomalies_among(scores, self.contamination)
@@ -174,11 +183,9 @@ class EnsembleFitter:
         scale_rows = training if several and not len(tuning) else tuning
         trust = self.trust(self.class_trial(training, encodings))
         scale = self._scale(self._held_out(ensemble, scale_rows), trust)
-        calibration = None
-        if calibrate:
-            scores = scale.apply(self._held_out(ensemble, held))
-            calibration = self._calibration(scores, held, "split")
-        return FitResult(ensemble, scale, calibration, training, encodings)
+        scored = self._held_out(ensemble, held)
+        calibration = self._calibration(scale.apply(scored), held, "split") if calibrate else None
+        return FitResult(ensemble, scale, calibration, training, encodings, self._map_scale(scored))
 
     def _cross(self, needed: int, calibrate: bool) -> FitResult:
         """Score each fold with views fitted without it, then fit the views on everything."""
@@ -193,7 +200,7 @@ class EnsembleFitter:
         calibration = self._cross_calibration(folds, trial) if calibrate else None
         held = HeldOut.join(folds) if folds else self._held_out(ensemble, everything[:0])
         scale = self._scale(held, self.trust(trial))
-        return FitResult(ensemble, scale, calibration, everything, encodings)
+        return FitResult(ensemble, scale, calibration, everything, encodings, self._map_scale(held))
 
     def _held_out_folds(self, enough: int) -> list[HeldOut]:
         everything = np.arange(len(self.batch))

@@ -89,6 +89,7 @@ def fit_model(data: Any, settings: Settings) -> Model:
         sheet=settings.reading.sheet,
         known_inputs=_known_inputs(training, fitted, settings),
         network=network,
+        map_scale=fitted.map_scale,
     )
     if not holds_out:
         model = model.recalibrated(training.calibration)

@@ -48,7 +48,9 @@ def add_backbones(builder: ViewBuilder, first: Batch, settings: Settings) -> dic
     backbones = {}
     for name, backbone in _default_backbones(builder.schema, first, settings).items():
         try:
-            builder.add_frozen(reading_field(backbone, name))
+            builder.add_frozen(
+                reading_field(backbone, name), builder.schema.of_field(name).backbone_needs()
+            )
         except InputError as error:
             if needs_backbones(settings):
                 raise

@@ -12,6 +12,7 @@ from oodit.components.own_parts import OwnPart
 from oodit.components.part import Part
 from oodit.components.representations.pretrained import Pretrained, move_backbone
 from oodit.components.representations.user_network import NetworkLayer, UserNetwork
+from oodit.components.scorers.base import required
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
 from oodit.data.loading import batches
@@ -28,6 +29,7 @@ from oodit.pipeline.ensemble import ViewEnsemble
 from oodit.pipeline.examples import Examples
 from oodit.pipeline.fusion import Fusion
 from oodit.pipeline.known_inputs import KnownInputs
+from oodit.pipeline.maps import HeatMap, MapScale, decoder, map_levels, patch_view, raw_maps
 from oodit.pipeline.scoring_warnings import ScoringWarnings
 from oodit.state import Stateful
 
@@ -71,6 +73,8 @@ class Model(Stateful):
     #: The share of anomalies that the fit allowed for, and how many inputs it set aside for that.
     contamination: float = 0.0
     n_set_aside: int = 0
+    #: None unless its inputs are images, and a view gives maps of them.
+    map_scale: MapScale | None = None
 
     def parts(self) -> list[Part]:
         return [*self.ensemble.parts(), *([self.network.source] if self.network else [])]
@@ -118,7 +122,7 @@ class Model(Stateful):
         """For a shard of a source, `shared` takes the warnings that would be given at the end."""
         warnings = shared or ScoringWarnings(self.training_digests)
         with runtime.progress(f"Scoring {source.name or 'the data'}", source.length) as advance:
-            for batch in batches(source, self.schema):
+            for batch in batches(source, self.schema, ahead=self.schema.slow_to_embed):
                 scored = self.score(batch)
                 warnings.note(batch, scored.truncated)
                 yield scored
@@ -174,12 +178,57 @@ class Model(Stateful):
                 pieces[-1][scored.batch.rows] = np.pad(found.probabilities, [(0, 0), (0, lacking)])
         return np.concatenate(pieces)
 
+    def check_maps(self) -> None:
+        """Raise InputError, with the remedy, unless it gives maps."""
+        if self.map_scale is not None:
+            return
+        if self.schema.has_maps and (patch_view(self.ensemble) or decoder(self.ensemble)):
+            raise InputError(
+                "This model is older than maps, and has no scale for them. Run oodit recalibrate "
+                "on known images for coarse maps, or fit again."
+            )
+        raise InputError(
+            f"This model of {self.schema.describe()} gives no maps. They come from the default "
+            "views of images, from pretrained(crop=false):patch-knn, and from any view of images "
+            "that has a decoder, such as pca:residual."
+        )
+
+    def heat_maps(self, scored: Scored) -> list[HeatMap]:
+        """One for each readable input, if it has a `map_scale`."""
+        if self.map_scale is None or not len(scored.batch):
+            return []
+        grids = self.map_scale.apply(required(self._raw_maps(scored)))
+        return list(map(HeatMap, grids, self.schema.map_sizes(scored.batch)))
+
+    def _raw_maps(self, scored: Scored) -> Array | None:
+        if not self.schema.has_maps:
+            return None
+        return raw_maps(self.ensemble, scored.batch, scored.encodings)
+
+    def maps(self, source: Source) -> list[Array]:
+        """With an empty array for an unreadable input."""
+        self.check_maps()
+        found = []
+        for scored in self.stream(source):
+            chunk = [np.zeros((0, 0), np.float32)] * len(scored.scores)
+            for row, heat_map in zip(scored.batch.rows, self.heat_maps(scored), strict=True):
+                chunk[row] = heat_map.pixels()
+            found += chunk
+        return found
+
     def recalibrated(self, data: Any) -> "Model":
         source = self.open(data)
-        scores = self.scores(source)
-        readable = scores[~np.isnan(scores)]
-        if not len(readable):
+        scores, levels, unreadable = [], [], 0
+        for scored in self.stream(source):
+            unreadable += len(scored.scores) - len(scored.batch)
+            if len(scored.batch):
+                scores.append(scored.scores[scored.batch.rows])
+                levels.append(map_levels(self._raw_maps(scored), len(scored.batch)))
+        if not scores:
             raise InputError(f"{source.title} has no readable input to calibrate on.")
-        if len(readable) < len(scores):
-            warn(f"{source.title}: leaving out {len(scores) - len(readable):,} unreadable inputs.")
-        return replace(self, calibration=Calibration.fit(readable, "given"))
+        if unreadable:
+            warn(f"{source.title}: leaving out {unreadable:,} unreadable inputs.")
+        calibration = Calibration.fit(np.concatenate(scores), "given")
+        return replace(
+            self, calibration=calibration, map_scale=MapScale.fit(np.concatenate(levels))
+        )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from oodit.arrays import Array
 from oodit.data.batch import Batch
+from oodit.data.cells import object_array
 from oodit.data.schema import Explanation
 from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.pipeline.calibration import is_flagged
@@ -39,9 +40,14 @@ Findings = Mapping[str, Array]
 
 
 def examine(
-    model: Model, scored: Scored, source: str, rate: float, ambiguous_ratio: float = AMBIGUOUS_RATIO
+    model: Model,
+    scored: Scored,
+    source: str,
+    rate: float,
+    ambiguous_ratio: float = AMBIGUOUS_RATIO,
+    with_maps: bool = False,
 ) -> Findings:
-    """Only the inputs that `rate` flags are explained."""
+    """Only the inputs that `rate` flags are explained. A "map" is a `HeatMap`, or None."""
     batch = scored.batch
     p_values = model.calibration.p_values(scored.scores)
     found = _blank(len(p_values)) | {
@@ -62,6 +68,12 @@ def examine(
             ("suspicion", "column", "cell", "expected"), explained, strict=True
         ):
             found[name][batch.rows[flagged]] = values
+    maps = model.heat_maps(scored) if with_maps or len(flagged) else []
+    for place in flagged if maps else ():
+        if (where := maps[place].hottest_place()) is not None:
+            found["suspicion"][batch.rows[place]] += f"; look at the {where}"
+    if with_maps:
+        found["map"][batch.rows] = object_array(maps)
     nearest = model.nearest_known(scored.encodings) if len(batch) else None
     if nearest is not None and (known := model.known_inputs) is not None:
         found["nearest"][batch.rows] = known.ids_at(nearest)
@@ -79,7 +91,10 @@ def _blank(count: int) -> dict[str, Array]:
     texts = ("source", "view", "column", "cell", "problem", "suspicion", "doubt", "note")
     return (
         {"id": np.arange(count)}
-        | {name: np.full(count, None, object) for name in ("prediction", "expected", "nearest")}
+        | {
+            name: np.full(count, None, object)
+            for name in ("prediction", "expected", "nearest", "map")
+        }
         | {name: np.full(count, np.nan) for name in numbers}
         | {name: np.full(count, "", object) for name in texts}
     )

@@ -21,6 +21,8 @@ from oodit.errors import without_warnings
 from oodit.pipeline.calibration import inputs_needed
 
 MOST_TRAINING = 100_000
+#: A photo's patches take 50 kB. This many still fill the reference, with some to hold out.
+_MOST_WITH_PATCHES = 27_000
 _MOST_EXTRA = 20_000
 #: Each class keeps this many inputs, if it has them.
 _RARE_CLASS = 100
@@ -48,14 +50,14 @@ class Sample(NamedTuple):
         return Sample(rows, np.isin(rows, picked), self.out_of)
 
 
-def sample_size(views: Sequence[ViewParts], alpha: float) -> int | None:
+def sample_size(views: Sequence[ViewParts], alpha: float, with_patches: bool) -> int | None:
     """None if the user's views would learn more from every input."""
     for view in views:
         scorer = view.scorer
         keeps_more = isinstance(scorer, NeighbourScorer) and scorer.max_reference > MAX_REFERENCE
         if keeps_more or any(part.slow for part in view):
             return None
-    return max(MOST_TRAINING, 4 * inputs_needed(alpha))
+    return max(_MOST_WITH_PATCHES if with_patches else MOST_TRAINING, 4 * inputs_needed(alpha))
 
 
 def _notable_rows(

@@ -17,7 +17,7 @@ from oodit.pipeline.calibration import check_rate
 
 _METHODS = ("auto", "split", "cross")
 _LABEL_FILE = re.compile(r"\.(txt|csv|tsv|dat|np[yz]|gz|idx\d?|parquet|xlsx?|jsonl?)$|ubyte$", re.I)
-_SHARED_OPTIONS = ("backbone", "architecture", "latent_dim", "epochs")
+_SHARED_OPTIONS = ("backbone", "image_size", "precision", "architecture", "latent_dim", "epochs")
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,12 @@ def local_findings(
     for source in stream.sources:
         for scored in stream.model.stream(source, warnings):
             yield results.examine(
-                stream.model, scored, source.name, stream.rate, stream.ambiguous_ratio
+                stream.model,
+                scored,
+                source.name,
+                stream.rate,
+                stream.ambiguous_ratio,
+                stream.with_maps,
             )
 
 
@@ -54,6 +59,8 @@ class ResultStream(Iterator[pd.DataFrame]):
         self.running = running
         #: Where the work is done. Another engine must give the same findings in the same order.
         self.engine: Callable[[ResultStream], Iterable[Findings]] = local_findings
+        #: Whether the findings hold each image's map.
+        self.with_maps = False
         #: Each is shown every chunk's findings, in order.
         self.observers: list[Callable[[Findings], None]] = []
         self._tables: Iterator[pd.DataFrame] | None = None

@@ -31,7 +31,12 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "false_alarm_range": list(calibration.false_alarm_range(alpha)),
         "held_out_by_class": _by_class(model, alpha),
         "backbones": [
-            {"location": part.location, "revision": part.revision, "fingerprint": part.fingerprint}
+            {
+                "location": part.location,
+                "revision": part.revision,
+                "fingerprint": part.fingerprint,
+                "precision": part.arithmetic,
+            }
             for part in model.parts()
             if isinstance(part, Pretrained)
         ],

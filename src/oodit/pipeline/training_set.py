@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.components.representations.pretrained import Pretrained
 from oodit.components.representations.user_network import NetworkLayer
 from oodit.components.scorers.base import required
 from oodit.components.view import ViewBuilder, ViewParts
@@ -19,7 +20,7 @@ from oodit.data.source import Source
 from oodit.errors import InputError, warn, without_warnings
 from oodit.pipeline.copies import find_copies
 from oodit.pipeline.digests import batch_digests
-from oodit.pipeline.field_views import on_field
+from oodit.pipeline.field_views import on_field, reading_field
 from oodit.pipeline.frozen_parts import (
     add_backbones,
     add_chosen_views,
@@ -83,7 +84,10 @@ class TrainingSet:
         classes = len(self.class_names)
         schema = self.schema.of_field(field)
         if field in self.backbones:
-            return schema.backbone_views(self.backbones[field], classes)
+            part = self.builder.representation(reading_field(self.backbones[field], field))
+            return schema.backbone_views(
+                self.backbones[field], self.batch.encodings[part.spec], classes
+            )
         return schema.default_views(self.batch.of_field(field).values, classes)
 
     def build_views(self, given: Any) -> list[ViewParts]:
@@ -98,6 +102,11 @@ class TrainingSet:
                     f"The view {view.name} is impossible: {view.scorer.name} needs logits, but the "
                     f"network does not output one value for each of the {count}classes. Use a "
                     "scorer of the latent, such as knn."
+                )
+            if "patches" in view.scorer.needs and encoding is not None and encoding.patches is None:
+                raise InputError(
+                    f"The view {view.name} is impossible: {view.scorer.name} needs patches, which "
+                    "only a Hugging Face image model gives, and only with crop=false."
                 )
             if classes == 1 and any("labels" in part.needs for part in view):
                 warn(
@@ -134,7 +143,7 @@ def read_training_set(
     wanted = with_backbone or needs_backbones(settings)
     backbones = add_backbones(builder, first, settings) if wanted else {}
     builder.warn_of_inputs(first)
-    sample = _sample(source, schema, settings, chosen, builder.has_frozen)
+    sample = _sample(source, schema, settings, chosen, builder)
     if sample is not None:
         source = source.only(sample.rows)
         settings = _with_labels_read(settings, sample.out_of, sample.rows)
@@ -190,11 +199,17 @@ def _with_labels_read(
 
 
 def _sample(
-    source: Source, schema: Schema, settings: Settings, chosen: list[ViewParts], has_frozen: bool
+    source: Source,
+    schema: Schema,
+    settings: Settings,
+    chosen: list[ViewParts],
+    builder: ViewBuilder,
 ) -> Sample | None:
     """None if every input is to be used."""
-    is_brief = has_frozen and settings.most_embedded
-    most = settings.most_embedded if is_brief else sample_size(chosen, settings.alpha)
+    is_brief = builder.has_frozen and settings.most_embedded
+    parts = builder.representations.values()
+    with_patches = any(isinstance(part, Pretrained) and part.with_patches for part in parts)
+    most = settings.most_embedded if is_brief else sample_size(chosen, settings.alpha, with_patches)
     if most is None or (count := source.counted()) <= most:
         return None
     sample = Sample.drawn(count, most, settings.seed)

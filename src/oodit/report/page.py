@@ -83,6 +83,6 @@ def _short_names(paths: Iterable[str]) -> dict[str, str]:
 def _without_previews(value: Any, is_record: bool = False) -> Any:
     """Records are the items of lists. Elsewhere a key may be the user's name for something."""
     if isinstance(value, dict):
-        dropped = ("preview", "cell", "decoded_previews") if is_record else ()
+        dropped = ("preview", "cell", "pictures") if is_record else ()
         return {key: _without_previews(item) for key, item in value.items() if key not in dropped}
     return [_without_previews(item, True) for item in value] if isinstance(value, list) else value

@@ -31,7 +31,7 @@ def test_text_embeddings_match_sentence_transformers():
     from sentence_transformers import SentenceTransformer
 
     texts = ODD_TEXTS + sentences(30)[0]
-    encoding = encode("pretrained", "text", texts)
+    encoding = encode("pretrained(precision=float32)", "text", texts)
     np.testing.assert_allclose(
         encoding.latent, SentenceTransformer(KINDS["text"].usual_backbone).encode(texts), atol=1e-5
     )

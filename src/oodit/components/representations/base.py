@@ -18,7 +18,8 @@ class Representation(Part):
     """Turns inputs into an `Encoding`. An input's encoding never depends on its batch."""
 
     role = "representation"
-    #: Beyond the latent: "logits", "reconstruction". A frozen one may turn out to lack them.
+    #: Beyond the latent: "logits", "reconstruction", "patches".
+    #: A frozen one may turn out to lack them.
     gives: ClassVar[frozenset[str]] = frozenset()
     #: Learns nothing from the training data, so it runs once over `Batch.originals`.
     frozen: ClassVar[bool] = False
@@ -42,6 +43,9 @@ class Representation(Part):
 
     def adopt(self, schema: Schema) -> None:
         """Get ready for that data, or raise InputError. Called once, before the rest."""
+
+    def provide(self, needs: frozenset[str]) -> None:
+        """A scorer will read these. Called before it encodes anything."""
 
     def load(self) -> None:
         """Load a network that it only names, or raise InputError. `encode` does so if need be."""

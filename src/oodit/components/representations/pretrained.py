@@ -11,7 +11,7 @@ from oodit.data.encoding import Encoding, GraphEncoding
 from oodit.data.kinds import KINDS
 from oodit.data.schema import Schema
 from oodit.errors import InputError
-from oodit.numerics.backbones.base import Backbone, BackboneSpec, Outputs, is_onnx
+from oodit.numerics.backbones.base import PATCHES, Backbone, BackboneSpec, Outputs, is_onnx
 from oodit.numerics.graphs.builder import Value
 from oodit.numerics.linear_head import LinearHead
 from oodit.state import fitted
@@ -30,12 +30,18 @@ class Pretrained(ClassifierSource):
 
     name = "pretrained"
     exportable = True
+    gives = frozenset({"logits", "patches"})
 
     backbone: str | None = option(None, "a hub name, a folder or an .onnx file; auto: by kind")
     crop: bool = option(True, "false: squeeze in the whole image, where the model would crop it")
     pixels: Literal["unit", "imagenet"] = option(
         "unit", "what an .onnx file takes: 0 to 1, or ImageNet's standardisation"
     )
+
+    precision: Literal["float32", "int8"] | None = option(
+        None, "of its linear layers; auto: int8 where that is faster"
+    )
+    image_size: int | None = option(None, "the side that photos are resized to", 32, 518)
 
     kind: str = fitted()
     #: A hub name or an absolute path.
@@ -46,6 +52,9 @@ class Pretrained(ClassifierSource):
     settings: dict[str, str] | None = fitted(older=None)
     #: Whether it is the user's network.
     as_classifier: bool | None = fitted(older=None)
+    #: What the fit ran in. The calibration holds only for that.
+    arithmetic: str | None = fitted(older="float32")
+    with_patches: bool | None = fitted(older=None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,8 +67,13 @@ class Pretrained(ClassifierSource):
                 "pretrained takes images or text (or vectors, through an .onnx file), not "
                 f"{schema.describe()}. Use raw, pca or autoencoder."
             )
+        if is_onnx(name) and (self.image_size is not None or self.precision == "int8"):
+            raise InputError(f"{name} fixes its own image_size and precision.")
         self.kind = schema.kind
         self.location = _location(name)
+
+    def provide(self, needs: frozenset[str]) -> None:
+        self.with_patches = self.with_patches or "patches" in needs
 
     def load(self) -> None:
         """The first load fixes the weights' fingerprint, and later ones are held to it."""
@@ -73,6 +87,7 @@ class Pretrained(ClassifierSource):
         if self.fingerprint is None:
             self.fingerprint = found.fingerprint
             self.settings = found.settings
+            self.arithmetic = found.precision
         elif (changed := self._what_differs(found)) is not None:
             raise InputError(
                 f"The backbone in {self.location} is not the one that the model was fitted with: "
@@ -93,10 +108,15 @@ class Pretrained(ClassifierSource):
         spec = BackboneSpec(
             self.location,
             self.revision,
-            self.crop,
+            self.crop and self.image_size is None,
             imagenet_pixels=self.pixels == "imagenet",
             plain_pooling=self.fingerprint is not None and self.settings is None,
             as_classifier=bool(self.as_classifier),
+            # The user's network must give its own answers.
+            precision=self.arithmetic
+            or self.precision
+            or ("float32" if self.as_classifier else None),
+            image_size=self.image_size,
         )
         return KINDS[self.kind].open_backbone(spec)
 
@@ -141,8 +161,12 @@ class Pretrained(ClassifierSource):
         self.load()
         return self.network.embed(self._originals(batch), batch.values, layers)
 
+    def _extra_layers(self) -> list[str]:
+        self.load()
+        return [PATCHES] if self.with_patches and self.network.has_patches else []
+
     def encode(self, batch: Batch) -> Encoding:
-        outputs: dict[str, Any] = self.run_layers(batch, ())
+        outputs: dict[str, Any] = self.run_layers(batch, self._extra_layers())
         return Encoding(**outputs, head=self.network.head)
 
     def run_layers_graph(self, batch: GraphBatch, layers: Sequence[str]) -> dict[str, Value]:
@@ -161,7 +185,7 @@ class Pretrained(ClassifierSource):
         return run_backbone(self.network, batch.originals, batch.original_shape, layers)
 
     def encode_graph(self, batch: GraphBatch) -> GraphEncoding:
-        return GraphEncoding(**self.run_layers_graph(batch, ()))
+        return GraphEncoding(**self.run_layers_graph(batch, self._extra_layers()))
 
     def may_know_training_data(self) -> bool:
         return self.network.has_head and self.revision is None

@@ -11,6 +11,7 @@ SCORERS: Registry[Scorer] = Registry(
         "forest-variance": "forest.ForestVariance",
         "knn": "knn.Knn",
         "local-knn": "knn.LocalKnn",
+        "patch-knn": "patches.PatchKnn",
         "kde": "kde.Kde",
         "mahalanobis": "mahalanobis.Mahalanobis",
         "relative-mahalanobis": "relative_mahalanobis.RelativeMahalanobis",

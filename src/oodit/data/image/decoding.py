@@ -128,6 +128,17 @@ def read_headers(images: Sequence[ImageOrFile]) -> list[Header | str]:
     return runtime.in_threads(partial(_attempt, _header), images)
 
 
+def full_size(given: ImageOrFile, decoded: Image.Image) -> tuple[int, int]:
+    """The height and width that `decoded` had before it was reduced."""
+    if max(decoded.size) < _ENOUGH_SIDE and max(decoded.size) < _LONGEST_ASPECT * min(decoded.size):
+        return decoded.height, decoded.width
+    header = _attempt(_header, given)
+    sides = decoded.size if isinstance(header, str) else (header.width, header.height)
+    # A header need not show that the image is turned.
+    short, long = sorted(sides)
+    return (long, short) if decoded.height > decoded.width else (short, long)
+
+
 def decode(given: ImageOrFile, deep: bool) -> Image.Image | Array | str:
     """The image, or the reason why it is unreadable.
 

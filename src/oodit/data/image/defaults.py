@@ -9,6 +9,10 @@ from oodit.arrays import Array
 SMALL_PIXELS = 64 * 64
 #: A centre crop would never see what appears at the edge of the picture.
 WHOLE_PICTURE = "pretrained(crop=false)"
+#: Cosines between embeddings: the mean of all pairs, and the usual one to a photo's nearest.
+_ALL_ALIKE, _NEAREST_ALIKE = 0.7, 0.95
+_INSPECTION_TRUST, _VARIED_TRUST = 5.0, 0.3
+_COMPARED = 1000
 
 
 def are_photos(channels: int, pixels: int, sample: Array) -> bool:
@@ -38,3 +42,16 @@ def small_image_views(values: Array, classes: int) -> list[str]:
         return [f"{fine}:residual", f"{coarse}:local-knn", nearest]
     scorers = ["local-knn(metric=cosine)", "knn(k=10,metric=cosine,average=true)", "gen"]
     return [*(f"classifier(latent_dim=128):{scorer}" for scorer in scorers), *pixel_views(values)]
+
+
+def patch_trust(embeddings: Array) -> float:
+    """Among photos of one kind of object, the unknown is a defect, and only patches see a small
+    one. Among varied photos, a rare patch is usual."""
+    spread = embeddings[:: max(1, len(embeddings) // _COMPARED)]
+    if len(spread) < 2:
+        return _VARIED_TRUST
+    unit = spread / np.maximum(np.linalg.norm(spread, axis=1, keepdims=True), 1e-12)
+    others = (unit @ unit.T)[~np.eye(len(unit), dtype=bool)].reshape(len(unit), -1)
+    # The second test is for several products, each of which is photographed alike.
+    alike = others.mean() > _ALL_ALIKE or np.median(others.max(axis=1)) > _NEAREST_ALIKE
+    return _INSPECTION_TRUST if alike else _VARIED_TRUST

@@ -8,14 +8,23 @@ import numpy as np
 from PIL import Image
 
 from oodit.arrays import Array
-from oodit.numerics.pixels import as_images
+from oodit.numerics import heat
+from oodit.numerics.pixels import as_images, interpolated
 
-_THUMBNAIL = 96
+#: An image with a map is shown larger, so that a small defect can be seen.
+_THUMBNAIL, _WITH_MAP = 96, 256
 
 
 def thumbnails(images: Sequence[Image.Image]) -> list[str]:
     """As data URLs."""
     return [_data_url(image) for image in images]
+
+
+def with_and_without_map(image: Image.Image, grid: Array) -> list[str]:
+    small = image.copy()
+    small.thumbnail((_WITH_MAP, _WITH_MAP))
+    pixels = interpolated(grid, (small.height, small.width))
+    return [_data_url(each, _WITH_MAP) for each in (small, heat.laid_over(small, pixels))]
 
 
 def stretched(values: Array) -> list[Image.Image]:
@@ -33,9 +42,9 @@ def error_maps(values: Array, decoded: Array) -> list[Image.Image]:
     return as_images(np.clip(3 * heat - np.arange(3)[:, None, None], 0, 1))
 
 
-def _data_url(image: Image.Image) -> str:
+def _data_url(image: Image.Image, side: int = _THUMBNAIL) -> str:
     small = image.copy()
-    small.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    small.thumbnail((side, side))
     small.info.clear()  # a photo's comment or colour profile is not ours to pass on
     form = "png" if max(image.size) <= _THUMBNAIL / 2 else "jpeg"
     buffer = io.BytesIO()

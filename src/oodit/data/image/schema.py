@@ -14,7 +14,8 @@ from PIL import Image
 from oodit.arrays import Array
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.cells import most_are, object_array, sample_of_filled, valid_text
-from oodit.data.image import cells, defaults, fitting, networks, previews
+from oodit.data.encoding import Encoding
+from oodit.data.image import cells, decoding, defaults, fitting, networks, previews
 from oodit.data.image.graph import image_batch, image_input
 from oodit.data.image.preparing import PixelFormat, in_layout
 from oodit.data.image.shifts import shifted_images
@@ -22,7 +23,7 @@ from oodit.data.options import ReadingOptions
 from oodit.data.previews import Preview
 from oodit.data.readers.folders import IMAGE_SUFFIXES
 from oodit.data.schema import DefaultViews, Features, Schema, Transform
-from oodit.data.source import IMAGES_PER_CHUNK, Records, Source
+from oodit.data.source import IMAGES_PER_CHUNK, Records, Source, pick
 from oodit.data.table_form import TableForm
 from oodit.data.vector.schema import VectorSchema
 from oodit.errors import InputError
@@ -34,6 +35,7 @@ from oodit.numerics.graphs.builder import (
 )
 from oodit.numerics.pixels import (
     as_images,
+    channels_first,
     full_scale,
 )
 
@@ -46,6 +48,7 @@ class ImageSchema(PixelFormat):
     preview_style = "picture"
     usual_backbone = "facebook/dinov2-small"
     slow_to_embed = True
+    has_maps = True
     chunk_rows = IMAGES_PER_CHUNK
 
     @classmethod
@@ -139,6 +142,16 @@ class ImageSchema(PixelFormat):
         suits = given or defaults.are_photos(self.channels, math.prod(self.size), sample)
         return defaults.WHOLE_PICTURE if suits else None
 
+    def backbone_needs(self) -> frozenset[str]:
+        return frozenset({"patches"} if math.prod(self.size) > defaults.SMALL_PIXELS else ())
+
+    def backbone_views(self, backbone: str, encoding: Encoding, classes: int) -> DefaultViews:
+        reason, views = super().backbone_views(backbone, encoding, classes)
+        if encoding.patches is None:
+            return DefaultViews(reason, views)
+        trust = defaults.patch_trust(encoding.latent)
+        return DefaultViews(reason, [*views, f"{backbone}:patch-knn(trust={trust})"])
+
     def default_views(self, values: Array, classes: int) -> DefaultViews:
         views = defaults.small_image_views(values, classes)
         return DefaultViews("small images, which need no download", views)
@@ -158,10 +171,22 @@ class ImageSchema(PixelFormat):
     def module_inputs(cls, originals: Any, transform: Transform | None) -> Array | list[Any]:
         return networks.module_inputs(originals, transform)
 
-    def previews(self, batch: Batch) -> list[Preview]:
+    def _pictures(self, batch: Batch) -> list[Image.Image]:
         plain = self.unit_range and self.channels in (1, 3, 4)
-        images = as_images(batch.originals) if plain else previews.stretched(batch.values)
-        return [*previews.thumbnails(images)]
+        return as_images(batch.originals) if plain else previews.stretched(batch.values)
+
+    def previews(self, batch: Batch) -> list[Preview]:
+        return [*previews.thumbnails(self._pictures(batch))]
+
+    def map_sizes(self, batch: Batch) -> list[tuple[int, int]]:
+        items = batch.records.items
+        if isinstance(items, np.ndarray):
+            height, width = channels_first(items).shape[2:]
+            return [(height, width)] * len(batch)
+        return list(map(decoding.full_size, pick(items, batch.rows), batch.originals))
+
+    def map_previews(self, batch: Batch, maps: list[Array]) -> list[list[str]]:
+        return list(map(previews.with_and_without_map, self._pictures(batch), maps))
 
     def reconstruction_previews(
         self, batch: Batch, reconstruct: Callable[[Batch], Array]

@@ -13,6 +13,8 @@ from oodit.numerics.linear_head import LinearHead
 #: The fields of an `Encoding`: always `latent`, and where they apply `logits` and `truncated`.
 #: Any earlier layers that were asked for are under their `layer_key`.
 Outputs = dict[str, Array]
+#: Asks for `Encoding.patches`, in place of a layer's name.
+PATCHES = "patches"
 
 
 class BackboneSpec(NamedTuple):
@@ -27,6 +29,10 @@ class BackboneSpec(NamedTuple):
     plain_pooling: bool = False
     #: Whether an ONNX file is read at its head, whatever other outputs it has.
     as_classifier: bool = False
+    #: `float32`, `int8`, or None for whichever is faster here.
+    precision: str | None = "float32"
+    #: The side that images are resized to, if not the model's own.
+    image_size: int | None = None
 
     @property
     def is_onnx(self) -> bool:
@@ -40,11 +46,17 @@ class Backbone(Protocol):
     fingerprint: str
     #: A digest of each other thing that decides its output, by that thing's name.
     settings: dict[str, str]
+    #: `float32` or `int8`.
+    precision: str
     has_head: bool
     #: None unless a linear layer makes its logits from its latent.
     head: LinearHead | None
     #: What it calls its classes, if it says.
     class_names: list[str] | None
+
+    @property
+    def has_patches(self) -> bool:
+        """Whether `embed` takes `PATCHES` among its layers."""
 
     def find_layers(self, originals: Any, values: Array) -> list[str]:
         """The names of those before its latent, in order. The arguments are as for `embed`."""

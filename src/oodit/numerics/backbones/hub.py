@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.errors import InputError, counted
-from oodit.numerics.backbones import anatomy
+from oodit.numerics.backbones import anatomy, int8
 from oodit.numerics.backbones.base import BackboneSpec, Outputs, fingerprint_files
 from oodit.numerics.backbones.hub_files import ModelFiles
 from oodit.numerics.linear_head import LinearHead
@@ -75,7 +75,25 @@ class HubModel:
                 "network, or copy the model to a folder and pass --backbone DIR. These views need "
                 "no download: pca:knn, autoencoder:reconstruction and, with labels, classifier:knn."
             ) from error
+        self.precision = "float32"
         self._try_out()
+        if spec.precision == "int8" or (spec.precision is None and self._is_faster_in_int8()):
+            self.precision = "int8"
+            int8.to_int8(self.network, self._head_name if self.has_head else None)
+
+    def _is_faster_in_int8(self) -> bool:
+        is_cpu = runtime.torch_device().type == "cpu"
+        return is_cpu and int8.gains_from_int8(self.network) and int8.has_fast_kernel()
+
+    @property
+    def runs_apart(self) -> bool:
+        """Whether inputs go through it with no padding, and on threads of their own. Any change in
+        a float's last bit can tip a rounding, so nothing may depend on the batch."""
+        return self.precision == "int8" and runtime.torch_device().type == "cpu"
+
+    @property
+    def has_patches(self) -> bool:
+        return False
 
     def preprocessing_files(self) -> list[str]:
         """Those that decide what the network is fed."""
@@ -157,20 +175,20 @@ class HubModel:
                 "repeat. Choose another or, for ViT-MAE, set mask_ratio to 0 in its config.json."
             )
 
-    def classify(self, layers: Sequence[str], **inputs: Tensor) -> dict[str, Tensor]:
-        """The logits, and as the latent what the last linear layer reads."""
+    def classify(self, layers: Sequence[str], **inputs: Any) -> tuple[dict[str, Tensor], Any]:
+        """The logits, and as the latent what the last linear layer reads. Then its own output."""
         calls: list[anatomy.Call] = []
         mask = inputs.get("attention_mask")
         with (
             anatomy.watching(self.network, [self._head_name], calls.append),
             anatomy.reading_layers(self.network, layers, mask=mask) as earlier,
         ):
-            logits = self.network(**inputs).logits
+            output = self.network(**inputs)
         features = calls[-1].input
         assert features is not None
         if features.ndim > 2:  # a decoder's head reads every token, and one of them counts
             features = features[range(len(features)), self._last_tokens(inputs, features)]
-        return {"latent": features, "logits": logits} | earlier
+        return {"latent": features, "logits": output.logits} | earlier, output
 
     def _last_tokens(self, inputs: dict[str, Tensor], features: Tensor) -> Tensor | int:
         if "input_ids" not in inputs:

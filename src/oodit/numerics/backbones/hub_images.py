@@ -1,18 +1,22 @@
 """Images through a Hugging Face model."""
 
+import inspect
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from oodit import runtime
 from oodit.arrays import Array
-from oodit.numerics.backbones.base import Outputs, joined
+from oodit.numerics.backbones.base import PATCHES, Outputs, joined
 from oodit.numerics.backbones.hub import HubModel
+from oodit.numerics.backbones.patches import patch_features
+from oodit.numerics.backbones.workers import run_apart
 from oodit.numerics.networks.training import infer
 from oodit.numerics.pixels import as_images
 from oodit.numerics.pooling import mean_pooled
@@ -41,8 +45,22 @@ class HubImageModel(HubModel):
         self.overrides: dict[str, Any] = {}
         blank = Image.new("RGB", (64, 64))
         self.size: tuple[int, ...] = self.pixel_values(blank).shape[1:]
+        self.options: dict[str, Any] = {}
         if not self.crop:
             self.overrides = {"do_resize": False, "do_center_crop": False}
+        if self.spec.image_size is not None:
+            self.size = (self.spec.image_size,) * 2
+            # Some transformers stretch their grid of positions only when told to.
+            if "interpolate_pos_encoding" in inspect.signature(self.network.forward).parameters:
+                self.options = {"interpolate_pos_encoding": True}
+
+    @cached_property
+    def _shows_patches(self) -> bool:
+        return PATCHES in self.embed(self.trial_inputs(), np.zeros(0), [PATCHES])
+
+    @property
+    def has_patches(self) -> bool:
+        return not self.crop and self._shows_patches
 
     def pixel_values(self, image: Image.Image) -> Array:
         image = image.convert("RGB")
@@ -55,22 +73,43 @@ class HubImageModel(HubModel):
         return int(getattr(self.processor, "resample", Image.Resampling.BICUBIC))
 
     def outputs(self, pixels: Tensor, layers: Sequence[str] = ()) -> dict[str, Tensor]:
+        inputs = {"pixel_values": pixels, **self.options}
+        if PATCHES not in layers:
+            return self._whole_image(inputs, layers)[0]
+        others = [layer for layer in layers if layer != PATCHES]
+        found, output = self._whole_image(inputs | {"output_hidden_states": True}, others)
+        patches = patch_features(output, self.network.config, self.size)
+        return found if patches is None else found | {PATCHES: patches}
+
+    def _whole_image(
+        self, inputs: dict[str, Any], layers: Sequence[str]
+    ) -> tuple[dict[str, Tensor], Any]:
         if self.has_head:
-            return self.classify(layers, pixel_values=pixels)
+            return self.classify(layers, **inputs)
         if hasattr(self.network, "get_image_features"):  # CLIP and its kin
-            found = self.network.get_image_features(pixel_values=pixels)
-            return {"latent": getattr(found, "pooler_output", found)}
-        found = self.network(pixel_values=pixels)
-        if self.has_pooler and getattr(found, "pooler_output", None) is not None:
-            return {"latent": found.pooler_output.flatten(1)}
-        hidden = found.last_hidden_state
-        return {"latent": hidden[:, 0] if hidden.ndim == 3 else mean_pooled(hidden)}
+            output = self.network.get_image_features(**inputs)
+            return {"latent": getattr(output, "pooler_output", output)}, output
+        output = self.network(**inputs)
+        if self.has_pooler and getattr(output, "pooler_output", None) is not None:
+            return {"latent": output.pooler_output.flatten(1)}, output
+        hidden = output.last_hidden_state
+        return {"latent": hidden[:, 0] if hidden.ndim == 3 else mean_pooled(hidden)}, output
 
     def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
+        compute = partial(self.outputs, layers=layers)
+
+        def embed_one(image: Image.Image) -> Outputs:
+            found = compute(torch.from_numpy(self.pixel_values(image)[None]))
+            return {name: tensor.numpy().copy() for name, tensor in found.items()}
+
         size = _CPU_BATCH if runtime.torch_device().type == "cpu" else _DECODED_AT_ONCE
         pieces = []
         for start in range(0, len(originals), _DECODED_AT_ONCE):
             images = as_images(originals[start : start + _DECODED_AT_ONCE])
-            pixels = np.stack(runtime.in_threads(self.pixel_values, images))
-            pieces.append(infer(self.network, partial(self.outputs, layers=layers), pixels, size))
+            if self.runs_apart:
+                self.network.cpu()
+                pieces += run_apart(embed_one, images)
+            else:
+                pixels = np.stack(runtime.in_threads(self.pixel_values, images))
+                pieces.append(infer(self.network, compute, pixels, size))
         return joined(pieces)

@@ -16,9 +16,10 @@ from oodit.numerics.backbones.base import Outputs, joined
 from oodit.numerics.backbones.hub import HubModel
 from oodit.numerics.backbones.hub_files import digest_of_json
 from oodit.numerics.backbones.sentence_recipe import read_recipe
+from oodit.numerics.backbones.workers import run_apart
 from oodit.numerics.pooling import pooled_tokens
 
-_TOKENS_PER_BATCH = 2048
+_TOKENS_PER_BATCH, _TOKENS_PER_THREAD = 2048, 512
 #: No token is this long, so cutting a text at this many characters a token loses nothing.
 _CHARACTERS_PER_TOKEN = 100
 _VOCABULARIES = ["vocab.txt", "vocab.json", "merges.txt", "spiece.model", "tokenizer.model"]
@@ -62,7 +63,7 @@ class HubTextModel(HubModel):
 
     def outputs(self, inputs: dict[str, Tensor], layers: Sequence[str]) -> dict[str, Tensor]:
         if self.has_head:
-            return self.classify(layers, **inputs)
+            return self.classify(layers, **inputs)[0]
         network = (
             self.network.get_encoder() if self.network.config.is_encoder_decoder else self.network
         )
@@ -105,27 +106,35 @@ class HubTextModel(HubModel):
             tokens[row] = self._tokenise([texts[row]], self.max_tokens)[0]
         lengths = np.array([len(ids) for ids in tokens])
         order = np.argsort(-lengths, kind="stable")
-        pieces = []
-        with runtime.torch_session() as device, torch.no_grad():
-            self.network.to(device)
-            for rows in _batches(order, lengths):
-                mask = np.arange(lengths[rows[0]]) < lengths[rows, None]
-                ids = np.full(mask.shape, self.padding)
-                ids[mask] = np.concatenate([tokens[row] for row in rows])
-                arrays = {"input_ids": ids, "attention_mask": mask}
-                found = self.outputs(
-                    {k: torch.tensor(a).long().to(device) for k, a in arrays.items()}, layers
-                )
-                pieces.append({name: tensor.cpu().numpy() for name, tensor in found.items()})
+        device = runtime.torch_device()
+        self.network.to(device)
+
+        def run(rows: Array) -> Outputs:
+            mask = np.arange(lengths[rows[0]]) < lengths[rows, None]
+            ids = np.full(mask.shape, self.padding)
+            ids[mask] = np.concatenate([tokens[row] for row in rows])
+            arrays = {"input_ids": ids, "attention_mask": mask}
+            found = self.outputs(
+                {k: torch.tensor(a).long().to(device) for k, a in arrays.items()}, layers
+            )
+            return {name: tensor.cpu().numpy() for name, tensor in found.items()}
+
+        if self.runs_apart:
+            alike = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1)
+            jobs = [rows for each in alike for rows in _batches(each, lengths, _TOKENS_PER_THREAD)]
+            pieces = run_apart(run, jobs)
+        else:
+            with runtime.torch_session(), torch.no_grad():
+                pieces = [run(rows) for rows in _batches(order, lengths, _TOKENS_PER_BATCH)]
         as_given = np.argsort(order)
         outputs = {name: array[as_given] for name, array in joined(pieces).items()}
         return outputs | {"truncated": truncated}
 
 
-def _batches(longest_first: Array, lengths: Array) -> Iterator[Array]:
+def _batches(longest_first: Array, lengths: Array, tokens: int) -> Iterator[Array]:
     """Texts of like length go together, so that little of the work is padding."""
     start = 0
     while start < len(longest_first):
-        count = max(1, _TOKENS_PER_BATCH // lengths[longest_first[start]])
+        count = max(1, tokens // lengths[longest_first[start]])
         yield longest_first[start : start + count]
         start += count

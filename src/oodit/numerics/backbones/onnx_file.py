@@ -35,6 +35,9 @@ class OnnxModel:
     revision: str | None = None
     class_names: list[str] | None = None
 
+    precision = "float32"
+    has_patches = False
+
     def __init__(self, spec: BackboneSpec) -> None:
         with needing_extra("onnx"):
             import onnx
