@@ -18,6 +18,7 @@ from benchmarks import plain_pipeline
 from benchmarks.markdown import print_table
 from benchmarks.tasks import idx
 from oodit import runtime
+from oodit.data.kinds import KINDS
 from oodit.numerics.geometry.density import log_density
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.ranking import auroc
@@ -25,6 +26,7 @@ from oodit.numerics.ranking import auroc
 #: The work, the peer, the peer's seconds, ours, and a remark.
 Row = tuple[str, str, float, float, str]
 THREADS = runtime.thread_count()
+DINO, MINILM = (KINDS[kind].usual_backbone for kind in ("images", "text"))
 
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
@@ -163,28 +165,36 @@ def latency(data: Path) -> Iterator[Row]:
 
 def photos(data: Path) -> Iterator[Row]:
     import torch
-    from PIL import Image
+    from transformers import AutoModel
 
     steel = data / "tasks" / "steel"
-    with tempfile.TemporaryDirectory() as folder:
-        oodit.Detector().fit(steel / "unknown").save(Path(folder, "m"))
-        detector, size = oodit.load(Path(folder, "m")), Path(folder, "m").stat().st_size
-    pretrained = detector._fitted.parts()[0]
-    pretrained.load()
-    backbone = pretrained.network
-    files = sorted((steel / "known").rglob("*.jpg"))
-    pixels = torch.tensor(np.stack([backbone.pixel_values(Image.open(file)) for file in files]))
-    with torch.no_grad():
-        bare = timed(lambda: [backbone.network(batch).pooler_output for batch in pixels.split(8)])[
-            0
-        ]
-    ours = timed(lambda: detector.inspect(steel / "known"))[0]
-    remark = f"a model of 100 photos: {size / 1e6:.2f} MB"
-    yield f"scoring a folder of {len(files)} photos", "the bare forward pass", bare, ours, remark
+    detector, network = oodit.Detector().fit(steel / "unknown"), AutoModel.from_pretrained(DINO)
+    pixels = torch.rand(len(detector.inspect(steel / "known")), 3, 224, 224)
+    bare = torch.no_grad()(lambda: [network(batch).pooler_output for batch in pixels.split(8)])
+    theirs, ours = race(3, bare, lambda: detector.inspect(steel / "known"))
+    work = f"scoring a folder of {len(pixels)} photos, patches included"
+    yield work, "the bare float32 pass", theirs, ours, ""
+
+
+def texts(data: Path) -> Iterator[Row]:
+    from sentence_transformers import SentenceTransformer
+
+    train, known = (
+        pd.read_csv(data / "tasks" / "clinc150" / f"{part}.csv") for part in ("train", "known")
+    )
+    detector = oodit.Detector(label="label", text="text").fit(train[::5])
+    network, new = SentenceTransformer(MINILM), list(known.text)
+    theirs, ours, whole = race(
+        3, *(partial(side, new) for side in (network.encode, detector.p_value, detector.inspect))
+    )
+    remark = f"`inspect`, with its class and reason: {theirs / whole:.1f}x"
+    yield f"{len(new):,} short texts, `p_value`", "sentence-transformers", theirs, ours, remark
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (scoring, neighbours, latency, photos, pipeline)}
+    groups = {
+        group.__name__: group for group in (scoring, neighbours, latency, photos, texts, pipeline)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="*", choices=groups, default=groups)
