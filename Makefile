@@ -27,6 +27,7 @@ benchmark: .venv/.runs .venv-peers/.ready
 	.venv/bin/python -m benchmarks.detection "$(DATA)" --peers .venv-peers/bin/python
 	.venv-peers/bin/python -m benchmarks.networks "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.tables "$(DATA)"
+	.venv-peers/bin/python -m benchmarks.series "$(DATA)"
 	.venv/bin/python -m benchmarks.defects "$(DATA)"
 
 benchmark-speed: .venv/.tests .venv-peers/.ready

@@ -10,6 +10,7 @@ from benchmarks.caching import kept
 from benchmarks.markdown import print_table
 from benchmarks.tasks import idx
 from oodit.components.representations import REPRESENTATIONS
+from oodit.components.representations.in_time import TimeRepresentation
 from oodit.components.scorers import SCORERS
 from oodit.data.batch import Batch
 from oodit.numerics.ranking import auroc
@@ -38,6 +39,7 @@ def main(data: Path) -> None:
     images, labels = (part[:TRAINING] for part in idx(data, "mnist", "train"))
     sides = [batch(idx(data, name, "t10k")[0][:TEST]) for name in ("mnist", "fashion-mnist")]
     names = [name for name in REPRESENTATIONS.names() if not REPRESENTATIONS[name].frozen]
+    names = [name for name in names if not issubclass(REPRESENTATIONS[name], TimeRepresentation)]
     columns = [
         kept(f"grid {n}", partial(column, n, batch(images), labels.astype(int), sides))
         for n in names

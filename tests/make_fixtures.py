@@ -22,9 +22,11 @@ from samples import (
     thermal_images,
     with_rare_class,
 )
+from sensors import cut, fleet
 
 from oodit import Detector, TorchModule, View
 from oodit.components.representations import REPRESENTATIONS
+from oodit.components.representations.in_time import TimeRepresentation
 from oodit.components.scorers import SCORERS
 from oodit.persistence.migrations import FORMAT_VERSION
 
@@ -41,6 +43,7 @@ SMALL = {
 
 def every_part():
     trained = [name for name in REPRESENTATIONS.names() if not REPRESENTATIONS[name].frozen]
+    trained = [n for n in trained if not issubclass(REPRESENTATIONS[n], TimeRepresentation)]
     hybrid = REPRESENTATIONS.build("hybrid", SMALL).spec
     return [f"{REPRESENTATIONS.build(name, SMALL).spec}:knn" for name in trained] + [
         f"{hybrid}:{SCORERS.build(name, SMALL).spec}"
@@ -97,6 +100,10 @@ def main(folder):
     wrong = rides(4, seed=1).assign(total=[9.5, 1, 30, 12]).to_dict("records")
     write(folder, "rides", Detector(contamination=0.02).fit(rides(100)), wrong)
     write(folder, "measurements", Detector().fit(blobs(60)[0]), vectors)
+    train, later = cut(fleet(104, "ab").assign(time=lambda f: 1.7e9 + f.index // 2 * 3600), 200)
+    later.loc[5, "flow"] += 30
+    series = Detector(time="time", series="machine").fit(train)
+    write(folder, "series", series, later.to_dict("records"))
     thermal = Detector(["raw:knn"]).fit(thermal_images(30, side=6))
     write(folder, "thermal", thermal, thermal_images(3, side=6, seed=1))
     images = Detector(latent_dim=8, epochs=20).fit(data.train[:100], data.labels[:100])

@@ -21,6 +21,7 @@ from oodit.evaluation.evaluate import Evaluation
 from oodit.files import check_output
 from oodit.persistence.model_file import ModelFile, read_model, write_model
 from oodit.pipeline.calibration import check_rate, is_flagged
+from oodit.pipeline.feed import Feed
 from oodit.pipeline.fit import fit_model
 from oodit.pipeline.model import Model
 from oodit.pipeline.results import AMBIGUOUS_RATIO
@@ -51,6 +52,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         text: The column of a table to fit on as text. The other columns are then not used.
         id: The column that names each row in results.
         group: A column whose rows of one value (a patient, a video) are held out together.
+        time: The column of a table that tells each row's time. A row is then judged by its past.
+        series: With `time`, the column that tells machines apart. Each has a past of its own.
         ignore: Columns to leave out.
         keep: Columns to use, though they look like ids or timestamps.
         types: From a column's name to what it holds, to overrule the guess: `number`, `category`,
@@ -91,6 +94,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         text: str | None = None,
         id: str | None = None,
         group: str | None = None,
+        time: str | None = None,
+        series: str | None = None,
         ignore: Sequence[str] | None = None,
         keep: Sequence[str] | None = None,
         types: Mapping[str, str] | None = None,
@@ -118,6 +123,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.text = text
         self.id = id
         self.group = group
+        self.time = time
+        self.series = series
         self.ignore = ignore
         self.keep = keep
         self.types = types
@@ -192,6 +199,19 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         rate = self._alpha(alpha) if fdr is None else model.calibration.reachable(fdr, "fdr")
         sources = [self._open(data) for data in (X, *more)]
         return ResultStream(model, sources, rate, fdr is not None, self._ratio(), self._running)
+
+    def feed(self, alpha: float | None = None) -> Feed:
+        """For rows that arrive a few at a time. Each call of its `inspect` follows the last.
+
+        The detector itself remembers nothing between calls, and is not changed.
+
+        Args:
+            alpha: The false-alarm rate, for this feed only.
+        """
+        stream = ResultStream(
+            self._fitted, [], self._alpha(alpha), False, self._ratio(), self._running
+        )
+        return Feed(stream, column_name(self.sheet))
 
     def evaluate(
         self,

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import oodit
 from oodit.components.representations import REPRESENTATIONS
+from oodit.components.representations.in_time import TimeRepresentation
 from oodit.components.scorers import SCORERS
 from oodit.data.batch import Batch
 from oodit.numerics.networks.training import Plan, seeded, train
@@ -23,7 +24,11 @@ def view_for(scorer):
     return f"{giver}:{scorer}"
 
 
-VIEWS = [*map(view_for, SCORERS.names()), *(f"{name}:knn" for name in REPRESENTATIONS.names())]
+#: test_in_time.py holds the others to the contract, on a series.
+TIMELESS = [
+    n for n in REPRESENTATIONS.names() if not issubclass(REPRESENTATIONS[n], TimeRepresentation)
+]
+VIEWS = [*map(view_for, SCORERS.names()), *(f"{name}:knn" for name in TIMELESS)]
 VIEWS = list(dict.fromkeys(VIEWS))
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
@@ -90,9 +95,7 @@ def test_is_finite_on_degenerate_data(case, flaw):
     assert np.isfinite(table[["score", "p_value", "aleatoric", "epistemic"]].to_numpy()).all()
 
 
-@pytest.mark.parametrize(
-    "name", [n for n in REPRESENTATIONS.names() if not REPRESENTATIONS[n].frozen]
-)
+@pytest.mark.parametrize("name", [n for n in TIMELESS if not REPRESENTATIONS[n].frozen])
 @pytest.mark.parametrize("shape", [(3, 13, 7), (1, 1, 1), (1,)])
 def test_a_representation_takes_any_shape(name, shape):
     part, batch = (

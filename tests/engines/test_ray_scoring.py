@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from samples import blobs, photo_folder
+from sensors import cut, sensors
 
 from oodit import Detector
 
@@ -81,3 +82,15 @@ def test_joining_a_cluster_to_score_a_folder(cli):
     )
     pd.testing.assert_frame_equal(table, cli("score m new").table, rtol=1e-4)
     assert len(list(Path("maps").rglob("*.png"))) == 128
+
+
+def test_a_series_runs_on_through_shards_and_files(cli):
+    train, later = cut(sensors(18_500), 1000)
+    Detector(time="time").fit(train).save("m")
+    later.to_parquet("all.parquet")
+    later[:17_000].to_parquet("a.parquet")
+    later[17_000:].to_parquet("b.parquet")
+    main = "import sys; from oodit.cli.app import main; main(sys.argv[1:])"
+    table = run(main, "score m a.parquet b.parquet --engine ray --threads 3")
+    columns = ["score", "reason", "episode"]
+    pd.testing.assert_frame_equal(table[columns], cli("score m all.parquet").table[columns])

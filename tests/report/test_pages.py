@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 from samples import birds, photo, photo_folder
+from sensors import cut, sensors
 
 import oodit
 
@@ -85,6 +87,22 @@ def test_an_image_report(cli, browser):
             )
             assert "<script>.jpg" in page.inner_text("table")
             assert page.locator("article").first.locator("img").count() == pictures
+
+
+def test_a_series_report_keeps_a_lone_peak_and_marks_its_episode(cli, browser):
+    train, later = cut(sensors(21_000).assign(machine=ATTACK), 1000)
+    later.loc[15_000, "flow"] = 123
+    oodit.Detector(time="time", series="machine", alpha=0.002).fit(train).save("m")
+    later.to_csv("later.csv", index=False)
+    episodes = cli("score m later.csv --report r.html").table.episode
+    assert Path("r.html").stat().st_size < 200_000
+    with opened(browser, "r.html") as page:
+        assert f"in {episodes.nunique()} episodes" in page.inner_text("h1")
+        assert "to 123" in page.inner_text(".timeline")
+        assert ATTACK in page.inner_text(".timeline")
+        assert page.inner_text(".episodes tbody td") == f"{episodes[15_000]:.0f}"
+        assert re.search(r"L449 \d+V0L", page.get_attribute(".timeline path", "d"))
+        assert page.locator(".timeline svg").first.locator('rect.blamed[x^="448"]').count()
 
 
 @pytest.mark.parametrize("with_unknown", [True, False])

@@ -20,6 +20,7 @@ def _reading_flags(settings: Settings) -> list[str]:
     reading = settings.reading
     given = [
         *reading.roles.state().items(),
+        *[("time", reading.time), ("series", reading.series)],
         *[("text", reading.text), ("kind", reading.kind), ("seed", settings.seed or None)],
         *[("ignore", name) for name in reading.ignore],
         *[("keep", name) for name in reading.keep],
@@ -75,6 +76,7 @@ def python_call(
     reading = settings.reading
     options: dict[str, Any] = {"kind": reading.kind, **reading.roles.state(), "text": reading.text}
     options |= {"ignore": list(reading.ignore), "keep": list(reading.keep), "sheet": reading.sheet}
+    options |= {"time": reading.time, "series": reading.series}
     options |= {"types": dict(reading.types), "random_state": settings.seed}
     options |= {"contamination": settings.contamination} | _chosen_options(training, chosen)
     keywords = [f"{name}={value!r}" for name, value in options.items() if value]

@@ -61,6 +61,8 @@ class Experiment:
         held, _, rest = splitting.split(
             count, training.groups, seed, min(count // 4, MOST_OF_A_SET), 0
         )
+        if training.batch.past is not None:
+            rest, held = splitting.forward_blocks(training.batch.past, 2, 2 * count)[-1]
         self.held = self._sample(held, MOST_OF_A_SET)
         self.rows = self._sample(rest, MOST_TRAINING - len(self.held))
         self.ensemble, self.encodings = self.fitter.fit_ensemble(self.rows)

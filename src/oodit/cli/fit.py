@@ -28,6 +28,8 @@ def fit(
     sheet: o.Sheet = None,
     id: o.Id = None,
     group: o.Group = None,
+    time: o.Time = None,
+    series: o.Series = None,
     kind: o.Kind = None,
     network: o.Network = None,
     views: o.Views = None,

@@ -34,6 +34,13 @@ def print_summary(summary: dict[str, Any], brief: bool) -> None:
     rows += [(f"  {type_}", shortened(names, 30)) for type_, names in by_type.items()]
     if left_out := [f"{name} ({why})" for name, why in summary.get("left_out", {}).items()]:
         rows.append(("  left out", shortened(left_out, 30)))
+    channels = summary.get("channels", {})
+    traits = {
+        "  drifting": [n for n, c in channels.items() if c["drifts"]] or summary["drifting_columns"]
+    }
+    for cycle in ("daily", "weekly"):
+        traits[f"  {cycle} cycle"] = [n for n, c in channels.items() if c["cycle"] == cycle]
+    rows += [(trait, shortened(names, 30)) for trait, names in traits.items() if names]
     rows.append(("classes", shortened(summary["classes"]) or "none: no labels were given"))
     if summary["network"]:
         rows.append(("guards", summary["network"]))
@@ -44,10 +51,13 @@ def print_summary(summary: dict[str, Any], brief: bool) -> None:
         revision = f" at {backbone['revision'][:12]}" if backbone["revision"] else ""
         rows.append(("backbone", f"{backbone['location']}{revision}, in {backbone['precision']}"))
     low, high = summary["false_alarm_range"]
+    rate = f"{low:.1%} to {high:.1%} (90% interval)"
+    if (measured := summary["forward_false_alarm_rate"]) is not None:
+        rate = f"{measured:.1%}, measured forward in time"
     smallest = f"smallest p-value {summary['smallest_p_value']:.2g}"
     rows += [
         ("calibration", f"{summary['n_calibration']:,} held-out scores; {smallest}"),
-        ("false alarms", f"at alpha {summary['alpha']:g}: {low:.1%} to {high:.1%} (90% interval)"),
+        ("false alarms", f"at alpha {summary['alpha']:g}: {rate}"),
         ("guarantee", summary["guarantee"].partition(":")[0] if brief else summary["guarantee"]),
         ("file holds", "\n".join(summary["reveals"])),
     ]

@@ -40,6 +40,12 @@ Types = Annotated[
 ]
 Sheet = Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workbook.")]
 Id = Annotated[str | None, _option("--id", "COLUMN", "The column that names each row in results.")]
+Time = Annotated[
+    str | None, _option("--time", "COLUMN", "The rows are in time: judge each by its past.")
+]
+Series = Annotated[
+    str | None, _option("--series", "COLUMN", "With --time: it tells the machines apart.")
+]
 Group = Annotated[
     str | None, _option("--group", "COLUMN", "Rows that share it are held out together.")
 ]

@@ -10,7 +10,7 @@ import typer
 
 from oodit.cli import options as o
 from oodit.cli.display import print_table, print_text
-from oodit.errors import InputError
+from oodit.errors import InputError, counted
 from oodit.files import check_output, check_page_output
 
 if TYPE_CHECKING:
@@ -122,11 +122,13 @@ def _summary(stream: "ResultStream", counts: Counter[str]) -> str:
     from oodit.pipeline.results import VERDICTS
 
     tally = ", ".join(f"{counts[name]:,} {name}" for name in VERDICTS if counts[name])
+    if stream.episodes is not None and stream.episodes.count:
+        tally += f". The flags form {counted(stream.episodes.count, 'episode')}"
     if stream.is_fdr:
         control = f"FDR held to {stream.rate:g}"
     else:
         readable = counts.total() - counts["unreadable"]
-        by_chance = stream.model.calibration.chance(stream.rate) * readable
+        by_chance = stream.model.chance(stream.rate) * readable
         control = f"At alpha = {stream.rate:g}, chance alone would flag about {by_chance:,.0f}"
     return f"{counts.total():,} inputs: {tally or 'none'}. {control}."
 

@@ -11,6 +11,7 @@ from oodit.data.encoding import Encoding
 from oodit.data.shared_work import SharedWork
 from oodit.data.source import Records, pick
 from oodit.numerics.graphs.builder import Value
+from oodit.numerics.series.past import Past
 
 
 @dataclass(eq=False)
@@ -38,6 +39,8 @@ class Batch(SharedWork):
     as_given: Array | None = None
     #: What `values` were, once `Features` have replaced them.
     unfeaturised: Array | None = None
+    #: For rows in time, what came before each.
+    past: Past | None = None
 
     @classmethod
     def of(cls, records: Records, values: Array, originals: Any = None, **more: Any) -> "Batch":
@@ -82,6 +85,7 @@ class Batch(SharedWork):
             {name: batch.take(places) for name, batch in self.fields.items()},
             pick(self.as_given, places),
             pick(self.unfeaturised, places),
+            pick(self.past, places),
         )
 
     def without_originals(self) -> "Batch":
@@ -105,6 +109,7 @@ class Batch(SharedWork):
             np.concatenate([start + b.rows for start, b in zip(starts, batches, strict=True)]),
             {name: Batch.join([b.fields[name] for b in filled]) for name in first.fields},
             _joined([batch.as_given for batch in filled]),
+            past=Past.join([b.past for b in filled if b.past]) if first.past else None,
         )
 
 

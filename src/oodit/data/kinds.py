@@ -2,6 +2,7 @@
 
 from oodit.data.image.schema import ImageSchema
 from oodit.data.schema import Schema
+from oodit.data.series.schema import SeriesSchema
 from oodit.data.table.schema import TableSchema
 from oodit.data.text.schema import TextSchema
 from oodit.data.vector.schema import VectorSchema
@@ -11,4 +12,5 @@ KINDS: dict[str, type[Schema]] = {
     "images": ImageSchema,
     "table": TableSchema,
     "text": TextSchema,
+    "series": SeriesSchema,
 }

@@ -35,7 +35,7 @@ def open_training(data: Any, options: ReadingOptions) -> tuple[Schema, Source]:
         is_empty = next(source.chunks(), None) is None
     if is_empty:
         raise too_few(source, 0)
-    return KINDS[source.holds].infer(source, options)
+    return KINDS["series" if options.in_time else source.holds].infer(source, options)
 
 
 def open_checked(data: Any, schema: Schema, hints: Hints) -> Source:

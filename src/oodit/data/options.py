@@ -17,10 +17,17 @@ class ReadingOptions:
     #: From a column's name to the name of its type.
     types: Mapping[str, str] = field(default_factory=dict)
     sheet: str | None = None
+    time: str | None = None
+    series: str | None = None
 
     def named_columns(self) -> list[str]:
-        text = [] if self.text is None else [self.text]
-        return [*self.roles.names(), *text, *self.ignore, *self.keep, *self.types]
+        single = [name for name in (self.text, self.time, self.series) if name is not None]
+        return [*self.roles.names(), *single, *self.ignore, *self.keep, *self.types]
+
+    @property
+    def in_time(self) -> bool:
+        return self.time is not None or self.series is not None or self.kind == "series"
 
     def hints(self) -> Hints:
-        return Hints(for_fit=True, kind=self.kind, columns=self.named_columns(), sheet=self.sheet)
+        kind = "table" if self.in_time else self.kind
+        return Hints(for_fit=True, kind=kind, columns=self.named_columns(), sheet=self.sheet)

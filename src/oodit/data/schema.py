@@ -4,6 +4,7 @@ A kind is a subclass of `Schema`, in a folder of its own, with one line in `kind
 that folder never asks which kind it has: it asks the schema for what it needs.
 """
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ from oodit.numerics.backbones.base import Backbone, BackboneSpec
 from oodit.numerics.geometry.scaling import Scaling
 from oodit.numerics.graphs.builder import Graph, Port
 from oodit.numerics.relations.model import RelationModel
+from oodit.numerics.series.channels import Channels
 from oodit.state import Stateful
 
 #: A user's function from one input to what their torch module takes.
@@ -64,6 +66,14 @@ class Explanation(NamedTuple):
     column: str = ""
     cell: str = ""
     expected: float | str | None = None
+
+
+class Blame(NamedTuple):
+    """What a representation finds strange in one of `Batch.cells`."""
+
+    place: int
+    symptom: str
+    expected: float = math.nan
 
 
 @dataclass(eq=False)
@@ -176,6 +186,32 @@ class Schema(Stateful):
         return InputError(
             f"{source.title} holds {source.describe()}, but the model takes {self.describe()}."
         )
+
+    # Inputs in time
+
+    def time_channels(self) -> Channels | None:
+        """None unless its batches have a `past`."""
+        return None
+
+    def after(self, source: Source) -> Self:
+        """For reading what follows that source."""
+        return self
+
+    def recording_times(self, source: Source) -> Array | None:
+        """When each training record was made, if they say so and are taken to be independent."""
+        return None
+
+    def drifting_columns(self, earlier: Array, later: Array) -> list[str]:
+        """Between two sets of `Batch.values`, the most changed first."""
+        return []
+
+    def show_time(self, time: float) -> str:
+        """Only if it has `time_channels`."""
+        raise NotImplementedError
+
+    def explain_blame(self, batch: Batch, blames: list[Blame]) -> list[Explanation]:
+        """Only if it has `time_channels`."""
+        raise NotImplementedError
 
     # Fitting
 

@@ -112,6 +112,9 @@ class Records:
         return Records(np.empty((count, 0)), problems=problems, **beside)
 
 
+Selection = Callable[[Iterator[Records]], Iterator[Records]]
+
+
 @dataclass(frozen=True)
 class Source:
     """A file, a folder or an object in memory, opened but not yet read."""
@@ -129,6 +132,8 @@ class Source:
     path: Path | None = None
     #: The source that this is a part of. What a whole file shows of itself holds for each part.
     whole: "Source | None" = None
+    #: Takes this part out of the chunks of the whole.
+    select: Selection = iter
 
     @property
     def title(self) -> str:
@@ -149,12 +154,21 @@ class Source:
             yield replace(chunk, ids=rows) if chunk.ids is None else chunk
             start += len(chunk)
 
+    def part(self, select: Selection, length: int | None = None) -> "Source":
+        return replace(
+            self,
+            chunks=lambda: select(self.chunks_with_ids()),
+            length=length,
+            whole=self.whole or self,
+            select=lambda chunks: select(self.select(chunks)),
+        )
+
     def only(self, rows: Array) -> "Source":
         """`rows` are distinct and rising. Nothing is read past the last."""
 
-        def chunks() -> Iterator[Records]:
+        def select(chunks: Iterator[Records]) -> Iterator[Records]:
             start = 0
-            for chunk in self.chunks_with_ids() if len(rows) else ():
+            for chunk in chunks if len(rows) else ():
                 here = rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))]
                 if len(here):
                     yield chunk.take(here - start)
@@ -162,7 +176,7 @@ class Source:
                 if start > rows[-1]:
                     return
 
-        return replace(self, chunks=chunks, length=len(rows), whole=self.whole or self)
+        return self.part(select, len(rows))
 
     def counted(self) -> int:
         with without_warnings():  # the reading that uses the inputs gives them

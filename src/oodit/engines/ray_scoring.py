@@ -13,18 +13,19 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from oodit import runtime
-from oodit.data.source import Records, Source
+from oodit.data.source import Source
 from oodit.detector import Detector
 from oodit.engines.ray_cluster import connected
 from oodit.errors import InputError, warn, without_warnings
 from oodit.pipeline.results import Findings
 from oodit.pipeline.scoring_warnings import ScoringWarnings
-from oodit.pipeline.stream import ResultStream, local_findings
+from oodit.pipeline.stream import ResultStream
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,8 @@ class Shard:
     step: int
 
     def of(self, source: Source) -> Source:
-        def chunks() -> Iterator[Records]:
-            return itertools.islice(source.chunks_with_ids(), self.first, None, self.step)
-
-        return replace(source, name=self.name, chunks=chunks, whole=source)
+        named = replace(source, name=self.name)
+        return named.part(lambda chunks: itertools.islice(chunks, self.first, None, self.step))
 
 
 class Worker:
@@ -56,6 +55,15 @@ class Worker:
         self.rate = rate
         self.with_maps = with_maps
 
+    @cached_property
+    def _stream(self) -> ResultStream:
+        """Of every source, since in a series each follows on from the one before."""
+        paths = {shard.place: shard.path for shard in self.shards}.values()
+        with without_warnings():  # the driver has opened the same sources
+            stream = self.detector.inspect_batches(*paths, alpha=self.rate)
+        stream.with_maps = self.with_maps
+        return stream
+
     def __call__(self, batch: dict[str, Any]) -> Iterator[dict[str, Any]]:
         for number in batch["id"]:
             for message in self._messages(self.shards[number]):
@@ -65,13 +73,11 @@ class Worker:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                with without_warnings():  # the driver has opened the same source
-                    stream = self.detector.inspect_batches(shard.path, alpha=self.rate)
-                stream.sources = [shard.of(source) for source in stream.sources]
-                stream.with_maps = self.with_maps
+                stream = self._stream
                 noted = ScoringWarnings(stream.model.training_digests)
                 with stream.running():
-                    for count, found in enumerate(local_findings(stream, noted)):
+                    part = shard.of(stream.sources[shard.place])
+                    for count, found in enumerate(stream.findings_of(shard.place, part, noted)):
                         key = (shard.place, shard.first + count * shard.step)
                         yield "findings", (key, pickle.dumps(found))
             except (InputError, OSError) as error:

@@ -17,11 +17,15 @@ from oodit.numerics.geometry.subspace import Subspace, Whitening
 from oodit.numerics.linear_head import LinearHead
 from oodit.numerics.relations.features import RelationFeatures
 from oodit.numerics.relations.model import RelationModel
+from oodit.numerics.series.autoregression import Autoregression
+from oodit.numerics.series.baseline import Baseline
+from oodit.numerics.series.channels import Channels
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor
 from oodit.pipeline.ensemble import FittedView, ViewEnsemble
 from oodit.pipeline.examples import Examples
+from oodit.pipeline.forward_test import ForwardTest
 from oodit.pipeline.fusion import EvidenceCurve, Fusion
 from oodit.pipeline.known_inputs import KnownInputs
 from oodit.pipeline.maps import MapScale
@@ -49,6 +53,10 @@ TYPES: dict[str, type[Stateful]] = {
     "relation-features": RelationFeatures,
     "relation-model": RelationModel,
     "curves": Curves,
+    "channels": Channels,
+    "baseline": Baseline,
+    "autoregression": Autoregression,
+    "forward-test": ForwardTest,
     "neighbours": Neighbours,
     "subspace": Subspace,
     "whitening": Whitening,

@@ -12,7 +12,7 @@ from oodit.arrays import Array
 from oodit.errors import InputError, warn
 from oodit.state import Stateful
 
-Method = Literal["split", "given", "cross"]
+Method = Literal["split", "given", "cross", "forward"]
 
 _SMALLEST_RATE = 1e-300
 _EXACT = "P(p_value <= alpha) <= alpha for inputs drawn like the calibration data"
@@ -23,6 +23,10 @@ GUARANTEES: dict[Method, str] = {
         "approximate (cross-fitted): the false-alarm rate stays at or just under alpha in "
         "simulation, but neither that nor FDR control is proved; use calibration data or the "
         "split method for an exact guarantee"
+    ),
+    "forward": (
+        "an estimate (forward in time): rows in time depend on each other and may drift, so no "
+        "rate is proved, and false alarms come in runs"
     ),
 }
 

@@ -70,7 +70,7 @@ def find_copies(batch: Batch, digests: Array) -> Copies:
         digests, return_index=True, return_inverse=True, return_counts=True
     )
     everything = np.arange(len(digests))
-    if len(first) in (1, len(digests)):
+    if len(first) in (1, len(digests)) or batch.past is not None:
         return Copies(everything, everything)
     columns = _telling_columns(batch, first)
     wanted = np.maximum(counts // _times_copied(columns, counts), 1)

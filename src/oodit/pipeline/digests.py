@@ -35,6 +35,8 @@ def row_digests(values: Array) -> Array:
 def batch_digests(batch: Batch) -> Array:
     """Of each input with its fields."""
     digests = row_digests(batch.values)
+    if batch.past is not None:  # equal values at another time are no copy
+        digests = digests * 31 + row_digests(np.column_stack([batch.past.times, batch.past.series]))
     for field in batch.fields.values():
         digests = digests * 31 + row_digests(field.values)
     return digests

@@ -14,6 +14,8 @@ from oodit.components.view import ViewParts
 from oodit.data.batch import Batch
 from oodit.data.encoding import Encoding
 from oodit.data.schema import Schema
+from oodit.data.source import pick
+from oodit.numerics.series.past import Past
 from oodit.pipeline import splitting
 from oodit.pipeline.calibration import (
     Calibration,
@@ -22,6 +24,7 @@ from oodit.pipeline.calibration import (
     inputs_needed,
 )
 from oodit.pipeline.ensemble import ViewEnsemble
+from oodit.pipeline.forward_test import ForwardTest
 from oodit.pipeline.fusion import Fusion
 from oodit.pipeline.maps import MapScale, map_levels, raw_maps
 from oodit.pipeline.rare_classes import fit_offsets, rare_classes, rows_to_spare
@@ -30,6 +33,7 @@ from oodit.pipeline.view_weights import ClassTrial
 NO_CLASS = -1
 _NO_ROWS = np.zeros(0, np.int64)
 _ENOUGH_FOR_FUSION = 1000
+_BLOCKS, _ENOUGH_IN_TIME = 5, 20_000
 
 
 class HeldOut(NamedTuple):
@@ -68,6 +72,7 @@ class FitResult(NamedTuple):
     rows: Array
     encodings: dict[str, Encoding]
     map_scale: MapScale | None
+    forward: ForwardTest | None = None
 
 
 @dataclass(frozen=True)
@@ -88,14 +93,24 @@ class EnsembleFitter:
     contamination: float = 0.0
 
     def run(self, method: str, alpha: float, calibrate: bool) -> FitResult:
+        slow = any(part.slow for view in self.views for part in view)
+        needed = inputs_needed(alpha)
+        if self.batch.past is not None:
+            return self._forward(self.batch.past, 2 if slow else _BLOCKS, needed)
         if method == "auto":
             # Past the neighbour scorers' bound, holding inputs out costs them nothing.
-            slow = any(part.slow for view in self.views for part in view)
             method = "split" if slow or len(self.batch) > MAX_REFERENCE * 1.25 else "cross"
-        needed = inputs_needed(alpha)
         if method == "split":
             return self._split(needed, calibrate)
         return self._cross(needed, calibrate)
+
+    def only(self, rows: Array) -> "EnsembleFitter":
+        each = ("labels", "groups", "is_copy", "is_extra", "is_suspect")
+        taken = {name: pick(getattr(self, name), rows) for name in each}
+        return replace(self, batch=self.batch.take(rows), **taken)
+
+    def fused_scores(self, fitted: FitResult, rows: Array) -> Array:
+        return fitted.scale.apply(self._held_out(fitted.ensemble, rows))
 
     def fit_ensemble(self, rows: Array) -> tuple[ViewEnsemble, dict[str, Encoding]]:
         batch = self.batch if len(rows) == len(self.batch) else self.batch.take(rows)
@@ -149,7 +164,7 @@ class EnsembleFitter:
     def _scale(self, held: HeldOut, trust: Array) -> Scale:
         kept = np.isin(held.rows, self._trusted(held.rows))
         held = HeldOut(*(values[kept] for values in held))
-        fusion = Fusion.fit(held.scores, trust)
+        fusion = Fusion.fit(held.scores, trust, in_runs=self.batch.past is not None)
         if self.labels is None or not self._has_rare_class:
             return Scale(fusion, None)
         return Scale(fusion, fit_offsets(fusion.apply(held.scores), held.nearest, self.labels))
@@ -201,6 +216,23 @@ class EnsembleFitter:
         held = HeldOut.join(folds) if folds else self._held_out(ensemble, everything[:0])
         scale = self._scale(held, self.trust(trial))
         return FitResult(ensemble, scale, calibration, everything, encodings, self._map_scale(held))
+
+    def _forward(self, past: Past, count: int, needed: int) -> FitResult:
+        """Score each block with views fitted on earlier rows, then fit the views on everything."""
+        blocks = splitting.forward_blocks(past, count, max(_ENOUGH_IN_TIME, 2 * needed))
+        held = []
+        with runtime.progress("Calibrating forward in time", len(blocks)) as advance:
+            for earlier, block in blocks:
+                held.append(self._held_out(self.fit_ensemble(self._trusted(earlier))[0], block))
+                advance(1)
+        everything = self._trusted(np.arange(len(self.batch)))
+        ensemble, encodings = self.fit_ensemble(everything)
+        joined = HeldOut.join(held)
+        scale = self._scale(joined, self.trust(None))
+        calibration = self._calibration(scale.apply(joined), joined.rows, "forward")
+        kept = [scores[scores <= calibration.bounds[-1]] for scores in map(scale.apply, held)]
+        test = ForwardTest.of_blocks([scores for scores in kept if len(scores)])
+        return FitResult(ensemble, scale, calibration, everything, encodings, None, test)
 
     def _held_out_folds(self, enough: int) -> list[HeldOut]:
         everything = np.arange(len(self.batch))

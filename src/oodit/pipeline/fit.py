@@ -16,6 +16,7 @@ from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor, fit_class_predictor
 from oodit.pipeline.contamination import find_suspects, warn_of_far_cluster
 from oodit.pipeline.digests import sample_of_unique
+from oodit.pipeline.drift import find_drift
 from oodit.pipeline.ensemble_fitter import EnsembleFitter, FitResult
 from oodit.pipeline.examples import MOST_EXAMPLES, MOST_VALUES, Examples
 from oodit.pipeline.field_views import spread_over_fields
@@ -59,7 +60,7 @@ def fit_model(data: Any, settings: Settings) -> Model:
     )
     fitted = fitter.run(settings.calibration_method, settings.alpha, calibrate=holds_out)
     first = views[0].representation.spec
-    if not share:
+    if not share and batch.past is None:  # in time, one event is a cluster of rows
         warn_of_far_cluster(training, fitted.rows, fitted.encodings[first].latent, settings.seed)
     network = training.builder.network
     if network is not None:  # its prediction is wanted, whether or not a view reads its last layer
@@ -90,6 +91,7 @@ def fit_model(data: Any, settings: Settings) -> Model:
         known_inputs=_known_inputs(training, fitted, settings),
         network=network,
         map_scale=fitted.map_scale,
+        forward=fitted.forward or find_drift(training, fitter, settings.alpha),
     )
     if not holds_out:
         model = model.recalibrated(training.calibration)

@@ -27,9 +27,12 @@ class EvidenceCurve(Stateful):
     slope: float
 
     @classmethod
-    def fit(cls, scores: Array) -> "EvidenceCurve":
+    def fit(cls, scores: Array, in_runs: bool = False) -> "EvidenceCurve":
+        """Scores `in_runs` are much like their neighbours, so the highest may all be one event.
+        The tail then starts sooner, and is no steeper than the bulk suggests."""
         ordered, count = np.sort(scores), len(scores)
-        ranks = np.geomspace(min(_TOP_RANK, -(-count // 10)), count, _KNOTS).round().astype(int)
+        top = -(-count // 5) if in_runs else min(_TOP_RANK, -(-count // 10))
+        ranks = np.geomspace(top, count, _KNOTS).round().astype(int)
         knots = np.unique(ordered[count - ranks])
         evidence = -np.log(1 - np.searchsorted(ordered, knots) / count)
         # An exponential tail, whose scale is the mean excess over the top tenth.
@@ -39,6 +42,8 @@ class EvidenceCurve(Stateful):
             excess = excess.clip(max=_WILD_EXCESS * np.median(excess))
         rounding = 1e-5 * np.abs(knots[[0, -1]]).max() + 1e-9
         scale = max(excess.mean() if len(excess) else 0.1 * ordered.std(), rounding)
+        if in_runs:
+            scale = max(scale, 2 * ordered.clip(max=np.quantile(ordered, 0.98)).std())
         # Many inputs may tie at the last knot. To score above them all is much rarer.
         step = max(0.05 * scale, rounding)
         above = -np.log((np.sum(ordered > knots[-1]) + 1) / (count + 1))
@@ -59,11 +64,9 @@ class Fusion(Stateful):
     trust: Array
 
     @classmethod
-    def fit(cls, held_out_scores: Array, trust: Array) -> "Fusion":
-        several = len(trust) > 1
-        return cls(
-            [EvidenceCurve.fit(view) for view in held_out_scores.T] if several else [], trust
-        )
+    def fit(cls, held_out_scores: Array, trust: Array, in_runs: bool = False) -> "Fusion":
+        views = held_out_scores.T if len(trust) > 1 else ()
+        return cls([EvidenceCurve.fit(view, in_runs) for view in views], trust)
 
     def evidence(self, scores: Array) -> Array:
         """(inputs, views), weighted."""

@@ -27,6 +27,7 @@ from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor
 from oodit.pipeline.ensemble import ViewEnsemble
 from oodit.pipeline.examples import Examples
+from oodit.pipeline.forward_test import ForwardTest
 from oodit.pipeline.fusion import Fusion
 from oodit.pipeline.known_inputs import KnownInputs
 from oodit.pipeline.maps import HeatMap, MapScale, decoder, map_levels, patch_view, raw_maps
@@ -75,6 +76,8 @@ class Model(Stateful):
     n_set_aside: int = 0
     #: None unless its inputs are images, and a view gives maps of them.
     map_scale: MapScale | None = None
+    #: None if the calibration's own false-alarm rate can be believed.
+    forward: ForwardTest | None = None
 
     def parts(self) -> list[Part]:
         return [*self.ensemble.parts(), *([self.network.source] if self.network else [])]
@@ -110,6 +113,16 @@ class Model(Stateful):
         self.fusion.apply(np.zeros((1, len(self.ensemble.views))))
         if self.class_offsets is not None and self.class_offsets.shape != (len(self.class_names),):
             raise ValueError("the offsets do not match the classes")
+
+    def after(self, source: Source) -> "Model":
+        """For scoring what follows that source. Only in a series does that matter."""
+        schema = self.schema.after(source)
+        return self if schema is self.schema else replace(self, schema=schema)
+
+    def chance(self, alpha: float) -> float:
+        """The share of known inputs that `alpha` can be expected to flag."""
+        usual = self.calibration.chance(alpha)
+        return max(usual, self.forward.rate(alpha)) if self.forward and usual else usual
 
     def open(self, data: Any, sheet: str | None = None) -> Source:
         return open_source(data, self.hints(sheet))
@@ -229,6 +242,10 @@ class Model(Stateful):
         if unreadable:
             warn(f"{source.title}: leaving out {unreadable:,} unreadable inputs.")
         calibration = Calibration.fit(np.concatenate(scores), "given")
-        return replace(
-            self, calibration=calibration, map_scale=MapScale.fit(np.concatenate(levels))
-        )
+        map_scale, forward = MapScale.fit(np.concatenate(levels)), self.forward
+        if self.schema.time_channels() is not None:
+            calibration.method = "forward"
+            blocks = np.array_split(np.concatenate(scores), 5)
+            forward = ForwardTest.of_blocks([block for block in blocks if len(block)])
+        following = self.after(source)
+        return replace(following, calibration=calibration, map_scale=map_scale, forward=forward)

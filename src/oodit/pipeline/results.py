@@ -10,9 +10,11 @@ from oodit.arrays import Array
 from oodit.data.batch import Batch
 from oodit.data.cells import object_array
 from oodit.data.schema import Explanation
+from oodit.numerics.series.past import UNSEEN, WARM_UP, Past
 from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.pipeline.calibration import is_flagged
 from oodit.pipeline.ensemble import FittedView
+from oodit.pipeline.episodes import Episodes
 from oodit.pipeline.model import Model, Scored
 
 COLUMNS = [
@@ -29,6 +31,7 @@ COLUMNS = [
     "column",
     "expected",
     "nearest",
+    "episode",
 ]
 VERDICTS = ("unknown", "ambiguous", "known", "unreadable")
 #: An input is between classes if the runner-up is at least this likely, relative to the winner.
@@ -59,6 +62,9 @@ def examine(
     for row, problem in batch.records.problems.items():
         found["problem"][row] = problem
     found["note"][batch.rows[scored.truncated]] = "the text was truncated"
+    if batch.past is not None:
+        found["time"][batch.rows], found["series"][batch.rows] = batch.past.times, batch.past.names
+        found["note"][batch.rows] = _notes(batch.past)
     flagged = np.flatnonzero(is_flagged(p_values[batch.rows], rate))
     if len(flagged):
         views = [model.ensemble.views[place] for place in scored.evidence[flagged].argmax(axis=1)]
@@ -86,9 +92,18 @@ def examine(
     return found
 
 
+def _notes(past: Past) -> Array:
+    cold = f"it lacks a past: the series began or resumed under {WARM_UP} rows ago"
+    new = "its series was never seen, so its level is not judged"
+    choices = object_array(["", cold, new, f"{cold}; {new}"])
+    return np.asarray(
+        choices[(past.history.depth[past.rows] < WARM_UP) + 2 * (past.series == UNSEEN)]
+    )
+
+
 def _blank(count: int) -> dict[str, Array]:
-    numbers = ("p_value", "score", "aleatoric", "epistemic")
-    texts = ("source", "view", "column", "cell", "problem", "suspicion", "doubt", "note")
+    numbers = ("p_value", "score", "aleatoric", "epistemic", "time")
+    texts = ("series", "source", "view", "column", "cell", "problem", "suspicion", "doubt", "note")
     return (
         {"id": np.arange(count)}
         | {
@@ -103,8 +118,20 @@ def _blank(count: int) -> dict[str, Array]:
 def _explanations(model: Model, batch: Batch, views: list[FittedView]) -> list[Explanation]:
     """`views` are those that raised the flags."""
     explained = [Explanation()] * len(batch)
-    if model.explainer is not None:
-        explained = model.explainer.explain(batch, model.ensemble.relation_model())
+    keys, left = np.array([view.key for view in views]), np.ones(len(batch), bool)
+    for key in np.unique(keys) if batch.past is not None else ():
+        rows = batch.take(places := np.flatnonzero(keys == key))
+        if (blames := model.ensemble.representations[key].blame(rows)) is not None:
+            left[places] = False
+            for place, found in zip(
+                places.tolist(), model.schema.explain_blame(rows, blames), strict=True
+            ):
+                explained[place] = found
+    if model.explainer is not None and left.any():
+        rest = batch if left.all() else batch.take(np.flatnonzero(left))
+        general = model.explainer.explain(rest, model.ensemble.relation_model())
+        for place, found in zip(np.flatnonzero(left).tolist(), general, strict=True):
+            explained[place] = found
     for place, (view, found) in enumerate(zip(views, explained, strict=True)):
         part = model.ensemble.representations[view.key]
         if found.reason is None:
@@ -150,9 +177,10 @@ def _joined(arrays: list[Array]) -> Array:
     return np.concatenate(arrays, dtype=object if is_mixed else None)
 
 
-def decide(found: Findings, cutoff: float) -> pd.DataFrame:
+def decide(found: Findings, cutoff: float, episodes: Episodes | None = None) -> pd.DataFrame:
     """Flag the inputs whose p-value is at most `cutoff`."""
     flagged = is_flagged(found["p_value"], cutoff)
+    numbers = np.zeros(len(flagged), np.int64) if episodes is None else episodes.add(found, flagged)
     cases = [np.isnan(found["p_value"]), flagged, found["doubt"] != ""]
     reason = np.select(cases, [found["problem"], found["suspicion"], found["doubt"]], "")
     for row in np.flatnonzero(found["note"] != ""):
@@ -163,5 +191,6 @@ def decide(found: Findings, cutoff: float) -> pd.DataFrame:
         "view": np.where(flagged, found["view"], ""),
         "column": np.where(flagged, found["column"], ""),
         "expected": np.where(flagged, found["expected"], np.array(None)),
+        "episode": pd.arrays.IntegerArray(numbers, numbers == 0),
     }
     return pd.DataFrame({name: decided.get(name, found.get(name)) for name in COLUMNS}, copy=False)

@@ -61,6 +61,8 @@ class Settings:
             keep=column_list(parameters["keep"]),
             types=column_types(parameters["types"]),
             sheet=column_name(parameters["sheet"]),
+            time=column_name(parameters["time"]),
+            series=column_name(parameters["series"]),
         )
         if (method := parameters["calibration_method"]) not in _METHODS:
             raise InputError(f"The calibration method must be one of {_METHODS}, not {method!r}.")

@@ -1,14 +1,18 @@
 """Which training inputs are held out. The members of a group always stay together."""
 
+import itertools
 import math
 
 import numpy as np
 
 from oodit.arrays import Array
 from oodit.errors import InputError
+from oodit.numerics.series.past import WARM_UP, Past
 
 #: Cross-fitting stops once it has this many held-out scores.
 ENOUGH_SCORES = 4000
+#: In a series, this share of the rows comes before the first that is held out.
+_FIRST_BLOCK = 0.4
 
 
 def sample_of(items: Array, most: int, seed: int) -> Array:
@@ -58,3 +62,25 @@ def folds(rows: int, groups: Array | None, seed: int, enough: int, usual: int = 
     count = min(20 if rows <= 400 else usual, rows)
     pieces = [p for p in _cut(order, allowed, np.arange(1, count) * rows // count) if len(p)]
     return pieces[: 1 + int(np.searchsorted(np.cumsum([len(p) for p in pieces]), enough))]
+
+
+def forward_blocks(past: Past, blocks: int, enough: int) -> list[tuple[Array, Array]]:
+    """For each block of the later rows of every series: the rows to fit on, and those to score.
+
+    A gap lies between them, because neighbours in time share their recent past.
+    """
+    before, lengths = past.progress()
+    edges = np.linspace(_FIRST_BLOCK, 1, blocks + 1)
+    found = []
+    for start, stop in itertools.pairwise(edges):
+        first = np.maximum(np.floor(start * lengths), 1)
+        earlier = np.flatnonzero(before < first - np.minimum(first // 8, WARM_UP))
+        block = np.flatnonzero((before >= first) & (before < np.floor(stop * lengths)))
+        if len(block):
+            block = block[np.argsort(before[block] / lengths[block], kind="stable")]
+            found.append(
+                (earlier, block[sample_of(np.arange(len(block)), -(-enough // blocks), 0)])
+            )
+    if not found:
+        raise InputError("No series has two rows, so nothing can be learnt of time.")
+    return found

@@ -14,6 +14,7 @@ from oodit.data.source import Source
 from oodit.errors import warn
 from oodit.pipeline import results
 from oodit.pipeline.calibration import inputs_needed
+from oodit.pipeline.episodes import Episodes
 from oodit.pipeline.model import Model
 from oodit.pipeline.results import Findings
 from oodit.pipeline.scoring_warnings import ScoringWarnings
@@ -21,20 +22,10 @@ from oodit.pipeline.scoring_warnings import ScoringWarnings
 _ROWS_IN_A_TABLE = 4096
 
 
-def local_findings(
-    stream: "ResultStream", warnings: ScoringWarnings | None = None
-) -> Iterator[Findings]:
-    """One for each chunk, found in this process. `warnings` is as in `Model.stream`."""
-    for source in stream.sources:
-        for scored in stream.model.stream(source, warnings):
-            yield results.examine(
-                stream.model,
-                scored,
-                source.name,
-                stream.rate,
-                stream.ambiguous_ratio,
-                stream.with_maps,
-            )
+def local_findings(stream: "ResultStream") -> Iterator[Findings]:
+    """One for each chunk, found in this process."""
+    for place, source in enumerate(stream.sources):
+        yield from stream.findings_of(place, source)
 
 
 class ResultStream(Iterator[pd.DataFrame]):
@@ -63,7 +54,27 @@ class ResultStream(Iterator[pd.DataFrame]):
         self.with_maps = False
         #: Each is shown every chunk's findings, in order.
         self.observers: list[Callable[[Findings], None]] = []
+        channels = model.schema.time_channels()
+        #: Of the rows that have been decided so far, in a series.
+        self.episodes = None if channels is None else Episodes(channels.step)
+        self._models = [model]
         self._tables: Iterator[pd.DataFrame] | None = None
+
+    def model_for(self, place: int) -> Model:
+        """The model as it stands once the sources before that one have gone by."""
+        while len(self._models) <= place:
+            self._models.append(self._models[-1].after(self.sources[len(self._models) - 1]))
+        return self._models[place]
+
+    def findings_of(
+        self, place: int, source: Source, warnings: ScoringWarnings | None = None
+    ) -> Iterator[Findings]:
+        """Of the source at that place, or of a part of it. `warnings` is as in `Model.stream`."""
+        model = self.model_for(place)
+        for scored in model.stream(source, warnings):
+            yield results.examine(
+                model, scored, source.name, self.rate, self.ambiguous_ratio, self.with_maps
+            )
 
     def __next__(self) -> pd.DataFrame:
         if self._tables is None:
@@ -76,9 +87,9 @@ class ResultStream(Iterator[pd.DataFrame]):
         with self.running():
             found = results.join(list(self._findings()))
         if not self.is_fdr:
-            return results.decide(found, self.rate)
+            return results.decide(found, self.rate, self.episodes)
         tally = self.model.calibration.tally(found["p_value"])
-        return results.decide(found, self._fdr_cutoff(tally))
+        return results.decide(found, self._fdr_cutoff(tally), self.episodes)
 
     def _findings(self) -> Iterator[Findings]:
         for found in self.engine(self):
@@ -97,7 +108,7 @@ class ResultStream(Iterator[pd.DataFrame]):
             yield results.decide(results.join([]), self.rate)
 
     def _decided(self, found: Iterable[Findings]) -> Iterator[pd.DataFrame]:
-        return (results.decide(piece, self.rate) for piece in found)
+        return (results.decide(piece, self.rate, self.episodes) for piece in found)
 
     def _decided_by_fdr(self, found: Iterable[Findings]) -> Iterator[pd.DataFrame]:
         """The findings wait on disk until all have been seen."""
@@ -112,7 +123,7 @@ class ResultStream(Iterator[pd.DataFrame]):
             cutoff = self._fdr_cutoff(tally)
             waiting.seek(0)
             for _ in range(pieces):
-                yield results.decide(pickle.load(waiting), cutoff)
+                yield results.decide(pickle.load(waiting), cutoff, self.episodes)
 
     def _fdr_cutoff(self, tally: Array) -> float:
         cutoff = self.model.calibration.fdr_cutoff(tally, self.rate)

@@ -8,7 +8,7 @@ from oodit.pipeline.model import Model
 
 
 def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]:
-    calibration, schema = model.calibration, model.schema
+    calibration, schema, forward = model.calibration, model.schema, model.forward
     summary: dict[str, Any] = {
         "format_version": format_version,
         "kind": schema.kind,
@@ -28,7 +28,11 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "guarantee": _guarantee(model, alpha),
         "alpha": alpha,
         "smallest_p_value": 1 / (len(calibration) + 1),
-        "false_alarm_range": list(calibration.false_alarm_range(alpha)),
+        "false_alarm_range": list(
+            forward.range(alpha) if forward else calibration.false_alarm_range(alpha)
+        ),
+        "forward_false_alarm_rate": forward.rate(alpha) if forward else None,
+        "drifting_columns": forward.columns if forward else [],
         "held_out_by_class": _by_class(model, alpha),
         "backbones": [
             {
@@ -47,6 +51,13 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
 
 def _guarantee(model: Model, alpha: float) -> str:
     calibration = model.calibration
+    if calibration.method == "forward":
+        return GUARANTEES["forward"]
+    if model.forward is not None:
+        return (
+            "none (the rows drift in time): fitted on the earlier training rows, these views flag "
+            f"{model.forward.rate(alpha):.1%} of the later ones. Fit with --time"
+        )
     if calibration.method == "given":
         return GUARANTEES["given"]
     guarantee = GUARANTEES[calibration.method]

@@ -71,6 +71,7 @@ def _write_parquet(
     import pyarrow.parquet
 
     types = dict.fromkeys(COLUMNS, pyarrow.string()) | dict.fromkeys(_NUMBERS, pyarrow.float64())
+    types["episode"] = pyarrow.int64()
     if numbered:
         types["id"] = pyarrow.int64()
     if model.known_inputs is not None and model.known_inputs.are_numbered:

@@ -10,6 +10,7 @@ from oodit.data.cells import as_text
 from oodit.data.loading import read_again
 from oodit.data.previews import shortened
 from oodit.detector import Detector
+from oodit.errors import counted
 from oodit.pipeline import results
 from oodit.pipeline.calibration import Calibration, is_flagged
 from oodit.pipeline.maps import decoder, patch_view
@@ -17,6 +18,7 @@ from oodit.pipeline.model import Model, Scored
 from oodit.pipeline.results import Findings
 from oodit.pipeline.stream import ResultStream
 from oodit.report.page import Report
+from oodit.report.timeline import Timeline
 
 _STRANGEST, _UNREADABLE, _POINTS, _NEAREST = 24, 50, 1500, 3
 _SLIDER = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3)
@@ -59,6 +61,7 @@ class Collector:
             "row": np.zeros(0, int),
             "draw": np.zeros(0),
         }
+        self.timeline = None if stream.episodes is None else Timeline(stream)
         self._random = np.random.default_rng(0)
 
     def _add(self, piece: Findings) -> None:
@@ -84,6 +87,8 @@ class Collector:
         rate, fdr = self.stream.rate, self.stream.is_fdr
         with self.stream.running():
             cards = self._cards()
+            episodes = self.stream.episodes.strangest() if self.stream.episodes else []
+            timelines = self.timeline.charts(episodes) if self.timeline else []
         cutoff = calibration.fdr_cutoff(self.tally, rate) if fdr else rate
         readable = int(self.tally.sum())
         stops = [
@@ -91,14 +96,22 @@ class Collector:
             for alpha in sorted({cutoff, *(a for a in _SLIDER if a >= calibration.levels[0])})
         ]
         now, shift = self._at(cutoff), _shift(calibration, self.tally)
+        headline = f"{now['flagged']:,} of {readable:,} inputs are flagged as unknown"
+        advice = [_on_chance(now, rate, fdr), _on_shift(shift)]
+        if model.forward is not None:
+            advice[0] += " That is an estimate, measured forward in time."
+        if self.stream.episodes is not None:
+            headline += f", in {counted(self.stream.episodes.count, 'episode')}"
+            # The test for a shift needs rows that are independent.
+            advice, shift = advice[:1], shift | {"shifted": False, "p_value": None}
         unsure = np.column_stack(
             [self.sample[key] for key in ("epistemic", "aleatoric", "p_value")]
         )
         unsure = unsure[np.isfinite(unsure).all(axis=1)]
         bins = np.minimum(np.ceil(calibration.levels * 20 - 1e-9).astype(int) - 1, 19)
         data = {
-            "headline": f"{now['flagged']:,} of {readable:,} inputs are flagged as unknown",
-            "advice": [_on_chance(now, rate, fdr), _on_shift(shift)],
+            "headline": headline,
+            "advice": advice,
             **now,
             "fdr": rate if fdr else None,
             "n": self.read.total(),
@@ -109,11 +122,14 @@ class Collector:
             "views": [view.name for view in model.ensemble.views],
             "n_calibration": len(calibration),
             "n_examples": len(model.examples.previews) if model.examples else 0,
+            "n_episodes": self.stream.episodes.count if self.stream.episodes else None,
+            "episodes": self.timeline.listed(episodes) if self.timeline else [],
             "strangest": cards,
             "unreadable": self.unreadable,
         }
         charts = {
             "preview_style": model.schema.preview_style,
+            "timelines": timelines,
             "stops": stops,
             "start": stops.index(now),
             "p_values": (np.bincount(bins, self.tally, 20) / max(readable, 1)).tolist(),
@@ -127,7 +143,7 @@ class Collector:
         return {
             "alpha": alpha,
             "flagged": int(self.tally[within].sum()),
-            "by_chance": round(self.model.calibration.chance(alpha) * int(self.tally.sum())),
+            "by_chance": round(self.model.chance(alpha) * int(self.tally.sum())),
             "ambiguous": int(self.doubted[~within].sum()),
         }
 
@@ -136,9 +152,9 @@ class Collector:
         wanted, cards = defaultdict(list), []
         for name, row in zip(self.strangest["source"], self.strangest["row"], strict=True):
             wanted[name].append(row)
-        for source in {source.name: source for source in self.sources}.values():
-            rows = np.array(wanted[source.name], int)
-            for _, batch in read_again(source, self.model.schema, rows):
+        for place, source in enumerate(self.sources):
+            rows = np.array(wanted.pop(source.name, []), int)
+            for _, batch in read_again(source, self.stream.model_for(place).schema, rows):
                 if len(batch):
                     cards += _describe(self.model, self.model.score(batch), source.name)
         return sorted(cards, key=lambda card: -card["score"])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import transformers
 from samples import fabric, photo, tiny_image_model
+from scipy.ndimage import convolve1d
 from scipy.spatial.distance import cdist
 
 from oodit import Detector, InputError
@@ -21,7 +22,10 @@ def test_the_score_is_the_mean_cosine_distance_of_the_top_hundredth():
     train, new, scorer = patches(3, 0), patches(4, 1), SCORERS.build("patch-knn")
     scorer.fit(train, None, 0)
     rows, bank = (each.patches.reshape(-1, 24) for each in (new, train))
-    distances = np.sort(cdist(rows, bank, "cosine").min(axis=1).reshape(4, 300))
+    grids = cdist(rows, bank, "cosine").min(axis=1).reshape(4, 15, 20)
+    for axis in (1, 2):
+        grids = convolve1d(grids, [0.1, 0.8, 0.1], axis, mode="nearest")
+    distances = np.sort(grids.reshape(4, 300))
     np.testing.assert_allclose(scorer.score(new), distances[:, -3:].mean(axis=1), atol=0.005)
 
 

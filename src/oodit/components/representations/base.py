@@ -9,7 +9,7 @@ from oodit.components.options import option
 from oodit.components.part import Part
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.encoding import Encoding, GraphEncoding
-from oodit.data.schema import Schema
+from oodit.data.schema import Blame, Schema
 from oodit.numerics.geometry.scaling import Scaling
 
 
@@ -40,6 +40,10 @@ class Representation(Part):
     def reconstruct(self, batch: Batch) -> Array:
         """The decoded inputs, shaped as `batch.values`. Only if it gives "reconstruction"."""
         raise NotImplementedError
+
+    def blame(self, batch: Batch) -> list[Blame] | None:
+        """For inputs that a view of it has flagged. None leaves them to the kind's explainer."""
+        return None
 
     def adopt(self, schema: Schema) -> None:
         """Get ready for that data, or raise InputError. Called once, before the rest."""

@@ -15,6 +15,13 @@ from oodit.state import fitted
 #: The bank is chosen among at most this many times as many patches.
 _CANDIDATES = 12
 _TOP_SHARE = 0.01
+#: A patch takes this share from each neighbour. A defect shows in several, and noise in one.
+_BLUR = 0.1
+
+
+def _blur(side: int) -> Array:
+    neighbours = _BLUR * (np.eye(side, k=1) + np.eye(side, k=-1))
+    return np.asarray(neighbours + np.diag(1 - neighbours.sum(axis=1)))
 
 
 @dataclass(eq=False)
@@ -64,7 +71,8 @@ class PatchKnn(Scorer):
         def search() -> Array:
             patches = required(encoding.patches)
             found = self._search.nearest(patches.reshape(-1, patches.shape[-1]), 1)[0]
-            return np.asarray((found / UNIT_LENGTH) ** 2 / 2).reshape(patches.shape[:3])
+            grids = ((found / UNIT_LENGTH) ** 2 / 2).reshape(patches.shape[:3])
+            return np.asarray(_blur(self.grid[0]) @ grids @ _blur(self.grid[1]))
 
         return encoding.shared(self, search)
 
@@ -77,7 +85,9 @@ class PatchKnn(Scorer):
             patches = required(encoding.patches).cast(FLOAT)  # whole numbers, so this is exact
             bank = patches.graph.constant(self.bank.T).cast(FLOAT)
             nearest = (patches @ (bank + bank) - bank.reduce("SumSquare", 0)).reduce("Max", 3)
-            return (patches.reduce("SumSquare", 3) - nearest).cast(DOUBLE) / (2.0 * UNIT_LENGTH**2)
+            squares = (patches.reduce("SumSquare", 3) - nearest).cast(DOUBLE)
+            rows, columns = (patches.graph.double(_blur(side)) for side in self.grid)
+            return rows @ (squares / (2.0 * UNIT_LENGTH**2)) @ columns
 
         return encoding.latent.graph.shared(self, search)
 

@@ -14,6 +14,7 @@ from oodit.data.parsing.numbers import read_numbers
 
 Order = Literal["day", "month"]
 
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
 _NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(?:\d{4}|\d\d)(?![\d.])")
 _YEAR_FIRST = re.compile(r"\d{4}([/.-])\d\d?\1\d\d?(?![\d.])|(?:19|20)\d\d-(?:0[1-9]|1[0-2])$")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -117,6 +118,10 @@ def read_dates(cells: Array, order: Order | None) -> Array:
     if cells.dtype.kind == "M":
         days: Array = (cells - np.datetime64(0, "s")) / np.timedelta64(1, "D")
         return days
+    if cells.dtype == object and all(type(cell) is str and _ISO.fullmatch(cell) for cell in cells):
+        stamps = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        if not stamps.hasnans:  # many times as fast, and how most logs are written
+            return read_dates(stamps.tz_localize(None).to_numpy(), None)
     forms = map_distinct(cells, _form, "U7")
     days = np.full(len(cells), WORD)
     days[forms == "other"] = _from_numbers(read_numbers(cells[forms == "other"]))

@@ -124,7 +124,9 @@ def frame_source(frame: Any, hints: Hints) -> Source:
     elif hasattr(frame, "get_columns"):
         whole = _polars_records(frame, "The table", hints)
     else:
-        whole = _pandas_records(frame, "The table", hints)
+        # A series often has its time as its index.
+        levels = [n for n in frame.index.names if hints.names_column(n) and n not in frame.columns]
+        whole = _pandas_records(frame.reset_index(levels) if levels else frame, "The table", hints)
     rows = frame.shape[0]
     if not whole.items and rows:
         raise InputError("The table has no columns.")

@@ -37,6 +37,10 @@ def is_named_as_id(name: str) -> bool:
     return not _ID_WORDS.isdisjoint(_words(name))
 
 
+def is_named_as_time(name: str) -> bool:
+    return _GROWING_NAME.search(" ".join(_words(name))) is not None
+
+
 def is_epoch(values: Array) -> bool:
     """Whether these could be seconds or milliseconds since 1970."""
     return bool(len(values) > 0 and values.min() >= 1e9 and values.max() < 4e12)
@@ -103,7 +107,7 @@ def why_numbers_count(name: str, values: Array) -> str | None:
     distinct = len(np.unique(values))
     is_whole = bool(np.all(values == np.round(values)))
     is_unique = distinct >= 0.95 * len(values)
-    is_time = _GROWING_NAME.search(" ".join(words)) is not None
+    is_time = is_named_as_time(name)
     if keeps_growing(values) and _is_counter(words, values, is_whole):
         return "a timestamp that only grows" if is_time else "a serial number"
     if distinct < ENOUGH_VALUES:

@@ -25,7 +25,16 @@ from oodit.numerics.geometry.scaling import LARGEST
 
 _OPTIONS = "--type COLUMN=TYPE (types= in Python)"
 #: These reasons are no guesses, so they need no note.
-_CERTAIN = ("empty", "a row number", "ignored", "the label", "the id", "the group")
+_CERTAIN = (
+    "empty",
+    "a row number",
+    "ignored",
+    "the label",
+    "the id",
+    "the group",
+    "the time",
+    "the series",
+)
 _LABEL_NAME = re.compile(r"(^|[\W_])(labels?|class|target|split|y)($|[\W_])", re.I)
 
 
@@ -41,6 +50,8 @@ class Choice:
     in_order: list[str] = field(default_factory=list)
     #: The columns that were left out as timestamps.
     timestamps: list[Column] = field(default_factory=list)
+    #: The first that was left out for telling the time, in whatever way.
+    clock: Column | None = None
 
     def warn_of_guesses(self) -> None:
         guessed = [
@@ -64,7 +75,9 @@ class Choice:
 def choose_columns(table: CachedTable, options: ReadingOptions, title: str) -> Choice:
     choice = Choice()
     fixed = {find_column(table, name, title): "ignored" for name in options.ignore}
-    for role, name in options.roles.state().items():
+    for role, name in (
+        options.roles.state() | {"time": options.time, "series": options.series}
+    ).items():
         if name is not None:
             fixed[find_column(table, name, title)] = f"the {role}"
     given = {find_column(table, name, title): _type_named(t) for name, t in options.types.items()}
@@ -128,6 +141,10 @@ def _guess(choice: Choice, name: str, cells: Array, form: TableForm, keep: bool)
     reason = _why_left_out(column, cells, form)
     if reason is not None and not (keep or is_declared):
         choice.left_out[name] = reason
+        if reason.startswith("a timestamp") or (
+            column.is_measure and counters.is_named_as_time(name)
+        ):
+            choice.clock = choice.clock or column
         if reason.startswith("a timestamp") and _is_instant(column, sample, form):
             column.optional = True
             choice.timestamps.append(column)

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from oodit.data.cells import fold
+from oodit.data.parsing.dates import Order, needs_order
+from oodit.data.source import Records, Source
 from oodit.data.table.columns.base import Column
 from oodit.errors import InputError, listed, warn
 
@@ -39,3 +41,20 @@ def match_columns(
 def _is_inside(name: str, known: set[str]) -> bool:
     """As `sensor.hue` is inside the object `sensor`."""
     return fold(name.partition(".")[0]) in known
+
+
+def find_date_orders(
+    columns: Sequence[Column],
+    orders: dict[str, Order | None],
+    chunk: Records,
+    names: dict[str, str],
+    source: Source,
+) -> None:
+    """Adds to `orders` from the whole file, when a column's dates first call for it."""
+    for column in columns:
+        theirs = names.get(column.name)
+        if column.type != "date" or theirs is None or column.name in orders:
+            continue
+        if needs_order(chunk.items[theirs]):
+            pieces = (piece.items[theirs] for piece in (source.whole or source).chunks())
+            orders[column.name] = column.file_order(pieces, source.title)

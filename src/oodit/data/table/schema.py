@@ -12,7 +12,7 @@ from oodit.arrays import Array
 from oodit.data.batch import Batch, GraphBatch
 from oodit.data.cells import ABSENT, object_array
 from oodit.data.options import ReadingOptions
-from oodit.data.parsing.dates import Order, needs_order
+from oodit.data.parsing.dates import Order
 from oodit.data.parsing.numbers import RowMarks
 from oodit.data.previews import Preview
 from oodit.data.readers.hints import Hints
@@ -26,10 +26,11 @@ from oodit.data.table.columns.base import Column
 from oodit.data.table.columns.category import UNSEEN, CategoryColumn
 from oodit.data.table.columns.content import ContentColumn
 from oodit.data.table.columns.interval import IntervalColumn
+from oodit.data.table.drift import drifting_columns
 from oodit.data.table.explanations import TableExplainer
 from oodit.data.table.features import TableFeatures
 from oodit.data.table.inference import choose_columns, sole_content
-from oodit.data.table.matching import match_columns
+from oodit.data.table.matching import find_date_orders, match_columns
 from oodit.data.table.previews import row_previews
 from oodit.data.table.profile import ColumnProfile
 from oodit.data.text.schema import TextSchema
@@ -62,6 +63,8 @@ class TableSchema(Schema):
     roles: Roles
     #: Gives an optional column, where new data lacks it, the value that its row suggests.
     stand_ins: ColumnProfile | None = None
+    #: A column that was left out because it tells when each row was recorded.
+    clock: Column | None = None
 
     @classmethod
     def infer(cls, source: Source, options: ReadingOptions) -> tuple[Schema, Source]:
@@ -88,7 +91,7 @@ class TableSchema(Schema):
                 "say what a column holds with --type COLUMN=TYPE."
             )
         choice.warn_of_guesses()
-        return cls(choice.columns, choice.left_out, options.roles), table.source
+        return cls(choice.columns, choice.left_out, options.roles, clock=choice.clock), table.source
 
     @cached_property
     def _intervals(self) -> list[IntervalColumn]:
@@ -143,7 +146,8 @@ class TableSchema(Schema):
     def id_column(self) -> str | None:
         return self.roles.id
 
-    def adapt(self, source: Source) -> Source:
+    def adapt(self, source: Source, also: Sequence[Column] = ()) -> Source:
+        """The records keep the cells of `also`, which are needed though they are no features."""
         if source.holds == "vectors" and self._positional():
             source = self._with_names(source)
         if source.holds != "table":
@@ -156,9 +160,9 @@ class TableSchema(Schema):
             for chunk in source.chunks():
                 if names is None:
                     given = [*chunk.items, *chunk.form.unread]
-                    names = match_columns(self._given, given, self.left_out, source.title)
+                    names = match_columns([*self._given, *also], given, self.left_out, source.title)
                     self._warn_of_absent_keys(chunk, source.title)
-                self._find_date_orders(orders, chunk, names, source)
+                find_date_orders([*self.columns, *also], orders, chunk, names, source)
                 ours = self._with_our_columns(self.roles.apply(chunk, source.title), names, orders)
                 yield from ours.in_pieces(most or len(ours))
 
@@ -193,24 +197,13 @@ class TableSchema(Schema):
         if chunk.form.absent:
             warn(f"{title}: no record has {listed(chunk.form.absent, 'key')}, which the fit had.")
 
-    def _find_date_orders(
-        self, orders: dict[str, Order | None], chunk: Records, names: dict[str, str], source: Source
-    ) -> None:
-        """From the whole file, once for each column, when a date first calls for it."""
-        for column in self.columns:
-            theirs = names.get(column.name)
-            if column.type != "date" or theirs is None or column.name in orders:
-                continue
-            if needs_order(chunk.items[theirs]):
-                pieces = (piece.items[theirs] for piece in (source.whole or source).chunks())
-                orders[column.name] = column.file_order(pieces, source.title)
-
     def _with_our_columns(
         self, chunk: Records, names: dict[str, str], orders: dict[str, Order | None]
     ) -> Records:
         cells = {ours: chunk.items[theirs] for ours, theirs in names.items()}
-        for name in self._names if len(names) < len(self._given) else ():
-            cells.setdefault(name, object_array([ABSENT] * len(chunk)))
+        for name in self._names:
+            if name not in cells:
+                cells[name] = object_array([ABSENT] * len(chunk))
         found = {name: order for name, order in orders.items() if order is not None}
         form = replace(chunk.form, date_orders=found)
         cells |= {column.name: column.cells_from(cells, form) for column in self._intervals}
@@ -242,6 +235,19 @@ class TableSchema(Schema):
             if column.optional and cells.dtype == object and not is_gap:
                 absent[:, place] = [cell is ABSENT for cell in cells]
         return absent
+
+    def recording_times(self, source: Source) -> Array | None:
+        if self.clock is None:
+            return None
+        clock = self.clock
+        pieces = (clock.read(chunk.items[clock.name], chunk.form) for chunk in source.chunks())
+        try:
+            return np.concatenate(list(pieces))
+        except InputError:  # the day and the month are in doubt, so the rows' order must serve
+            return np.arange(source.counted(), dtype=float)
+
+    def drifting_columns(self, earlier: Array, later: Array) -> list[str]:
+        return drifting_columns(self.columns, earlier, later)
 
     def first_values(self) -> FirstValues | None:
         if self._contents:  # they would all have to be decoded

@@ -1,0 +1,199 @@
+"""Inputs that are rows in time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from oodit.arrays import Array
+from oodit.data.batch import Batch
+from oodit.data.options import ReadingOptions
+from oodit.data.previews import Preview
+from oodit.data.readers.hints import Hints
+from oodit.data.schema import Blame, DefaultViews, Explainer, Explanation, Features, Schema
+from oodit.data.series.clock import Clock
+from oodit.data.series.inference import open_series, survey
+from oodit.data.series.reading import PAST, SeriesReader
+from oodit.data.series.shifts import shifted_series
+from oodit.data.series.tracker import Endings, Tracker
+from oodit.data.source import Records, Source
+from oodit.data.table.schema import TableSchema
+from oodit.errors import counted, without_warnings
+from oodit.numerics.series.channels import Channels
+from oodit.numerics.series.cycles import DAY, WEEK
+from oodit.numerics.series.past import MEMORY, History, Past
+from oodit.state import Stateful
+
+#: The channels are studied on about this many rows, from all along the data.
+_ROWS_STUDIED = 200_000
+_CYCLES = {0: None, DAY: "daily", WEEK: "weekly"}
+
+
+@dataclass(eq=False)
+class SeriesSchema(Schema):
+    """A table, whose batches also have a `past`."""
+
+    kind = "series"
+    preview_style = "cells"
+    stored_types: ClassVar[dict[str, type[Stateful]]] = {"series/clock": Clock}
+
+    table: TableSchema
+    clock: Clock
+    #: The column that tells the series apart, and their names in the fit.
+    series: str | None
+    names: list[str]
+    #: Of the training data, or of whatever has been read since: see `after`.
+    endings: Endings
+    traits: Channels
+
+    @classmethod
+    def infer(cls, source: Source, options: ReadingOptions) -> tuple[Schema, Source]:
+        reader, source = open_series(source, options)
+        clock, names = survey(reader, source)
+        reader = replace(reader, clock=clock)
+        tracker = Tracker(clock, {name: number for number, name in enumerate(names)}, {})
+        share, random, pieces = _ROWS_STUDIED / source.counted(), np.random.default_rng(0), []
+        with without_warnings():  # the reading that fits gives them
+            for chunk in reader.chunks(source, tracker):
+                past = _readable(chunk)
+                rows = past.rows[random.random(len(past)) < share]
+                alone = History(*(array[rows] for array in past.history.arrays()))
+                pieces.append(Past(alone, np.arange(len(rows))))
+        sizes = [len(column.vocabulary) for column in reader.table.columns]
+        traits = Channels.fit(Past.join(pieces), sizes, len(names), clock.step, clock.has_calendar)
+        return cls(reader.table, clock, reader.series, names, tracker.endings, traits), source
+
+    def after_load(self) -> None:
+        width = 1 + len(self.table.columns)
+        if any(rows.ndim != 2 or rows.shape[1] != width for rows in self.endings.values()):
+            raise ValueError("the end of a series does not match its columns")
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names)}
+
+    @property
+    def _reader(self) -> SeriesReader:
+        return SeriesReader(self.table, self.clock, self.series)
+
+    def hints(self) -> Hints:
+        hints = self.table.hints()
+        return replace(hints, columns=[*hints.columns, *(c.name for c in self._reader.own_columns)])
+
+    def adapt(self, source: Source) -> Source:
+        if source.whole is not None:  # the rows that a part leaves out are still its past
+            return self.adapt(source.whole).part(source.select, source.length)
+        if source.holds != "table" and source.length != 0:
+            raise self.refusal(source)
+
+        def chunks() -> Iterator[Records]:
+            return self._reader.chunks(source, Tracker(self.clock, self._numbers, self.endings))
+
+        return replace(source, chunks=chunks)
+
+    def prepare(self, records: Records) -> Batch:
+        past = _readable(records)
+        values = past.history.values[past.rows]
+        rows = np.delete(np.arange(len(records)), list(records.problems))
+        return Batch(values, values, records=records, rows=rows, past=past)
+
+    def after(self, source: Source) -> Self:
+        tracker = Tracker(self.clock, self._numbers, self.endings)
+        with without_warnings():  # the reading that scores gives them
+            for _ in self._reader.chunks(source, tracker):
+                pass
+        following = replace(self, endings=self.endings | tracker.endings)
+        following._numbers = self._numbers
+        return following
+
+    def blank(self) -> Array:
+        return self.table.blank()
+
+    def blank_batch(self) -> Batch:
+        past = Tracker(self.clock, {}, {}).follow(np.array([""], object), np.zeros(1), self.blank())
+        return Batch(self.blank(), past=past)
+
+    def time_channels(self) -> Channels:
+        return self.traits
+
+    def category_columns(self) -> list[int]:
+        return self.table.category_columns()
+
+    def id_column(self) -> str | None:
+        return self.table.id_column()
+
+    def learn_values(self, values: Array) -> None:
+        self.table.learn_values(values)
+
+    def default_views(self, values: Array, classes: int) -> DefaultViews:
+        if not len(self.traits.places):
+            return DefaultViews("rows in time, none of whose numbers vary", ["baseline:extremes"])
+        shape = "shape:knn(trust=1.5,k=1,max_reference=4000)"
+        return DefaultViews(
+            "rows in time", ["forecast:extremes", shape, "baseline:extremes(trust=0.3)"]
+        )
+
+    def fit_features(self, values: Array) -> Features:
+        return self.table.fit_features(values)
+
+    def fit_explainer(self, values: Array) -> Explainer:
+        return self.table.fit_explainer(values)
+
+    def explain_blame(self, batch: Batch, blames: list[Blame]) -> list[Explanation]:
+        found = []
+        spreads = dict(zip(self.traits.places.tolist(), self.traits.spread, strict=True))
+        for row, values, blame in zip(batch.rows, batch.values.tolist(), blames, strict=True):
+            column = self.table.columns[blame.place]
+            cell = column.show_cell(values[blame.place], batch.records.items[column.name][row])
+            shown = f"{column.name} = {cell[:60]}" if cell else f"{column.name} is empty"
+            reason, expected = f"{shown}: {blame.symptom}", None
+            if not math.isnan(blame.expected):
+                spread = spreads.get(blame.place, abs(blame.expected))
+                expected = column.suggestion(float(blame.expected), spread)
+                written = column.show(expected) if isinstance(expected, float) else expected
+                reason += f", expected about {written}"
+            found.append(Explanation(reason, column.name, cell, expected))
+        return found
+
+    def show_time(self, time: float) -> str:
+        return self.clock.show(time)
+
+    def describe(self) -> str:
+        count = "a" if self.series is None else f"{len(self.names):,}"
+        step = self.clock.show_wait(self.clock.step)
+        return f"{count} series of {counted(len(self.table.columns), 'column')}, in steps of {step}"
+
+    def summary(self) -> dict[str, Any]:
+        channels = {
+            self.table.columns[place].name: {"drifts": bool(drifts), "cycle": _CYCLES[period]}
+            for place, drifts, period in zip(
+                self.traits.places, self.traits.drifts, self.traits.cycles[:, 0], strict=True
+            )
+        }
+        own = {"time": self.clock.column.name, "series": self.series, "channels": channels}
+        return self.table.summary() | own
+
+    def reveals(self) -> list[str]:
+        return [*self.table.reveals(), f"the name and the last {MEMORY} rows of each series"]
+
+    def n_features(self) -> int:
+        return self.table.n_features()
+
+    def previews(self, batch: Batch) -> list[Preview]:
+        return self.table.previews(batch)
+
+    def audit_reference(self, values: Array) -> str:
+        return "forecast" if len(self.traits.places) else "baseline"
+
+    def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
+        assert batch.past is not None
+        return shifted_series(batch.past, self.traits, random) if len(self.traits.places) else {}
+
+
+def _readable(records: Records) -> Past:
+    past: Past = records.items[PAST]
+    return past[np.delete(np.arange(len(records)), list(records.problems))]

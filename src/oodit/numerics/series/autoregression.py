@@ -1,0 +1,66 @@
+"""A short forecast of each channel, from its own last values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.numerics.series.past import History, Past
+from oodit.state import Stateful
+
+_ORDER = 3
+_RIDGE = 1e-3
+#: In standard deviations. A wild value must not decide a fit.
+_WILD = 30
+
+
+def tame(values: Array) -> Array:
+    """(rows, channels), for taking statistics of: without gaps, and without the wildest values."""
+    return np.nan_to_num(values).clip(-_WILD, _WILD)
+
+
+@dataclass(eq=False)
+class Autoregression(Stateful):
+    #: Whether it forecasts each change, rather than each value.
+    of_changes: bool
+    #: For each channel: the mean of what it forecasts, the weight of each lag, the usual error.
+    mean: Array
+    weights: Array
+    error: Array
+
+    @classmethod
+    def fit(cls, past: Past, values: Array, of_changes: bool) -> "Autoregression":
+        """`values` are those of the whole history, as from `Baseline.deviations`."""
+        width = values.shape[1]
+        model = cls(of_changes, np.zeros(width), np.zeros((_ORDER, width)), np.ones(width))
+        targets, lagged = model._targets(past.history, values)
+        seen = ~np.isnan(targets[past.rows])
+        model.mean = tame(targets[past.rows]).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+        lags = [past.history.earlier(lag, past.rows) for lag in range(1, _ORDER + 1)]
+        for channel, mean in enumerate(model.mean):
+            y = tame(targets[past.rows, channel] - mean)
+            x = tame(lagged[np.column_stack(lags), channel] - mean) * seen[:, channel, None]
+            penalty = (_RIDGE * y @ y + 1e-12) * np.eye(_ORDER)
+            model.weights[:, channel] = np.linalg.solve(x.T @ x + penalty, x.T @ y)
+        squares = np.square(tame(model.errors(past.history, values)[past.rows])).sum(axis=0)
+        error = np.sqrt(squares / np.maximum(seen.sum(axis=0), 1))
+        model.error = np.where(error > 1e-6, error, 1)
+        return model
+
+    def _targets(self, history: History, values: Array) -> tuple[Array, Array]:
+        """With their gaps, and with those filled."""
+        filled = history.filled(values)
+        if not self.of_changes:
+            return values, filled
+        before = filled[history.earlier(1)]
+        return values - before, filled - before
+
+    def errors(self, history: History, values: Array) -> Array:
+        """For each row of the history, in the units of `values`. NaN where a cell is missing."""
+        targets, lagged = self._targets(history, values)
+        errors = targets - self.mean
+        centred = np.nan_to_num(lagged - self.mean)
+        for lag, weights in enumerate(self.weights, 1):
+            errors -= weights * centred[history.earlier(lag)]
+        errors[history.depth == 0] = np.nan
+        return np.asarray(errors)

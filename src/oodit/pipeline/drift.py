@@ -1,0 +1,54 @@
+"""Whether a table that is fitted as if its rows were independent drifts in time."""
+
+import numpy as np
+
+from oodit.errors import listed, warn, without_warnings
+from oodit.pipeline.calibration import is_flagged
+from oodit.pipeline.ensemble_fitter import EnsembleFitter
+from oodit.pipeline.forward_test import ForwardTest
+from oodit.pipeline.splitting import sample_of
+from oodit.pipeline.training_set import TrainingSet
+
+_FEWEST_ROWS = 60
+_MOST_EARLIER, _MOST_LATER = 25_000, 2000
+#: Drift is announced if later rows are flagged this many times too often, and not by chance.
+_FACTOR, _CHANCE = 2, 0.001
+
+
+def find_drift(training: TrainingSet, fitter: EnsembleFitter, alpha: float) -> ForwardTest | None:
+    """Fits on the first two thirds and scores the last. Warns, unless it returns None."""
+    from scipy.stats import betabinom
+
+    batch = training.batch
+    with without_warnings():
+        times = training.schema.recording_times(training.source)
+    if times is None:
+        return None
+    times = times[batch.rows]
+    rows = np.flatnonzero(np.isfinite(times) & ~training.is_extra)
+    rows = rows[np.argsort(times[rows], kind="stable")]
+    earlier, later = np.split(rows, [2 * len(rows) // 3])
+    earlier = sample_of(earlier, _MOST_EARLIER, fitter.seed)
+    later = later[sample_of(np.arange(len(later)), _MOST_LATER, fitter.seed)]
+    is_one_group = training.groups is not None and len(np.unique(training.groups[earlier])) < 2
+    if len(rows) < _FEWEST_ROWS or is_one_group:
+        return None
+    fitted = fitter.only(earlier).run("split", alpha, calibrate=True)
+    calibration = fitted.calibration
+    assert calibration is not None
+    p_values = calibration.p_values(fitter.fused_scores(fitted, later))
+    level = max(alpha, float(calibration.levels[0]))
+    flagged, steps = is_flagged(p_values, level).sum(), is_flagged(calibration.levels, level).sum()
+    # The p-values share one calibration set, so their count varies more than a binomial's.
+    chance = betabinom.sf(flagged - 1, len(later), steps, len(calibration) + 1 - steps)
+    if flagged < _FACTOR * level * len(later) or chance > _CHANCE:
+        return None
+    columns = training.schema.drifting_columns(batch.values[earlier], batch.values[later])
+    test = ForwardTest(p_values, float(calibration.levels[0]), columns)
+    most = f", most of all in {listed(columns)}" if columns else ""
+    warn(
+        f"The rows drift in time{most}. Fitted on the first two thirds, these views flag "
+        f"{test.rate(alpha):.0%} of the last third, so false alarms will exceed alpha = {alpha:g}. "
+        "To judge each row by its recent past, pass --time COLUMN (time= in Python)."
+    )
+    return test

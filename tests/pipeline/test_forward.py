@@ -1,0 +1,101 @@
+"""The false-alarm rate on data in time, by simulation, with and without `time`."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from sensors import autoregressive, cut, fleet, sensors
+
+import oodit
+from oodit import Detector, OoditWarning
+from oodit.data.loading import batches
+from oodit.pipeline import splitting, training_set
+
+
+def simulated(process, rows, seed):
+    random, steps = np.random.default_rng(seed), np.arange(rows)
+    draw = {
+        "independent": lambda: random.normal(size=rows),
+        "autoregressive": lambda: autoregressive(rows, random, 0.9),
+        "uneven": lambda: autoregressive(rows, random, 0.9),
+        "seasonal": lambda: 5 * np.sin(steps * 2 * np.pi / 96) + autoregressive(rows, random, 0.5),
+        "random walk": lambda: np.cumsum(random.normal(size=rows)),
+    }[process]
+    waits = random.exponential(900, rows) if process == "uneven" else np.full(rows, 900)
+    return pd.DataFrame({"time": 1.7e9 + np.cumsum(waits).round(), "a": draw(), "b": draw()})
+
+
+@pytest.mark.parametrize("process", ["autoregressive", "seasonal", "random walk", "uneven"])
+def test_the_rate_is_near_alpha_and_info_gives_a_fair_estimate(process):
+    found = []
+    for seed in range(16):
+        train, later = cut(simulated(process, 3000, seed), 1500)
+        detector = Detector(time="time", alpha=0.01, examples=False).fit(train)
+        p_values, info = detector.p_value(later), detector.info()
+        found.append(
+            [np.mean(p_values <= 0.01), np.mean(p_values <= 0.05), info["forward_false_alarm_rate"]]
+        )
+    at_one, at_five, estimate = np.mean(found, axis=0)
+    assert 0.003 < at_one < 0.02
+    assert 0.02 < at_five < 0.07
+    assert 0.8 * at_one < estimate < 0.04
+    assert "an estimate" in info["guarantee"]
+
+
+def test_no_block_is_scored_by_views_that_saw_it_or_its_neighbours():
+    frame = fleet(800, "ab").sample(frac=1, random_state=0)
+    model = Detector(time="time", series="machine").fit(frame)._fitted
+    past = next(batches(model.open(frame), model.schema)).past
+    blocks = splitting.forward_blocks(past, 5, 10_000)
+    assert sum(len(block) for _, block in blocks) == 0.6 * len(frame)
+    for earlier, block in blocks:
+        assert past.times[block].min() - past.times[earlier].max() == 33 * 600
+
+
+def test_a_sampled_fit_still_gives_each_row_its_whole_past(monkeypatch):
+    monkeypatch.setattr(training_set, "sample_size", lambda *_: 1500)
+    train, later = cut(sensors(12_000), 10_000)
+    later.loc[1000, "heat"] += 0.9
+    detector = Detector(time="time", alpha=0.01).fit(train)
+    assert detector.info()["n_sampled"] < 1600
+    flags = detector.is_outlier(later)
+    assert flags[1000]
+    assert flags.mean() < 0.03
+
+
+def test_calibration_data_follows_the_fit_and_new_rows_follow_that():
+    train, rest = cut(sensors(3500), 1000)
+    held, later = cut(rest, 1500)
+    detector = Detector(time="time").fit(train, calibration=held)
+    table = detector.inspect(later)
+    assert 0.01 < np.mean(table.verdict == "unknown") < 0.1
+    assert not table.reason.str.contains("lacks a past").any()
+    assert "an estimate" in detector.info()["guarantee"]
+
+
+def test_a_table_that_drifts_gets_its_measured_rate_instead_of_an_interval(cli):
+    train, later = cut(sensors(1800), 1200)
+    train.sample(frac=1, random_state=0).to_csv("train.csv", index=False)
+    outcome = cli("fit train.csv --alpha 0.01 -o m")
+    assert "drift in time, most of all in the column 'heat'." in " ".join(outcome.err.split())
+    assert "--time" in outcome.err
+    assert "interval" not in outcome.out
+    detector = oodit.load("m")
+    info = detector.info()
+    assert info["forward_false_alarm_rate"] == pytest.approx(
+        detector.is_outlier(later).mean(), abs=0.3
+    )
+    assert info["false_alarm_range"][1] > 0.5
+    assert detector.recalibrate(later).info()["guarantee"].startswith("none")
+
+
+def test_independent_rows_with_a_time_column_keep_their_promise():
+    for seed in range(20):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", OoditWarning)
+            detector = Detector(["raw:knn"], examples=False).fit(
+                simulated("independent", 400, seed)
+            )
+        assert not any("drift" in str(warning.message) for warning in caught)
+        assert detector.info()["forward_false_alarm_rate"] is None
