@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.markdown import print_table
 
-SIZES, WIDTH, KNOWN_ROWS = (100_000, 1_000_000), 32, 2000
+SIZES, WIDTH, CHANNELS, KNOWN_ROWS = (100_000, 1_000_000), 32, 8, 2000
 
 
 def run(line: str) -> tuple[float, float]:
@@ -29,6 +29,7 @@ def write_data() -> None:
     import pyarrow
     from PIL import Image
     from pyarrow import csv, parquet
+    from scipy.signal import lfilter
 
     random = np.random.default_rng(0)
     centres = 3 * random.normal(size=(5, WIDTH))
@@ -40,6 +41,10 @@ def write_data() -> None:
         table = pyarrow.table({f"c{i}": column for i, column in enumerate(values.T)})
         csv.write_csv(table, f"{rows}.csv")
         parquet.write_table(table, f"{rows}.parquet")
+        channels = lfilter([1], [1, -0.8], random.normal(size=(CHANNELS, rows))).round(3)
+        times = np.datetime64("2025-01-01T00:00:00") + 60 * np.arange(rows)
+        sensors = {"time": times} | {f"c{i}": column for i, column in enumerate(channels)}
+        csv.write_csv(pyarrow.table(sensors), f"{rows}-sensors.csv")
         # One flat folder is the hardest to list. Most of its files are links, to spare the disk.
         os.mkdir(f"{rows}-images")
         names = [f"{rows}-images/{number:07}.png" for number in range(KNOWN_ROWS)]
@@ -61,6 +66,11 @@ def rows() -> Iterator[list[str]]:
         "`score`, a folder of tiny images": "score images.oodit {0}-images -o out.parquet",
         "`fit`, CSV": "fit {0}.csv -o large.oodit",
         "`fit`, .npy with labels": "fit {0}.npy --label-file {0}-labels.npy -o large.oodit",
+        "`fit`, 8 channels as a plain table": "fit {0}-sensors.csv --ignore time -o plain.oodit",
+        "`fit`, 8 channels with `--time`": "fit {0}-sensors.csv --time time -o series.oodit",
+        # Their models are those of the last fits, whose references are full.
+        "`score`, 8 channels as a plain table": "score plain.oodit {0}-sensors.csv -o out.csv",
+        "`score`, 8 channels with `--time`": "score series.oodit {0}-sensors.csv -o out.csv",
     }
     for name, line in lines.items():
         small, large = (run(line.format(size)) for size in SIZES)

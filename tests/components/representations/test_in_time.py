@@ -69,7 +69,7 @@ def test_a_wandering_level_is_no_evidence(detector):
 def test_a_quiet_weekend_is_usual_and_a_quiet_tuesday_is_not():
     frame = sensors(24 * 7 * 6, step="h")[["time", "load"]]
     noise = 10 + np.random.default_rng(1).normal(size=len(frame))
-    frame["load"] = frame.load.where(frame.time.dt.weekday < 5, noise)
+    frame["load"] = frame.load.where(frame.time.dt.day_of_week < 5, noise)
     train, later = cut(frame, 24 * 7 * 5)
     fitted = Detector(time="time", alpha=0.01).fit(train)
     assert fitted.info()["channels"]["load"]["cycle"] == "weekly"

@@ -18,6 +18,8 @@ _ENOUGH_WINDOWS = 6
 _WIDTH, _FEWEST_PIECES = 128, 4
 #: Of a channel without a level, whose pace and noise wander too.
 _DRIFTING_WEIGHT = 0.5
+#: In standard deviations. A reason mentions a level that is this far off.
+_FAR = 3
 
 
 @dataclass(eq=False)
@@ -76,7 +78,17 @@ class Shape(TimeRepresentation):
         return Encoding(self._latent(past_of(batch)).reshape(len(batch), -1))
 
     def blame(self, batch: Batch) -> list[Blame]:
-        energies = np.square(self._latent(past_of(batch)), dtype=float).sum(axis=1)
+        past, baseline = past_of(batch), self.baseline
+        energies = np.square(self._latent(past), dtype=float).sum(axis=1)
+        levels = baseline.deviations(past.history)[past.rows] * baseline.has_level(past.series)
+        usual = baseline.usual(past.series, past.times)
         symptom = f"an unfamiliar shape over the last {self.pieces * self.rows} rows"
-        places = self.baseline.channels.places[energies.argmax(axis=1)]
-        return [Blame(place, symptom) for place in places.tolist()]
+        found = []
+        for row, channel in enumerate(energies.argmax(axis=1).tolist()):
+            place, level = int(baseline.channels.places[channel]), levels[row, channel]
+            if abs(level) > _FAR:
+                side = "high" if level > 0 else "low"
+                found.append(Blame(place, f"{side}, in {symptom}", usual[row, channel]))
+            else:
+                found.append(Blame(place, symptom))
+        return found

@@ -98,9 +98,7 @@ class SeriesReader:
         return is_sorted
 
     def _warn_of_pace(self, past: Past, title: str) -> None:
-        history = past.history
-        waits = np.diff(history.times)[history.names[1:] == history.names[:-1]]
-        waits = waits[-len(past) :]
+        waits = past.times - past.history.times[past.history.earlier(1, past.rows)]
         if np.sum(waits > 0) < 20:
             return
         step = float(np.median(waits[waits > 0]))
