@@ -14,6 +14,7 @@ nav:
   - tutorial.md
   - Your data:
       - inputs/tables.md
+      - inputs/series.md
       - inputs/images.md
       - inputs/text.md
       - inputs/arrays.md
