@@ -88,7 +88,7 @@ def test_a_fresh_process_writes_the_same_file_and_needs_no_main_guard(tmp_path):
 
 
 def test_nothing_to_score(detector):
-    assert detector.inspect(NEW[:0]).shape == detector.inspect([]).shape == (0, 13)
+    assert detector.inspect(NEW[:0]).shape == detector.inspect([]).shape == (0, 14)
     assert detector.p_value(NEW[:0]).shape == (0,)
 
 

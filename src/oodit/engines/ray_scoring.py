@@ -13,7 +13,6 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -54,15 +53,16 @@ class Worker:
         self.shards = shards
         self.rate = rate
         self.with_maps = with_maps
+        self._stream: ResultStream | None = None
 
-    @cached_property
-    def _stream(self) -> ResultStream:
+    def _opened(self) -> ResultStream:
         """Of every source, since in a series each follows on from the one before."""
-        paths = {shard.place: shard.path for shard in self.shards}.values()
-        with without_warnings():  # the driver has opened the same sources
-            stream = self.detector.inspect_batches(*paths, alpha=self.rate)
-        stream.with_maps = self.with_maps
-        return stream
+        if self._stream is None:
+            paths = {shard.place: shard.path for shard in self.shards}.values()
+            with without_warnings():  # the driver has opened the same sources
+                self._stream = self.detector.inspect_batches(*paths, alpha=self.rate)
+            self._stream.with_maps = self.with_maps
+        return self._stream
 
     def __call__(self, batch: dict[str, Any]) -> Iterator[dict[str, Any]]:
         for number in batch["id"]:
@@ -73,7 +73,7 @@ class Worker:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                stream = self._stream
+                stream = self._opened()
                 noted = ScoringWarnings(stream.model.training_digests)
                 with stream.running():
                     part = shard.of(stream.sources[shard.place])

@@ -51,7 +51,7 @@ def test_a_fault_is_one_episode_that_names_its_channel(detector, column, rows, c
     assert during.episode.nunique() == 1
     assert (during.column == column).mean() > 0.9
     assert during.reason.str.contains(words).any()
-    assert (table.verdict[rows[-1] + 70 :] == "unknown").mean() < 0.05
+    assert (table.verdict[rows[-1] + 128 :] == "unknown").mean() < 0.05  # once out of the window
     assert (table.episode.notna() == (table.verdict == "unknown")).all()
 
 

@@ -92,7 +92,7 @@ def test_a_larger_input_gives_a_finer_grid_in_each_architecture(tmp_path, save, 
     detector = Detector(backbone=tmp_path, image_size=96).fit([fabric(n) for n in range(30)])
     assert detector._fitted.ensemble.views[-1].scorer.grid == [cells, cells]
     heat = detector.maps([fabric(50, flaw=(0.75, 0.25))])[0]
-    np.testing.assert_allclose(np.unravel_index(heat.argmax(), heat.shape), (20, 72), atol=16)
+    np.testing.assert_allclose(np.argwhere(heat > heat.max() / 2).mean(axis=0), (20, 72), atol=8)
 
 
 def test_a_view_without_patches_is_refused_with_the_remedy(tmp_path):
