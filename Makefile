@@ -28,6 +28,7 @@ benchmark: .venv/.runs .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.networks "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.tables "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.series "$(DATA)"
+	.venv-peers/bin/python -m benchmarks.scan "$(DATA)"
 	.venv/bin/python -m benchmarks.defects "$(DATA)"
 
 benchmark-speed: .venv/.tests .venv-peers/.ready

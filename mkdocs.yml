@@ -20,6 +20,7 @@ nav:
       - inputs/arrays.md
       - inputs/own-model.md
   - Guides:
+      - scan.md
       - audit.md
       - production.md
       - extending.md

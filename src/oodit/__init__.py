@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from oodit.numerics.forest.model import Forest
     from oodit.numerics.uncertainty.measures import Uncertainty, decompose
     from oodit.report.audit import audit
+    from oodit.report.scan import scan
     from oodit.report.scoring import score_report
 
 __version__ = "0.1.0"
@@ -25,6 +26,7 @@ __all__ = [
     "audit",
     "decompose",
     "load",
+    "scan",
     "score_report",
 ]
 
@@ -38,6 +40,7 @@ _MODULES = {
     "Uncertainty": "numerics.uncertainty.measures",
     "View": "components.view",
     "audit": "report.audit",
+    "scan": "report.scan",
     "score_report": "report.scoring",
     "decompose": "numerics.uncertainty.measures",
     "load": "detector",

@@ -105,6 +105,18 @@ def test_a_series_report_keeps_a_lone_peak_and_marks_its_episode(cli, browser):
         assert page.locator(".timeline svg").first.locator('rect.blamed[x^="448"]').count()
 
 
+def test_a_scan_report(cli, browser):
+    table = birds(200).replace({"Adelie": ATTACK}).assign(name=[f"{ATTACK}{n}" for n in range(200)])
+    table.loc[5, "wing_mm"], table.loc[199] = 999, table.loc[0]
+    table.loc[table.mass_g.idxmax(), "species"] = "Chinstrap"
+    table.to_csv("birds.csv", index=False)
+    cli("scan birds.csv --label species --id name --report r.html")
+    with opened(browser, "r.html") as page:
+        assert page.inner_text("#outliers ~ .grid mark") == "999"
+        assert f"looks like {ATTACK}" in page.inner_text("#labels ~ .grid article")
+        assert f"a copy of {ATTACK}0" in page.inner_text("#duplicates ~ .grid article")
+
+
 @pytest.mark.parametrize("with_unknown", [True, False])
 def test_an_audit_report(browser, tmp_path, with_unknown):
     train = birds(200).replace({"Biscoe": ATTACK, "Adelie": ATTACK})

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from oodit import __version__
-from oodit.cli import audit, demo, evaluate, export, fit, info, methods, reproduce, score
+from oodit.cli import audit, demo, evaluate, export, fit, info, methods, reproduce, scan, score
 from oodit.cli.process import ending_cleanly, whole_output
 from oodit.errors import InputError, printable
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    scan.scan,
     fit.fit,
     score.score,
     evaluate.evaluate,

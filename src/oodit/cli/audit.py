@@ -93,7 +93,8 @@ def print_audit(found: dict[str, Any]) -> None:
             ["weight", *columns.values()], rows, "hybrid:knn, from classifying to reconstructing"
         )
     strangest = ", ".join(item["id"] for item in found["strangest_training"][:6])
-    print_text(f"\nThe strangest training inputs: {strangest}\n\n{found['headline']}.")
+    print_text(f"\nThe strangest training inputs: {strangest}. To review them all, run oodit scan.")
+    print_text(f"\n{found['headline']}.")
     for sentence in found["advice"]:
         print_text(textwrap.fill(sentence, 96, break_long_words=False, break_on_hyphens=False))
     print_text(f"\nRecommended:\n  {found['remedy']}")

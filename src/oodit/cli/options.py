@@ -105,3 +105,4 @@ Unknown = Annotated[
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
 Threads = Annotated[int | None, _option("--threads", "N", "[default: every core]")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Report = Annotated[Path | None, _option("--report", "OUT.html", "Also write an HTML report.")]

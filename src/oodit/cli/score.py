@@ -38,9 +38,7 @@ def score(
         ),
     ] = None,
     ambiguous_ratio: o.AmbiguousRatio = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="OUT.html", help="Also write an HTML report.")
-    ] = None,
+    report: o.Report = None,
     maps: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write a heat map of each image.")
     ] = None,
@@ -62,7 +60,7 @@ def score(
 
     if engine not in ("local", "ray"):
         raise InputError(f"--engine must be local or ray, not {engine!r}.")
-    _check_outputs(output, report, [model, *data])
+    check_outputs(output, report, [model, *data])
     # A cluster's device need not exist on this machine.
     here = "cpu" if ray_address else device
     detector = load(model, backbone=backbone, device=here, threads=threads, verbose=True)
@@ -87,7 +85,9 @@ def score(
         print_text(f"Wrote {written}.", stderr=True)
 
 
-def _check_outputs(output: Path | None, report: Path | None, inputs: list[Path | str]) -> None:
+def check_outputs(
+    output: Path | None, report: Path | None, inputs: list[Path | str | None]
+) -> None:
     from oodit.report.result_files import check_suffix
 
     if output is not None:
@@ -111,7 +111,9 @@ def _write(stream: "ResultStream", tables: Iterable["pd.DataFrame"], output: Pat
     if output is not None:
         model = stream.model
         named = model.schema.id_column() is not None or any(s.named for s in stream.sources)
-        result_files.write_results(tables, output, not named, model)
+        has_numbers = model.known_inputs is not None and model.known_inputs.are_numbered
+        examples = {"id": [0] * (not named), "nearest": [0] * has_numbers}
+        result_files.write_results(tables, output, examples | {"prediction": model.class_names})
     elif sys.stdout.isatty():
         print_strangest(tables, _ROWS_SHOWN)
     else:

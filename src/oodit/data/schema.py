@@ -320,6 +320,20 @@ class Schema(Stateful):
         """Known inputs made unknown on purpose, in several ways. `batch` has its originals."""
         raise NotImplementedError
 
+    # Scanning
+
+    def fingerprints(self, source: Source) -> Array | None:
+        """For each record, a number that only its copies share, however common its values are."""
+        return None
+
+    def near_copies(self, batch: Batch) -> Array:
+        """(pairs, 2): the places of inputs that are the same, though their values differ."""
+        return np.zeros((0, 2), np.int64)
+
+    def typing_errors(self, batch: Batch, source: Source) -> dict[int, Explanation]:
+        """By place in `batch`, which holds all the inputs of `source`."""
+        return {}
+
     # Exporting to ONNX
 
     def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:

@@ -36,7 +36,7 @@ def _beyond_cluster(share: float, inputs: int) -> Knn:
 
 
 def screening_views(
-    training: TrainingSet, views: Sequence[ViewParts], share: float
+    training: TrainingSet, views: Sequence[ViewParts], scorer: Knn
 ) -> list[ViewParts]:
     """On the representations in which the views search for neighbours, if they are quick to fit."""
     quick = [view for view in views if view.representation.frozen or not view.representation.slow]
@@ -45,24 +45,28 @@ def screening_views(
     if not parts:
         spec = training.schema.audit_reference(training.batch.values)
         parts[spec] = training.builder.representation(spec)
-    return [ViewParts(part, _beyond_cluster(share, len(training.batch))) for part in parts.values()]
+    return [ViewParts(part, scorer) for part in parts.values()]
 
 
 def find_suspects(
     training: TrainingSet, views: Sequence[ViewParts], share: float, seed: int
 ) -> Array:
     """For each input, whether the views should be fitted without it."""
-    screens = screening_views(training, views, share)
+    screens = screening_views(training, views, _beyond_cluster(share, len(training.batch)))
     batch, labels = training.batch, training.labels
     ensemble, encodings = ViewEnsemble.fit(screens, training.schema, batch, labels, seed)
     each = ensemble.score(encodings)
     scores = Fusion.fit(each, np.ones(len(screens))).apply(each)
-    share = min(_MARGIN * share, _MOST_SUSPECT)
-    is_suspect = _is_among_highest(scores, share)
-    for label in () if labels is None else np.unique(labels[is_suspect]):
+    return highest_of_each_class(scores, labels, min(_MARGIN * share, _MOST_SUSPECT))
+
+
+def highest_of_each_class(scores: Array, labels: Array | None, share: float) -> Array:
+    """Whether each is among that share of the highest, without taking too much of any class."""
+    is_high = _is_among_highest(scores, share)
+    for label in () if labels is None else np.unique(labels[is_high]):
         most = min(_CLASS_MARGIN * share, _MOST_SUSPECT)
-        is_suspect[labels == label] &= _is_among_highest(scores[labels == label], most)
-    return is_suspect
+        is_high[labels == label] &= _is_among_highest(scores[labels == label], most)
+    return is_high
 
 
 def _is_among_highest(scores: Array, share: float) -> Array:

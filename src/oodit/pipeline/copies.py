@@ -65,7 +65,7 @@ class Copies(NamedTuple):
             )
 
 
-def find_copies(batch: Batch, digests: Array) -> Copies:
+def find_copies(batch: Batch, digests: Array, keep_all: bool = False) -> Copies:
     _, first, inverse, counts = np.unique(
         digests, return_index=True, return_inverse=True, return_counts=True
     )
@@ -82,6 +82,9 @@ def find_copies(batch: Batch, digests: Array) -> Copies:
     order = np.argsort(inverse, kind="stable")
     occurrence = everything - np.repeat(np.cumsum(counts) - counts, counts)
     kept = np.sort(order[occurrence < np.repeat(wanted, counts)])
+    if keep_all:
+        is_copy = copied[inverse] | ~np.isin(everything, kept)
+        return Copies(everything, np.where(is_copy, first[inverse], everything))
     kind = inverse[kept]
     return Copies(
         kept, np.where(copied[kind], np.searchsorted(kept, first[kind]), np.arange(len(kept)))

@@ -19,7 +19,6 @@ from oodit.pipeline.digests import sample_of_unique
 from oodit.pipeline.drift import find_drift
 from oodit.pipeline.ensemble_fitter import EnsembleFitter, FitResult
 from oodit.pipeline.examples import MOST_EXAMPLES, MOST_VALUES, Examples
-from oodit.pipeline.field_views import spread_over_fields
 from oodit.pipeline.known_inputs import EXCERPT_CHARACTERS, KnownInputs
 from oodit.pipeline.model import Model
 from oodit.pipeline.rare_classes import warn_of_flagged_classes
@@ -30,12 +29,7 @@ from oodit.pipeline.training_set import TrainingSet, read_training_set
 def fit_model(data: Any, settings: Settings) -> Model:
     training = read_training_set(*open_training(data, settings.reading), settings)
     schema, batch = training.schema, training.batch
-    default = training.default_views() if settings.views is None else None
-    given = (
-        spread_over_fields(settings.views, training.builder) if default is None else default.views
-    )
-    views = training.build_views(given)
-    training.builder.warn_of_unused_options(views)
+    views, choice = training.views_for(settings.views)
     runtime.say(f"Fitting on {len(batch):,} inputs: {schema.describe()}.")
     holds_out = training.calibration is None
     if holds_out and any(view.representation.may_know_training_data() for view in views):
@@ -73,7 +67,7 @@ def fit_model(data: Any, settings: Settings) -> Model:
         fusion=fitted.scale.fusion,
         calibration=fitted.calibration or Calibration.fit(np.zeros(1), "given"),
         seed=settings.seed,
-        choice=None if default is None else default.reason,
+        choice=choice,
         n_training=training.sampled_from or len(batch),
         n_sampled=len(batch) if training.sampled_from else None,
         contamination=share,
@@ -95,7 +89,7 @@ def fit_model(data: Any, settings: Settings) -> Model:
     )
     if not holds_out:
         model = model.recalibrated(training.calibration)
-    if default is None:
+    if choice is None:
         _warn_if_saturated(model, settings.alpha)
     warn_of_flagged_classes(model.calibration, model.class_names, settings.alpha)
     return model

@@ -9,11 +9,11 @@ import pandas as pd
 from oodit.arrays import Array
 from oodit.data.batch import Batch
 from oodit.data.cells import object_array
-from oodit.data.schema import Explanation
+from oodit.data.schema import Explainer, Explanation, Schema
 from oodit.numerics.series.past import UNSEEN, WARM_UP, Past
 from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.pipeline.calibration import is_flagged
-from oodit.pipeline.ensemble import FittedView
+from oodit.pipeline.ensemble import FittedView, ViewEnsemble
 from oodit.pipeline.episodes import Episodes
 from oodit.pipeline.model import Model, Scored
 
@@ -53,7 +53,7 @@ def examine(
     """Only the inputs that `rate` flags are explained. A "map" is a `HeatMap`, or None."""
     batch = scored.batch
     p_values = model.calibration.p_values(scored.scores)
-    found = _blank(len(p_values)) | {
+    found = blank(len(p_values)) | {
         "id": np.asarray(batch.records.ids),
         "p_value": p_values,
         "score": scored.scores,
@@ -69,7 +69,10 @@ def examine(
     if len(flagged):
         views = [model.ensemble.views[place] for place in scored.evidence[flagged].argmax(axis=1)]
         found["view"][batch.rows[flagged]] = [view.name for view in views]
-        explained = zip(*_explanations(model, batch.take(flagged), views), strict=True)
+        explained = zip(
+            *explain(model.schema, model.ensemble, model.explainer, batch.take(flagged), views),
+            strict=True,
+        )
         for name, values in zip(
             ("suspicion", "column", "cell", "expected"), explained, strict=True
         ):
@@ -88,7 +91,7 @@ def examine(
                 found["suspicion"][row] += f'; nearest known: "{known.excerpts[place]}"'
     prediction = model.predict_classes(scored.encodings) if len(batch) else None
     if prediction is not None:
-        _add_prediction(found, batch.rows, prediction, model.class_names, ambiguous_ratio)
+        add_prediction(found, batch.rows, prediction, model.class_names, ambiguous_ratio)
     return found
 
 
@@ -101,7 +104,7 @@ def _notes(past: Past) -> Array:
     )
 
 
-def _blank(count: int) -> dict[str, Array]:
+def blank(count: int) -> dict[str, Array]:
     numbers = ("p_value", "score", "aleatoric", "epistemic", "time")
     texts = ("series", "source", "view", "column", "cell", "problem", "suspicion", "doubt", "note")
     return (
@@ -115,25 +118,31 @@ def _blank(count: int) -> dict[str, Array]:
     )
 
 
-def _explanations(model: Model, batch: Batch, views: list[FittedView]) -> list[Explanation]:
+def explain(
+    schema: Schema,
+    ensemble: ViewEnsemble,
+    explainer: Explainer | None,
+    batch: Batch,
+    views: list[FittedView],
+) -> list[Explanation]:
     """`views` are those that raised the flags."""
     explained = [Explanation()] * len(batch)
     keys, left = np.array([view.key for view in views]), np.ones(len(batch), bool)
     for key in np.unique(keys) if batch.past is not None else ():
         rows = batch.take(places := np.flatnonzero(keys == key))
-        if (blames := model.ensemble.representations[key].blame(rows)) is not None:
+        if (blames := ensemble.representations[key].blame(rows)) is not None:
             left[places] = False
             for place, found in zip(
-                places.tolist(), model.schema.explain_blame(rows, blames), strict=True
+                places.tolist(), schema.explain_blame(rows, blames), strict=True
             ):
                 explained[place] = found
-    if model.explainer is not None and left.any():
+    if explainer is not None and left.any():
         rest = batch if left.all() else batch.take(np.flatnonzero(left))
-        general = model.explainer.explain(rest, model.ensemble.relation_model())
+        general = explainer.explain(rest, ensemble.relation_model())
         for place, found in zip(np.flatnonzero(left).tolist(), general, strict=True):
             explained[place] = found
     for place, (view, found) in enumerate(zip(views, explained, strict=True)):
-        part = model.ensemble.representations[view.key]
+        part = ensemble.representations[view.key]
         if found.reason is None:
             explained[place] = found._replace(reason=f"{view.scorer.symptom} ({part.name} view)")
         # The explainer sees only whether such a cell is there and can be read.
@@ -142,13 +151,15 @@ def _explanations(model: Model, batch: Batch, views: list[FittedView]) -> list[E
     return explained
 
 
-def _add_prediction(
+def add_prediction(
     found: dict[str, Array],
     rows: Array,
     prediction: ClassPrediction,
     names: list[Any],
     ratio: float,
+    classes: Array | None = None,
 ) -> None:
+    """`classes` names the class behind each probability, if those are of a few candidates only."""
     probabilities = prediction.probabilities.copy()
     places = np.arange(len(rows))
     first = probabilities.argmax(axis=1)
@@ -156,6 +167,8 @@ def _add_prediction(
     probabilities[places, first] = 0
     second = probabilities.argmax(axis=1)
     runner_up = probabilities[places, second]
+    if classes is not None:
+        first, second = classes[places, first], classes[places, second]
     found["prediction"][rows] = np.fromiter(names, object)[first]
     found["aleatoric"][rows] = prediction.aleatoric
     found["epistemic"][rows] = prediction.epistemic
@@ -167,7 +180,7 @@ def _add_prediction(
 
 def join(pieces: list[Findings]) -> Findings:
     if len(pieces) <= 1:
-        return pieces[0] if pieces else _blank(0)
+        return pieces[0] if pieces else blank(0)
     return {name: _joined([piece[name] for piece in pieces]) for name in pieces[0]}
 
 

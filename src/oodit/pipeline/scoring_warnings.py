@@ -34,7 +34,8 @@ class ScoringWarnings:
         if 2 * len(self.met) > len(self.training_digests):
             warn(
                 f"{title} holds most of the training inputs. The model has seen those, so their "
-                "scores are too low and their p-values too kind. Use held-out data."
+                "scores are too low and their p-values too kind. Use held-out data, or look for "
+                "faults in this data with oodit scan."
             )
         if self.truncated:
             warn(

@@ -38,6 +38,8 @@ class Settings:
     calibration: Any = None
     #: Frozen networks, which are slow, encode a random sample of at most this many inputs.
     most_embedded: int | None = None
+    #: Whether to keep every readable input, however many there are and whatever they copy.
+    keeps_all: bool = False
     #: How many of the network's earlier layers to read, beside those of the default views.
     network_layers: int = 0
 

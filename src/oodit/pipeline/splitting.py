@@ -55,11 +55,13 @@ def split(rows: int, groups: Array | None, seed: int, calibration: int, tuning: 
     return _cut(order, allowed, np.array([calibration, calibration + tuning]))
 
 
-def folds(rows: int, groups: Array | None, seed: int, enough: int, usual: int = 10) -> list[Array]:
+def folds(
+    rows: int, groups: Array | None, seed: int, enough: int, usual: int = 10, small: int = 20
+) -> list[Array]:
     """Disjoint sets of rows to hold out in turn: all the rows, or `enough` of them."""
     order, allowed = _shuffled(rows, groups, seed)
     # A fold's model has less data than the final one, which makes it timid. Small data needs more.
-    count = min(20 if rows <= 400 else usual, rows)
+    count = min(small if rows <= 400 else usual, rows)
     pieces = [p for p in _cut(order, allowed, np.arange(1, count) * rows // count) if len(p)]
     return pieces[: 1 + int(np.searchsorted(np.cumsum([len(p) for p in pieces]), enough))]
 

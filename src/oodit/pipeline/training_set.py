@@ -20,7 +20,7 @@ from oodit.data.source import Source
 from oodit.errors import InputError, warn, without_warnings
 from oodit.pipeline.copies import find_copies
 from oodit.pipeline.digests import batch_digests
-from oodit.pipeline.field_views import on_field, reading_field
+from oodit.pipeline.field_views import on_field, reading_field, spread_over_fields
 from oodit.pipeline.frozen_parts import (
     add_backbones,
     add_chosen_views,
@@ -49,8 +49,8 @@ class TrainingSet:
     #: The spec of the frozen representation that suits the data (under None) and each of its
     #: fields, where one does and was wanted.
     backbones: dict[str | None, str]
-    #: For each input, whether it is a copy of an earlier one. They share one of the `groups`.
-    is_copy: Array
+    #: For each input, the place of the one that it copies, or its own. They share a group.
+    originals: Array
     #: How many inputs there were, if these are a sample, and `Sample.is_extra` for each.
     sampled_from: int | None
     is_extra: Array
@@ -58,6 +58,10 @@ class TrainingSet:
     grouped: bool
     #: The user's calibration data, opened once: it may be an iterator.
     calibration: Source | None
+
+    @property
+    def is_copy(self) -> Array:
+        return np.asarray(self.originals != np.arange(len(self.originals)))
 
     @property
     def backbone(self) -> str | None:
@@ -89,6 +93,14 @@ class TrainingSet:
                 self.backbones[field], self.batch.encodings[part.spec], classes
             )
         return schema.default_views(self.batch.of_field(field).values, classes)
+
+    def views_for(self, given: Any) -> tuple[list[ViewParts], str | None]:
+        """Those that the user gave, or else the default ones with the reason for them."""
+        default = self.default_views() if given is None else None
+        specs = spread_over_fields(given, self.builder) if default is None else default.views
+        views = self.build_views(specs)
+        self.builder.warn_of_unused_options(views)
+        return views, None if default is None else default.reason
 
     def build_views(self, given: Any) -> list[ViewParts]:
         """The views, checked against what the data turned out to hold."""
@@ -143,15 +155,16 @@ def read_training_set(
     wanted = with_backbone or needs_backbones(settings)
     backbones = add_backbones(builder, first, settings) if wanted else {}
     builder.warn_of_inputs(first)
-    sample = _sample(source, schema, settings, chosen, builder)
+    sample = None if settings.keeps_all else _sample(source, schema, settings, chosen, builder)
     if sample is not None:
         source = source.only(sample.rows)
         settings = _with_labels_read(settings, sample.out_of, sample.rows)
 
     batch = load_all(source, schema, builder.encode_frozen)
     digests = batch_digests(batch)
-    copies = find_copies(batch, digests)
-    copies.warn(len(batch))
+    copies = find_copies(batch, digests, settings.keeps_all)
+    if not settings.keeps_all:
+        copies.warn(len(batch))
     if len(copies.kept) < len(batch):
         batch, digests = batch.take(copies.kept), digests[copies.kept]
     if len(batch) < 2:
@@ -175,7 +188,7 @@ def read_training_set(
         digests=digests,
         labels=labels,
         groups=copies.held_together(None if members is None else number_groups(members)),
-        is_copy=copies.is_copy,
+        originals=copies.originals,
         is_extra=np.zeros(len(batch), bool) if sample is None else sample.is_extra[batch.rows],
         sampled_from=None if sample is None else sample.out_of,
         grouped=members is not None,

@@ -1,8 +1,9 @@
 """Writing the result table as CSV, Parquet or JSON Lines, a piece at a time."""
 
+import itertools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -11,12 +12,18 @@ import pandas as pd
 from oodit.data.cells import as_text, map_distinct
 from oodit.errors import InputError
 from oodit.files import replacing
-from oodit.pipeline.model import Model
-from oodit.pipeline.results import COLUMNS
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
-_NUMBERS = ("p_value", "score", "aleatoric", "epistemic")
-_OF_ANY_TYPE = ("id", "prediction", "expected", "nearest")
+_NUMBERS = ("p_value", "score", "aleatoric", "epistemic", "label_score")
+_OF_ANY_TYPE = (
+    "id",
+    "prediction",
+    "expected",
+    "nearest",
+    "label",
+    "suggested_label",
+    "duplicate_of",
+)
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
 
@@ -26,27 +33,22 @@ def check_suffix(path: Path) -> None:
         raise InputError(f"Cannot tell how to write {path}. End its name in {', '.join(SUFFIXES)}.")
 
 
-def write_results(tables: Iterable[pd.DataFrame], path: Path, numbered: bool, model: Model) -> None:
-    """`numbered` says that every id is a row number."""
+def write_results(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping[str, Any]) -> None:
+    """There is at least one table. For a column of `_OF_ANY_TYPE`, `examples` may hold values that
+    show its type. Parquet otherwise stores it as text."""
     with replacing(path) as temporary:
         if path.suffix.lower() == ".parquet":
-            _write_parquet(tables, temporary, numbered, model)
+            _write_parquet(tables, temporary, examples)
             return
         with temporary.open("w", encoding="utf-8", newline="") as file:
             (write_csv if path.suffix.lower() == ".csv" else _write_json_lines)(tables, file)
 
 
 def write_csv(tables: Iterable[pd.DataFrame], file: TextIO) -> None:
-    header: str = ",".join(COLUMNS) + "\n"
-    for table in tables:
-        texts = (name for name in COLUMNS if table[name].dtype.kind not in "iuf")
+    for place, table in enumerate(tables):
+        texts = (name for name in table if table[name].dtype.kind not in "iuf")
         inert = {name: map_distinct(table[name].to_numpy(), _inert, object) for name in texts}
-        # The header waits for the first piece, so that a refusal leaves the output empty.
-        file.write(
-            header + table.assign(**inert).to_csv(header=False, index=False, lineterminator="\n")
-        )
-        header = ""
-    file.write(header)
+        file.write(table.assign(**inert).to_csv(header=not place, index=False, lineterminator="\n"))
 
 
 def _inert(cell: Any) -> str:
@@ -60,28 +62,25 @@ def _write_json_lines(tables: Iterable[pd.DataFrame], file: TextIO) -> None:
     for table in tables:
         # pandas' own writer rounds floats.
         for row in table.astype(object).where(table.notna(), None).itertuples(index=False):
-            record = dict(zip(COLUMNS, row, strict=True))
+            record = dict(zip(table.columns, row, strict=True))
             file.write(json.dumps(record, ensure_ascii=False, default=str) + "\n")
 
 
-def _write_parquet(
-    tables: Iterable[pd.DataFrame], path: Path, numbered: bool, model: Model
-) -> None:
+def _write_parquet(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping[str, Any]) -> None:
     import pyarrow
     import pyarrow.parquet
 
-    types = dict.fromkeys(COLUMNS, pyarrow.string()) | dict.fromkeys(_NUMBERS, pyarrow.float64())
+    tables = iter(tables)
+    first = next(tables)
+    types = {name: pyarrow.float64() if name in _NUMBERS else pyarrow.string() for name in first}
     types["episode"] = pyarrow.int64()
-    if numbered:
-        types["id"] = pyarrow.int64()
-    if model.known_inputs is not None and model.known_inputs.are_numbered:
-        types["nearest"] = pyarrow.int64()
-    if len({type(name) for name in model.class_names}) == 1:
-        types["prediction"] = pyarrow.array(model.class_names).type
+    for name, values in examples.items():
+        if len(set(map(type, values))) == 1 and isinstance(values[0], int | float):
+            types[name] = pyarrow.array(values).type
     schema = pyarrow.schema(types)
+    mixed = [name for name in _OF_ANY_TYPE if types.get(name) == pyarrow.string()]
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
-        for table in tables:
-            mixed = (name for name in _OF_ANY_TYPE if types[name] == pyarrow.string())
+        for table in itertools.chain([first], tables):
             texts = {
                 name: table[name].map(as_text, na_action="ignore").astype(object) for name in mixed
             }

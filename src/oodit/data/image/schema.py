@@ -17,6 +17,7 @@ from oodit.data.cells import most_are, object_array, sample_of_filled, valid_tex
 from oodit.data.encoding import Encoding
 from oodit.data.image import cells, decoding, defaults, fitting, networks, previews
 from oodit.data.image.graph import image_batch, image_input
+from oodit.data.image.near_copies import near_copies
 from oodit.data.image.preparing import PixelFormat, in_layout
 from oodit.data.image.shifts import shifted_images
 from oodit.data.options import ReadingOptions
@@ -200,6 +201,9 @@ class ImageSchema(PixelFormat):
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
         shifted = shifted_images(batch.own_originals, random)
         return {name: self.prepare(Records(images)) for name, images in shifted.items()}
+
+    def near_copies(self, batch: Batch) -> Array:
+        return near_copies(batch.values)
 
     def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
         given = image_input(graph, self.channels, self.size, self.floats)

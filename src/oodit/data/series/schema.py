@@ -186,6 +186,9 @@ class SeriesSchema(Schema):
     def previews(self, batch: Batch) -> list[Preview]:
         return self.table.previews(batch)
 
+    def typing_errors(self, batch: Batch, source: Source) -> dict[int, Explanation]:
+        return self.table.typing_errors(batch, source)
+
     def audit_reference(self, values: Array) -> str:
         return "forecast" if len(self.traits.places) else "baseline"
 

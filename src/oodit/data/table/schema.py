@@ -17,9 +17,10 @@ from oodit.data.parsing.numbers import RowMarks
 from oodit.data.previews import Preview
 from oodit.data.readers.hints import Hints
 from oodit.data.roles import Roles, find_column, match_column
-from oodit.data.schema import DefaultViews, Explainer, Features, FirstValues, Schema
+from oodit.data.schema import DefaultViews, Explainer, Explanation, Features, FirstValues, Schema
 from oodit.data.source import Records, Source, naming
 from oodit.data.table import graph as table_graph
+from oodit.data.table import typing_errors
 from oodit.data.table.cache import CachedTable
 from oodit.data.table.columns import COLUMN_TYPES
 from oodit.data.table.columns.base import Column
@@ -29,6 +30,7 @@ from oodit.data.table.columns.interval import IntervalColumn
 from oodit.data.table.drift import drifting_columns
 from oodit.data.table.explanations import TableExplainer
 from oodit.data.table.features import TableFeatures
+from oodit.data.table.fingerprints import row_fingerprints
 from oodit.data.table.inference import choose_columns, sole_content
 from oodit.data.table.matching import find_date_orders, match_columns
 from oodit.data.table.previews import row_previews
@@ -305,6 +307,27 @@ class TableSchema(Schema):
             if movable.any():
                 values = np.where(movable, moved, batch.values)
                 found[name] = Batch(values, values, fields=batch.fields)
+        return found
+
+    def fingerprints(self, source: Source) -> Array | None:
+        given = next(source.chunks()).items
+        unnamed = ("empty", "ignored", "the label", "the group")
+        others = [name for name, why in self.left_out.items() if why not in unnamed]
+        return row_fingerprints(source, [name for name in self._names if name in given], others)
+
+    def typing_errors(self, batch: Batch, source: Source) -> dict[int, Explanation]:
+        found: dict[int, Explanation] = {}
+        words = typing_errors.has_words(self.columns, batch.values)
+        places = np.flatnonzero(words.any(axis=1))
+        chunks = list(self.adapt(source.only(batch.rows[places])).chunks())
+        for at, column in enumerate(self.columns):
+            if words[:, at].any() and column not in self._intervals:
+                cells = np.concatenate([chunk.items[column.name] for chunk in chunks], dtype=object)
+                here = words[places, at]
+                strays = typing_errors.stray_words(column, cells[here], len(batch))
+                found |= {int(places[here][place]): fault for place, fault in strays}
+            elif column.vocabulary:
+                found |= typing_errors.misspellings(column, batch.values[:, at])
         return found
 
     def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:

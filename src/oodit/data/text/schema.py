@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 
 from oodit.arrays import Array
@@ -33,6 +34,7 @@ _HASHED_WIDTH = 512
 _HASHED_CHARACTERS = 5000
 _CHARACTERS_SHOWN = 240
 _WORDS_OF_FREE_TEXT = 4
+_IN_NUMBER = re.compile(r"(?<=\d).\d|(?<!\w)-\d")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -130,6 +132,11 @@ class TextSchema(ContentSchema):
         shifted = shifted_texts(batch.originals, random)
         return {name: self.prepare(Records(texts)) for name, texts in shifted.items()}
 
+    def fingerprints(self, source: Source) -> Array:
+        chunks = self.adapt(source).chunks()
+        words = ([_bare_words(_clean(item) or "") for item in chunk.items] for chunk in chunks)
+        return np.concatenate([pd.util.hash_array(np.array(each, object)) for each in words])
+
     def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
         raise InputError("Cannot export a model of text: ONNX holds no tokenizer.")
 
@@ -137,6 +144,17 @@ class TextSchema(ContentSchema):
 def _word_count(text: str) -> float:
     """Chinese, Japanese and Thai put no spaces between words, which have about two characters."""
     return max(len(text.split()), len(_UNSPACED.findall(text)) / 2)
+
+
+def _bare_words(text: str) -> str:
+    """Without case, spacing and punctuation, other than the signs and marks of numbers."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    kept = (
+        character
+        for place, character in enumerate(folded)
+        if unicodedata.category(character)[0] not in "PZC" or _IN_NUMBER.match(folded, place)
+    )
+    return "".join(kept) or folded
 
 
 def _clean(item: Any) -> str | None:

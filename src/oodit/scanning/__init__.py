@@ -1,0 +1,1 @@
+"""Finding what is wrong in one data set, with no clean reference."""

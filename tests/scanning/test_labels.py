@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from samples import blobs, sentences
+from scipy.special import log_softmax, softmax
+
+import oodit
+from oodit.scanning.label_noise import Votes, true_classes
+
+QUICK = {"views": "raw:knn"}
+
+
+def test_wrong_labels_are_ranked_first_put_right_and_counted():
+    X, right = blobs(600, classes=4)
+    given = np.where(np.arange(600) < 48, (right + 1) % 4, right)
+    report = oodit.scan(X, given)
+    rows = report.rows
+    assert set(rows.label_score.nlargest(48).index) == set(range(48))
+    assert list(rows.suggested_label[:48]) == list(right[:48])
+    assert rows.suggested_label[48:].isna().all()
+    assert list(rows.label) == list(given)
+    assert report.to_dict()["estimated_wrong_labels"] == pytest.approx(48, abs=3)
+    assert rows.reason[0] == f"labelled {given[0]}, but it looks like {right[0]}"
+
+
+def test_an_ambiguous_or_unknown_input_is_not_accused():
+    random = np.random.default_rng(0)
+    y = np.arange(1000) % 2
+    X = random.normal(size=(1000, 2)) + np.outer(y, [2.5, 0])
+    X[:3], y[:3] = [(1.25, 0), (40, 0), (4.5, 0)], 0
+    y[3:33] = 1 - y[3:33]
+    rows = oodit.scan(X, y, **QUICK).rows
+    assert list(rows.verdict[:3]) == ["ambiguous", "unknown", "known"]
+    assert list(rows.suggested_label[:3]) == [None, None, 1]
+
+
+def test_classes_that_only_overlap_give_few_findings():
+    y = np.arange(1000) % 2
+    X = np.random.default_rng(0).normal(size=(1000, 4)) + np.outer(y, [2, 0, 0, 0])
+    rows = oodit.scan(X, y, **QUICK).rows
+    assert (rows.prediction != y).mean() > 0.14
+    assert rows.suggested_label.notna().mean() < 0.03
+
+
+def test_labels_that_the_inputs_say_nothing_of_are_not_accused():
+    random = np.random.default_rng(0)
+    rows = oodit.scan(random.normal(size=(600, 4)), random.integers(3, size=600), **QUICK).rows
+    assert rows.suggested_label.notna().mean() < 0.02
+
+
+def test_of_two_copies_with_different_labels_one_is_wrong():
+    X, y = blobs(300)
+    X[299], y[299] = X[0], (y[0] + 1) % 3
+    report = oodit.scan(X, y, **QUICK)
+    assert report.rows.label_score[0] < 0.01 < 0.99 < report.rows.label_score[299]
+    assert report.rows.reason[299].endswith(f"a copy of 0, which is labelled {y[0]}")
+    assert report.to_dict()["n_conflicts"] == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*have no label")
+def test_an_input_without_a_label_is_offered_one():
+    texts, right = sentences(120)
+    given = [None if row < 10 else name for row, name in enumerate(right)]
+    rows = oodit.scan(texts, given, **QUICK).rows
+    assert list(rows.suggested_label[:10]) == list(right[:10])
+    assert rows[["label", "label_score"]][:10].isna().all(axis=None)
+
+
+def test_one_class_is_not_checked():
+    report = oodit.scan(blobs(50)[0], ["a"] * 50, **QUICK)
+    assert report.rows.label_score.isna().all()
+    assert "not checked" in repr(report)
+
+
+def test_the_posterior_is_that_of_bayes_rule_under_the_true_confusions():
+    random = np.random.default_rng(0)
+    logs = log_softmax(4 * random.normal(size=(20_000, 3)), axis=1)
+    truth = (logs + random.gumbel(size=logs.shape)).argmax(axis=1)
+    confusion = np.array([[0.8, 0.2, 0], [0, 0.95, 0.05], [0, 0, 1]])
+    given = (random.random((20_000, 1)) > confusion[truth].cumsum(axis=1)).sum(axis=1)
+    classes = (given[:, None] + np.arange(3)) % 3
+    ordered = np.take_along_axis(logs, classes, axis=1)
+    posterior = true_classes(Votes(classes, ordered[..., None] / 2), 3)[0]
+    expected = softmax(ordered + np.log(confusion[classes, given[:, None]] + 1e-12), axis=1)
+    assert np.abs(posterior - expected).mean() < 0.01
