@@ -113,7 +113,8 @@ def test_a_scan_report(cli, browser):
     cli("scan birds.csv --label species --id name --report r.html")
     with opened(browser, "r.html") as page:
         assert page.inner_text("#outliers ~ .grid mark") == "999"
-        assert f"looks like {ATTACK}" in page.inner_text("#labels ~ .grid article")
+        cards = page.locator("#labels ~ .grid article").all_inner_texts()
+        assert any(f"looks like {ATTACK}" in card for card in cards)
         assert f"a copy of {ATTACK}0" in page.inner_text("#duplicates ~ .grid article")
 
 

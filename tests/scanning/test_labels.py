@@ -22,6 +22,14 @@ def test_wrong_labels_are_ranked_first_put_right_and_counted():
     assert rows.reason[0] == f"labelled {given[0]}, but it looks like {right[0]}"
 
 
+def test_wrong_labels_between_two_clear_classes_are_not_taken_for_overlap():
+    X, right = blobs(2000, classes=2)
+    is_wrong = np.random.default_rng(0).random(2000) < 0.08
+    accused = oodit.scan(X, right ^ is_wrong, **QUICK).rows.suggested_label.notna()
+    assert accused[is_wrong].mean() > 0.95
+    assert accused[~is_wrong].mean() < 0.005
+
+
 def test_an_ambiguous_or_unknown_input_is_not_accused():
     random = np.random.default_rng(0)
     y = np.arange(1000) % 2

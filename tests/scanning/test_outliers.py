@@ -112,3 +112,10 @@ def test_the_cutoff_is_that_of_benjamini_and_hochberg():
     p_values = np.random.default_rng(0).random(500) ** 3
     expected = stats.false_discovery_control(p_values) <= 0.1
     assert np.array_equal(p_values <= tails.fdr_cutoff(p_values, 0.1), expected)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_scan_does_not_warn_of_what_a_fit_would_take_for_known():
+    X, y = blobs(300)
+    X[0, 0] = -999
+    assert flags(X, np.array(["a", "b", "anomaly"])[y], **QUICK)[0]

@@ -90,11 +90,10 @@ def number_classes(labels: Array) -> tuple[Array, list[Any]] | None:
         warn(f"{np.sum(~present):,} inputs have no label. They form the class {NO_LABEL!r}.")
         codes[~present] = len(names)
         names.append(NO_LABEL)
-    _warn_of_outlier_class(codes, names)
     return codes, names
 
 
-def _warn_of_outlier_class(codes: Array, names: list[Any]) -> None:
+def warn_of_outlier_class(codes: Array, names: list[Any]) -> None:
     """scikit-learn marks outliers with -1 among 1s, and PyOD with 1 among 0s."""
     texts = [category(name) for name in names]
     marks = {frozenset({"-1", "1"}): "-1", frozenset({"0", "1"}): "1"}

@@ -1,5 +1,6 @@
 """From a user's data and settings to inputs that views can be fitted on."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from oodit.components.scorers.base import required
 from oodit.components.view import ViewBuilder, ViewParts
 from oodit.data.batch import Batch
 from oodit.data.cells import as_text
-from oodit.data.labels import number_classes, number_groups, read_labels
+from oodit.data.labels import number_classes, number_groups, read_labels, warn_of_outlier_class
 from oodit.data.loading import batches, load_all, open_checked, previews_of, too_few
 from oodit.data.previews import Preview
 from oodit.data.schema import DefaultViews, Schema
@@ -169,12 +170,16 @@ def read_training_set(
         batch, digests = batch.take(copies.kept), digests[copies.kept]
     if len(batch) < 2:
         raise too_few(source, len(batch))
-    for name in (None, *schema.fields()):
-        schema.of_field(name).learn_values(batch.of_field(name).values)
 
     names = _for_each_input(batch, settings.labels, batch.records.labels, "labels")
     members = _for_each_input(batch, settings.groups, batch.records.groups, "groups")
     classes = None if names is None else number_classes(names)
+    # These warn of what a fit takes for known, and a scan takes nothing for known.
+    with without_warnings() if settings.keeps_all else nullcontext():
+        for name in (None, *schema.fields()):
+            schema.of_field(name).learn_values(batch.of_field(name).values)
+        if classes is not None:
+            warn_of_outlier_class(*classes)
     if builder.network is None:
         _drop_foreign_logits(batch, 0 if classes is None else len(classes[1]))
     else:
