@@ -91,8 +91,7 @@ def cleanlab_scores(Z: np.ndarray, labels: np.ndarray) -> Iterator[np.ndarray]:
         yield -lab.get_issues("label").label_score.to_numpy()
 
 
-def labels(data: Path) -> None:
-    found = []
+def label_rows(data: Path) -> Iterator[list[str]]:
     for name, X, names, options in labelled_sets(data):
         Z, right = embedded(X, options), np.unique(names, return_inverse=True)[1]
         given = with_wrong_labels(Z, right)
@@ -101,9 +100,12 @@ def labels(data: Path) -> None:
         restored = np.mean(report.rows.suggested_label[is_wrong] == right[is_wrong])
         estimate = f"{report.to_dict()['estimated_wrong_labels']:,} of {is_wrong.sum():,}"
         precisions = (f"{100 * average_precision_score(is_wrong, each):.1f}" for each in scores)
-        found.append([name, *precisions, estimate, f"{restored:.0%}"])
+        yield [name, *precisions, estimate, f"{restored:.0%}"]
+
+
+def labels(data: Path) -> None:
     peers = [f"cleanlab, {name}" for name in ("features", "logistic", "forest")]
-    print_table(["average precision", "oodit", *peers, "estimate", "put right"], found)
+    print_table(["average precision", "oodit", *peers, "estimate", "put right"], label_rows(data))
 
 
 def near_copy(image: Image.Image, random: np.random.Generator) -> Image.Image:
