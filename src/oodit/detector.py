@@ -3,8 +3,9 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,16 +15,19 @@ from sklearn.exceptions import NotFittedError
 from oodit import runtime
 from oodit.arrays import Array
 from oodit.components.view import View
+from oodit.data.readers.dispatch import open_source
 from oodit.data.sets import open_sets
 from oodit.data.source import Source
 from oodit.errors import InputError, needing_extra
 from oodit.evaluation.evaluate import Evaluation
 from oodit.files import check_output
+from oodit.monitoring.check import SIGNIFICANCE, Check
 from oodit.persistence.model_file import ModelFile, read_model, write_model
 from oodit.pipeline.calibration import check_rate, is_flagged
 from oodit.pipeline.feed import Feed
 from oodit.pipeline.fit import fit_model
 from oodit.pipeline.model import Model
+from oodit.pipeline.recalibration import recalibrated, warn_of_poor_sample
 from oodit.pipeline.results import AMBIGUOUS_RATIO
 from oodit.pipeline.settings import (
     Settings,
@@ -34,6 +38,10 @@ from oodit.pipeline.settings import (
 )
 from oodit.pipeline.stream import ResultStream
 from oodit.pipeline.summary import summarise
+from oodit.pipeline.updating import updated
+
+if TYPE_CHECKING:
+    from oodit.report.check import CheckReport
 
 _RUNTIME_OPTIONS = ("device", "threads", "verbose")
 
@@ -161,12 +169,68 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def recalibrate(self, X: Any) -> Self:
-        """Take the p-values from these known inputs instead. Nothing is retrained."""
+        """Take the p-values from these known inputs instead. Nothing is retrained.
+
+        They must be a random sample. For false alarms that you picked out, use `update`.
+        """
         with self._running():
-            model = self._fitted.recalibrated(self._open(X))
+            source = self._open(X)
+            model = recalibrated(self._fitted, source)
+        alpha = check_rate(self.alpha, "alpha")
+        warn_of_poor_sample(self._fitted.calibration, model.calibration, alpha, source.title)
         self._file = self._file._replace(model=model)
         self._warn_if_alpha_is_out_of_reach()
         return self
+
+    def update(self, known: Any = None, y: Any = None, unknown: Any = None) -> Self:
+        """Learn from feedback. It needs neither the training data nor any retraining.
+
+        Args:
+            known: Inputs that should not be flagged: false alarms that you picked out, or a fair
+                sample of each of some new classes.
+            y: The labels of `known`, if it does not bring its own.
+            unknown: Inputs that should be flagged. A new view then recognises their kind.
+        """
+        if known is None and (unknown is None or y is not None):
+            raise InputError(
+                "An update needs known inputs, unknown ones or both. Labels need known."
+            )
+        with self._running():
+            sources = [None if data is None else self._open(data) for data in (known, unknown)]
+            model = updated(
+                self._fitted, sources[0], y, sources[1], check_rate(self.alpha, "alpha")
+            )
+        self._file = self._file._replace(model=model)
+        return self
+
+    def check(
+        self,
+        X: Any,
+        *more: Any,
+        significance: float = SIGNIFICANCE,
+        max_unknown: float | None = None,
+        by: str | None = None,
+        alpha: float | None = None,
+    ) -> "CheckReport":
+        """One verdict on a whole batch: the result has `passed`, `to_dict` and `to_html`.
+
+        Args:
+            X: The batch, in any form that `fit` takes.
+            *more: Further parts of the same batch.
+            significance: The most chance that a batch which is drawn like the known data fails.
+            max_unknown: A plain limit on the share that is unknown or unreadable, in place of a
+                test of that share.
+            by: A column. Each of its days or values gets a verdict too, and all must pass.
+            alpha: The false-alarm rate, for this call only.
+        """
+        from oodit.report.check import CheckReport
+
+        model, by = self._fitted, column_name(by)
+        check = Check(model, self._alpha(alpha), significance, max_unknown, by)
+        hints = model.hints(column_name(self.sheet))
+        hints = hints if by is None else replace(hints, roles=[*hints.roles, by])
+        with self._running():
+            return CheckReport.of(check.run([open_source(data, hints) for data in (X, *more)]))
 
     def inspect(self, X: Any, alpha: float | None = None, fdr: float | None = None) -> pd.DataFrame:
         """One row for each input: its verdict, p-value, score, class and reason.

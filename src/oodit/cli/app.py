@@ -8,7 +8,19 @@ from typing import Annotated, Any
 import typer
 
 from oodit import __version__
-from oodit.cli import audit, demo, evaluate, export, fit, info, methods, reproduce, scan, score
+from oodit.cli import (
+    audit,
+    check,
+    demo,
+    evaluate,
+    export,
+    fit,
+    info,
+    methods,
+    reproduce,
+    scan,
+    score,
+)
 from oodit.cli.process import ending_cleanly, whole_output
 from oodit.errors import InputError, printable
 
@@ -24,6 +36,8 @@ for command in (
     scan.scan,
     fit.fit,
     score.score,
+    check.check,
+    fit.update,
     evaluate.evaluate,
     fit.recalibrate,
     audit.audit,

@@ -1,4 +1,4 @@
-"""`oodit fit` and `oodit recalibrate`."""
+"""The commands that write a model: `oodit fit`, `recalibrate` and `update`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -101,6 +101,30 @@ def recalibrate(
     detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
     detector.sheet = sheet or detector.sheet
     _save(detector.recalibrate(data), output)
+
+
+def update(
+    model: o.ModelFile,
+    output: Annotated[Path, o.output("The new model file.")],
+    known: Annotated[
+        str | None, typer.Option(metavar="DATA", help="False alarms, or inputs of new classes.")
+    ] = None,
+    unknown: Annotated[
+        str | None, typer.Option(metavar="DATA", help="Bad inputs, whose kind should be flagged.")
+    ] = None,
+    label_file: o.LabelFile = None,
+    sheet: o.Sheet = None,
+    backbone: o.MovedBackbone = None,
+    device: o.Device = "auto",
+    threads: o.Threads = None,
+) -> None:
+    """Teach a model from feedback, without its training data."""
+    check_output(output, [model, known, unknown, label_file, backbone])
+    from oodit.detector import load
+
+    detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
+    detector.sheet = sheet or detector.sheet
+    _save(detector.update(known, label_file, unknown), output)
 
 
 def _save(detector: "Detector", output: Path) -> None:

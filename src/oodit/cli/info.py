@@ -5,6 +5,7 @@ from typing import Any
 
 from oodit.cli import options as o
 from oodit.cli.display import print_json, print_table, shortened
+from oodit.errors import counted
 
 
 def info(model: o.ModelFile, json: o.Json = False) -> None:
@@ -42,6 +43,8 @@ def print_summary(summary: dict[str, Any], brief: bool) -> None:
         traits[f"  {cycle} cycle"] = [n for n, c in channels.items() if c["cycle"] == cycle]
     rows += [(trait, shortened(names, 30)) for trait, names in traits.items() if names]
     rows.append(("classes", shortened(summary["classes"]) or "none: no labels were given"))
+    if summary["added"]:
+        rows.append(("added", "\n".join(_additions(summary["added"]))))
     if summary["network"]:
         rows.append(("guards", summary["network"]))
     if summary["views_chosen_for"]:
@@ -64,6 +67,14 @@ def print_summary(summary: dict[str, Any], brief: bool) -> None:
     if not brief:
         rows += [("seed", summary["seed"]), ("format", summary["format_version"])]
     print_table(["", ""], rows)
+
+
+def _additions(added: dict[str, Any]) -> list[str]:
+    classes = [f"{each['name'] or '(no label)'} ({each['n']:,})" for each in added["classes"]]
+    lines = [f"with a calibration of their own: {shortened(classes)}"] * bool(classes)
+    for key, thing in (("n_false_alarms", "false alarm"), ("n_bad_examples", "bad example")):
+        lines += [counted(added[key], thing)] * bool(added[key])
+    return lines or ["nothing: the inputs were known already"]
 
 
 def _weighted(view: str, weight: float) -> str:

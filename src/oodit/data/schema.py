@@ -68,6 +68,15 @@ class Explanation(NamedTuple):
     expected: float | str | None = None
 
 
+class Variable(NamedTuple):
+    """A column whose distribution a check compares."""
+
+    name: str
+    #: What each of its codes stands for. Empty for a quantity.
+    categories: Sequence[str] = ()
+    show: Callable[[float], str] = "{:.4g}".format
+
+
 class Blame(NamedTuple):
     """What a representation finds strange in one of `Batch.cells`."""
 
@@ -333,6 +342,15 @@ class Schema(Stateful):
     def typing_errors(self, batch: Batch, source: Source) -> dict[int, Explanation]:
         """By place in `batch`, which holds all the inputs of `source`."""
         return {}
+
+    # Checking a batch
+
+    def variables(self) -> list[Variable]:
+        return []
+
+    def variable_cells(self, batch: Batch) -> Array:
+        """(inputs, variables): NaN for an empty cell, and infinite for one of the wrong type."""
+        return np.zeros((len(batch), 0))
 
     # Exporting to ONNX
 

@@ -11,11 +11,11 @@ from oodit.components.scorers import SCORERS
 from oodit.errors import InputError
 from oodit.export.checking import check_graph
 from oodit.export.protobuf import as_model
+from oodit.export.scores import fuse, with_additions
 from oodit.files import replacing
-from oodit.numerics.graphs.builder import DOUBLE, FLOAT, INT, OUTPUTS, Graph, Value, side_by_side
+from oodit.numerics.graphs.builder import DOUBLE, FLOAT, INT, OUTPUTS, Graph, Value
 from oodit.numerics.pixels import interpolation_matrix
 from oodit.pipeline.calibration import Calibration
-from oodit.pipeline.fusion import Fusion
 from oodit.pipeline.maps import patch_view
 from oodit.pipeline.model import Model
 
@@ -61,10 +61,12 @@ def _build(model: Model) -> Graph:
         for key, part in ensemble.representations.items()
     }
     scores = [view.scorer.score_graph(encodings[view.key]) for view in ensemble.views]
-    score = _fuse(model.fusion, scores)
+    score = fuse(model.fusion, scores)
     if model.class_offsets is not None and (search := ensemble.first_search()) is not None:
         classes = search[1].nearest_classes_graph(encodings[search[0]])
         score = score - graph.op("Gather", model.class_offsets, classes)
+    if model.additions is not None:
+        score = with_additions(model.additions, score, encodings)
     ends = [score, _p_values(model.calibration, score)]
     if given.unreadable is not None:
         ends = [given.unreadable.where(np.nan, value) for value in ends]
@@ -80,19 +82,6 @@ def _build(model: Model) -> Graph:
         maps = graph.constant(rows) @ grids.cast(FLOAT) @ np.ascontiguousarray(columns.T)
         graph.output("map", maps, FLOAT, ["batch", *size])
     return graph
-
-
-def _fuse(fusion: Fusion, scores: list[Value]) -> Value:
-    if not fusion.curves:
-        return scores[0]
-    evidence = []
-    for curve, score in zip(fusion.curves, scores, strict=True):
-        # A piecewise-linear curve is the sum of the stretch covered in each piece, times its slope.
-        lengths = np.append(np.diff(curve.knots), np.inf)
-        slopes = np.append(np.diff(curve.evidence) / lengths[:-1], curve.slope)
-        covered = (score.widened() - curve.knots).clip(0).op("Min", lengths)
-        evidence.append((covered * slopes).reduce("Sum", keep=True) + float(curve.evidence[0]))
-    return (side_by_side(evidence) * fusion.trust).reduce("SumSquare").op("Sqrt")
 
 
 def _p_values(calibration: Calibration, scores: Value) -> Value:

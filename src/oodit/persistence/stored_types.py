@@ -30,6 +30,15 @@ from oodit.pipeline.fusion import EvidenceCurve, Fusion
 from oodit.pipeline.known_inputs import KnownInputs
 from oodit.pipeline.maps import MapScale
 from oodit.pipeline.model import Model
+from oodit.pipeline.profile.data_profile import DataProfile
+from oodit.pipeline.profile.histogram import Histogram
+from oodit.pipeline.profile.kernel_mean import KernelMean
+from oodit.pipeline.profile.variation import Variation
+from oodit.pipeline.updates.added_class import AddedClass
+from oodit.pipeline.updates.additions import Additions
+from oodit.pipeline.updates.bad_examples import BadExamples
+from oodit.pipeline.updates.false_alarms import FalseAlarms
+from oodit.pipeline.updates.spaces import Space
 from oodit.state import Stateful
 
 #: A registered part needs no line here. It is stored as `ROLE/NAME`, as in `scorer/knn`.
@@ -57,6 +66,15 @@ TYPES: dict[str, type[Stateful]] = {
     "baseline": Baseline,
     "autoregression": Autoregression,
     "forward-test": ForwardTest,
+    "data-profile": DataProfile,
+    "histogram": Histogram,
+    "kernel-mean": KernelMean,
+    "variation": Variation,
+    "additions": Additions,
+    "space": Space,
+    "added-class": AddedClass,
+    "false-alarms": FalseAlarms,
+    "bad-examples": BadExamples,
     "neighbours": Neighbours,
     "subspace": Subspace,
     "whitening": Whitening,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oodit.arrays import Array
 from oodit.errors import listed, warn, without_warnings
 from oodit.pipeline.calibration import is_flagged
 from oodit.pipeline.ensemble_fitter import EnsembleFitter
@@ -15,16 +16,22 @@ _MOST_EARLIER, _MOST_LATER = 25_000, 2000
 _FACTOR, _CHANCE = 2, 0.001
 
 
-def find_drift(training: TrainingSet, fitter: EnsembleFitter, alpha: float) -> ForwardTest | None:
+def recording_times(training: TrainingSet) -> Array | None:
+    """Of each input, if they say so and are taken to be independent."""
+    with without_warnings():
+        times = training.schema.recording_times(training.source)
+    return None if times is None else times[training.batch.rows]
+
+
+def find_drift(
+    training: TrainingSet, times: Array | None, fitter: EnsembleFitter, alpha: float
+) -> ForwardTest | None:
     """Fits on the first two thirds and scores the last. Warns, unless it returns None."""
     from scipy.stats import betabinom
 
     batch = training.batch
-    with without_warnings():
-        times = training.schema.recording_times(training.source)
     if times is None:
         return None
-    times = times[batch.rows]
     rows = np.flatnonzero(np.isfinite(times) & ~training.is_extra)
     rows = rows[np.argsort(times[rows], kind="stable")]
     earlier, later = np.split(rows, [2 * len(rows) // 3])

@@ -71,6 +71,7 @@ class FitResult(NamedTuple):
     #: The rows that the ensemble learnt from, and their encodings.
     rows: Array
     encodings: dict[str, Encoding]
+    held: HeldOut
     map_scale: MapScale | None
     forward: ForwardTest | None = None
 
@@ -200,7 +201,8 @@ class EnsembleFitter:
         scale = self._scale(self._held_out(ensemble, scale_rows), trust)
         scored = self._held_out(ensemble, held)
         calibration = self._calibration(scale.apply(scored), held, "split") if calibrate else None
-        return FitResult(ensemble, scale, calibration, training, encodings, self._map_scale(scored))
+        map_scale = self._map_scale(scored)
+        return FitResult(ensemble, scale, calibration, training, encodings, scored, map_scale)
 
     def _cross(self, needed: int, calibrate: bool) -> FitResult:
         """Score each fold with views fitted without it, then fit the views on everything."""
@@ -214,8 +216,8 @@ class EnsembleFitter:
         trial = self.class_trial(everything, encodings)
         calibration = self._cross_calibration(folds, trial) if calibrate else None
         held = HeldOut.join(folds) if folds else self._held_out(ensemble, everything[:0])
-        scale = self._scale(held, self.trust(trial))
-        return FitResult(ensemble, scale, calibration, everything, encodings, self._map_scale(held))
+        scale, map_scale = self._scale(held, self.trust(trial)), self._map_scale(held)
+        return FitResult(ensemble, scale, calibration, everything, encodings, held, map_scale)
 
     def _forward(self, past: Past, count: int, needed: int) -> FitResult:
         """Score each block with views fitted on earlier rows, then fit the views on everything."""
@@ -232,7 +234,7 @@ class EnsembleFitter:
         calibration = self._calibration(scale.apply(joined), joined.rows, "forward")
         kept = [scores[scores <= calibration.bounds[-1]] for scores in map(scale.apply, held)]
         test = ForwardTest.of_blocks([scores for scores in kept if len(scores)])
-        return FitResult(ensemble, scale, calibration, everything, encodings, None, test)
+        return FitResult(ensemble, scale, calibration, everything, encodings, joined, None, test)
 
     def _held_out_folds(self, enough: int) -> list[HeldOut]:
         everything = np.arange(len(self.batch))

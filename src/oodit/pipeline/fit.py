@@ -16,12 +16,14 @@ from oodit.pipeline.calibration import Calibration
 from oodit.pipeline.class_predictor import ClassPredictor, fit_class_predictor
 from oodit.pipeline.contamination import find_suspects, warn_of_far_cluster
 from oodit.pipeline.digests import sample_of_unique
-from oodit.pipeline.drift import find_drift
+from oodit.pipeline.drift import find_drift, recording_times
 from oodit.pipeline.ensemble_fitter import EnsembleFitter, FitResult
 from oodit.pipeline.examples import MOST_EXAMPLES, MOST_VALUES, Examples
 from oodit.pipeline.known_inputs import EXCERPT_CHARACTERS, KnownInputs
 from oodit.pipeline.model import Model
+from oodit.pipeline.profiling import fit_profile
 from oodit.pipeline.rare_classes import warn_of_flagged_classes
+from oodit.pipeline.recalibration import recalibrated
 from oodit.pipeline.settings import Settings
 from oodit.pipeline.training_set import TrainingSet, read_training_set
 
@@ -61,6 +63,7 @@ def fit_model(data: Any, settings: Settings) -> Model:
         fitted.ensemble.representations[NetworkLayer.name] = training.builder.representation(
             NetworkLayer.name
         )
+    times = recording_times(training)
     model = Model(
         schema=schema,
         ensemble=fitted.ensemble,
@@ -85,10 +88,11 @@ def fit_model(data: Any, settings: Settings) -> Model:
         known_inputs=_known_inputs(training, fitted, settings),
         network=network,
         map_scale=fitted.map_scale,
-        forward=fitted.forward or find_drift(training, fitter, settings.alpha),
+        forward=fitted.forward or find_drift(training, times, fitter, settings.alpha),
     )
-    if not holds_out:
-        model = model.recalibrated(training.calibration)
+    model.profile = fit_profile(model, training, fitted, times)
+    if training.calibration is not None:
+        model = recalibrated(model, training.calibration)
     if choice is None:
         _warn_if_saturated(model, settings.alpha)
     warn_of_flagged_classes(model.calibration, model.class_names, settings.alpha)

@@ -20,7 +20,7 @@ from oodit.data.readers.dispatch import open_source
 from oodit.data.readers.hints import Hints
 from oodit.data.schema import Explainer, Schema
 from oodit.data.source import Source
-from oodit.errors import InputError, warn
+from oodit.errors import InputError
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 from oodit.numerics.uncertainty.measures import ClassPrediction
 from oodit.pipeline.calibration import Calibration
@@ -30,8 +30,10 @@ from oodit.pipeline.examples import Examples
 from oodit.pipeline.forward_test import ForwardTest
 from oodit.pipeline.fusion import Fusion
 from oodit.pipeline.known_inputs import KnownInputs
-from oodit.pipeline.maps import HeatMap, MapScale, decoder, map_levels, patch_view, raw_maps
+from oodit.pipeline.maps import HeatMap, MapScale, decoder, patch_view, raw_maps
+from oodit.pipeline.profile.data_profile import DataProfile, Observed
 from oodit.pipeline.scoring_warnings import ScoringWarnings
+from oodit.pipeline.updates.additions import Additions
 from oodit.state import Stateful
 
 
@@ -43,6 +45,8 @@ class Scored(NamedTuple):
     encodings: dict[str, Encoding]
     evidence: Array
     truncated: Array
+    #: Whether the score is that of the view of bad examples. None in a model without updates.
+    is_like_bad: Array | None = None
 
 
 @dataclass(eq=False)
@@ -78,6 +82,10 @@ class Model(Stateful):
     map_scale: MapScale | None = None
     #: None if the calibration's own false-alarm rate can be believed.
     forward: ForwardTest | None = None
+    #: None in a model that is older than `check`.
+    profile: DataProfile | None = None
+    #: None unless it was updated.
+    additions: Additions | None = None
 
     def parts(self) -> list[Part]:
         return [*self.ensemble.parts(), *([self.network.source] if self.network else [])]
@@ -153,17 +161,26 @@ class Model(Stateful):
         scores[batch.rows] = self.fusion.combine(evidence)
         if self.class_offsets is not None:
             scores[batch.rows] -= self.class_offsets[self.ensemble.nearest_classes(encodings)]
+        is_like_bad = None
+        if self.additions is not None:
+            scores[batch.rows], is_like_bad = self.additions.apply(scores[batch.rows], encodings)
         parts: list[Batch | Encoding] = [batch, *batch.fields.values(), *encodings.values()]
         for part in parts:
             if part.truncated is not None:
                 truncated |= part.truncated
-        return Scored(batch, scores, encodings, evidence, truncated)
+        return Scored(batch, scores, encodings, evidence, truncated, is_like_bad)
 
     def scores(self, data: Any) -> Array:
         pieces = [scored.scores for scored in self.stream(self.open(data))]
         return np.concatenate(pieces) if pieces else np.zeros(0)
 
     def predict_classes(self, encodings: dict[str, Encoding]) -> ClassPrediction | None:
+        found = self._predict_fitted_classes(encodings)
+        if found is None or self.additions is None:
+            return found
+        return self.additions.predict_classes(found, encodings, len(self.class_names))
+
+    def _predict_fitted_classes(self, encodings: dict[str, Encoding]) -> ClassPrediction | None:
         views = self.ensemble.views
         if self.class_predictor is not None:
             return self.class_predictor.predict_classes(encodings[self.class_key].latent)
@@ -210,10 +227,10 @@ class Model(Stateful):
         """One for each readable input, if it has a `map_scale`."""
         if self.map_scale is None or not len(scored.batch):
             return []
-        grids = self.map_scale.apply(required(self._raw_maps(scored)))
+        grids = self.map_scale.apply(required(self.raw_maps(scored)))
         return list(map(HeatMap, grids, self.schema.map_sizes(scored.batch)))
 
-    def _raw_maps(self, scored: Scored) -> Array | None:
+    def raw_maps(self, scored: Scored) -> Array | None:
         if not self.schema.has_maps:
             return None
         return raw_maps(self.ensemble, scored.batch, scored.encodings)
@@ -229,23 +246,19 @@ class Model(Stateful):
             found += chunk
         return found
 
-    def recalibrated(self, data: Any) -> "Model":
-        source = self.open(data)
-        scores, levels, unreadable = [], [], 0
-        for scored in self.stream(source):
-            unreadable += len(scored.scores) - len(scored.batch)
-            if len(scored.batch):
-                scores.append(scored.scores[scored.batch.rows])
-                levels.append(map_levels(self._raw_maps(scored), len(scored.batch)))
-        if not scores:
-            raise InputError(f"{source.title} has no readable input to calibrate on.")
-        if unreadable:
-            warn(f"{source.title}: leaving out {unreadable:,} unreadable inputs.")
-        calibration = Calibration.fit(np.concatenate(scores), "given")
-        map_scale, forward = MapScale.fit(np.concatenate(levels)), self.forward
-        if self.schema.time_channels() is not None:
-            calibration.method = "forward"
-            blocks = np.array_split(np.concatenate(scores), 5)
-            forward = ForwardTest.of_blocks([block for block in blocks if len(block)])
-        following = self.after(source)
-        return replace(following, calibration=calibration, map_scale=map_scale, forward=forward)
+    def observe(self, scored: Scored) -> Observed:
+        """For a check of the batch that this chunk is of."""
+        batch, encodings, profile = scored.batch, scored.encodings, self.profile
+        p_values, nothing = self.calibration.p_values(scored.scores), np.zeros((len(batch), 0))
+        if profile is None or not len(batch):
+            return Observed(p_values, nothing, nothing, [])
+        prediction = self.predict_classes(encodings)
+        return Observed(
+            p_values,
+            self.schema.variable_cells(batch),
+            nothing if prediction is None else prediction.probabilities,
+            [
+                each.features(self.ensemble.latent(each.key, each.column, batch, encodings))
+                for each in profile.latents
+            ],
+        )

@@ -16,6 +16,7 @@ from oodit.pipeline.calibration import is_flagged
 from oodit.pipeline.ensemble import FittedView, ViewEnsemble
 from oodit.pipeline.episodes import Episodes
 from oodit.pipeline.model import Model, Scored
+from oodit.pipeline.updates.additions import BAD_EXAMPLES_VIEW
 
 COLUMNS = [
     "id",
@@ -77,6 +78,11 @@ def examine(
             ("suspicion", "column", "cell", "expected"), explained, strict=True
         ):
             found[name][batch.rows[flagged]] = values
+    if scored.is_like_bad is not None:
+        rows = batch.rows[flagged[scored.is_like_bad[flagged]]]
+        found["view"][rows] = BAD_EXAMPLES_VIEW
+        found["suspicion"][rows] = "like the inputs that were confirmed bad"
+        found["column"][rows], found["cell"][rows], found["expected"][rows] = "", "", None
     maps = model.heat_maps(scored) if with_maps or len(flagged) else []
     for place in flagged if maps else ():
         if (where := maps[place].hottest_place()) is not None:

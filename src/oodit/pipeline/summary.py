@@ -25,7 +25,7 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "n_set_aside": model.n_set_aside,
         "n_calibration": len(calibration),
         "calibration": calibration.method,
-        "guarantee": _guarantee(model, alpha),
+        "guarantee": _guarantee(model, alpha) + _after_updates(model),
         "alpha": alpha,
         "smallest_p_value": 1 / (len(calibration) + 1),
         "false_alarm_range": list(
@@ -34,6 +34,7 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "forward_false_alarm_rate": forward.rate(alpha) if forward else None,
         "drifting_columns": forward.columns if forward else [],
         "held_out_by_class": _by_class(model, alpha),
+        "added": None if model.additions is None else model.additions.summary(),
         "backbones": [
             {
                 "location": part.location,
@@ -74,6 +75,18 @@ def _guarantee(model: Model, alpha: float) -> str:
     return guarantee
 
 
+def _after_updates(model: Model) -> str:
+    additions, sentences = model.additions, []
+    if additions is not None and additions.classes:
+        sentences.append("Each added class is cross-fitted on its own inputs")
+    if additions is not None and additions.narrow_calibration is not None:
+        sentences.append(
+            "The view of bad examples takes a part of alpha, and is calibrated on the stored "
+            "training inputs, so that part is approximate until you recalibrate"
+        )
+    return "".join(f". {sentence}" for sentence in sentences)
+
+
 def _by_class(model: Model, alpha: float) -> dict[str, dict[str, int]]:
     """Measured on the calibration inputs, and no guarantee."""
     flagged, held = model.calibration.flagged_by_class(alpha, len(model.class_names))
@@ -106,6 +119,8 @@ def _reveals(model: Model) -> list[str]:
         found.append(
             f"{what} of {len(known.ids):,} training inputs (--no-examples leaves them out)"
         )
+    if model.additions is not None:
+        found.append("the encodings of the inputs that updates added")
     if len(model.training_digests):
         found.append("hashes of a few training inputs, against which a guess can be checked")
     return [*found, *model.schema.reveals(), "statistics and weights learnt from the data"]

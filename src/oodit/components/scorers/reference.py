@@ -60,16 +60,14 @@ class Reference(Stateful):
         )
         return distances[:, :k], indices[:, :k]
 
+    def place_graph(self, latent: Value) -> Value:
+        points = latent if self.whitening is None else graphs.whiten(self.whitening, latent)
+        points = points if self.origin is None else points - self.origin
+        return graphs.as_latent(graphs.unit_rows(points) if self.cosine else points)
+
     def nearest_graph(self, encoding: GraphEncoding, k: int) -> tuple[Value, Value]:
         def search() -> tuple[Value, Value]:
-            points = encoding.latent
-            if self.whitening is not None:
-                points = graphs.whiten(self.whitening, points)
-            if self.origin is not None:
-                points = points - self.origin
-            if self.cosine:
-                points = graphs.unit_rows(points)
-            return graphs.nearest(self.neighbours, graphs.as_latent(points), self.depth)
+            return graphs.nearest(self.neighbours, self.place_graph(encoding.latent), self.depth)
 
         distances, indices = encoding.latent.graph.shared(self, search)
         return distances.columns(0, k), indices.columns(0, k)

@@ -14,7 +14,15 @@ from oodit.data.batch import Batch
 from oodit.data.options import ReadingOptions
 from oodit.data.previews import Preview
 from oodit.data.readers.hints import Hints
-from oodit.data.schema import Blame, DefaultViews, Explainer, Explanation, Features, Schema
+from oodit.data.schema import (
+    Blame,
+    DefaultViews,
+    Explainer,
+    Explanation,
+    Features,
+    Schema,
+    Variable,
+)
 from oodit.data.series.clock import Clock
 from oodit.data.series.inference import open_series, survey
 from oodit.data.series.reading import PAST, SeriesReader
@@ -188,6 +196,12 @@ class SeriesSchema(Schema):
 
     def typing_errors(self, batch: Batch, source: Source) -> dict[int, Explanation]:
         return self.table.typing_errors(batch, source)
+
+    def variables(self) -> list[Variable]:
+        return self.table.variables()
+
+    def variable_cells(self, batch: Batch) -> Array:
+        return self.table.variable_cells(batch)
 
     def audit_reference(self, values: Array) -> str:
         return "forecast" if len(self.traits.places) else "baseline"

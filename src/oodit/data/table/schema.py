@@ -17,7 +17,15 @@ from oodit.data.parsing.numbers import RowMarks
 from oodit.data.previews import Preview
 from oodit.data.readers.hints import Hints
 from oodit.data.roles import Roles, find_column, match_column
-from oodit.data.schema import DefaultViews, Explainer, Explanation, Features, FirstValues, Schema
+from oodit.data.schema import (
+    DefaultViews,
+    Explainer,
+    Explanation,
+    Features,
+    FirstValues,
+    Schema,
+    Variable,
+)
 from oodit.data.source import Records, Source, naming
 from oodit.data.table import graph as table_graph
 from oodit.data.table import typing_errors
@@ -329,6 +337,16 @@ class TableSchema(Schema):
             elif column.vocabulary:
                 found |= typing_errors.misspellings(column, batch.values[:, at])
         return found
+
+    def variables(self) -> list[Variable]:
+        return [column.variable for column in self.columns]
+
+    def variable_cells(self, batch: Batch) -> Array:
+        empty = [c.vocabulary.index("") if "" in c.vocabulary else np.nan for c in self.columns]
+        is_empty = batch.values == empty
+        if self.stand_ins is not None and isinstance(batch.records.items, dict):
+            is_empty |= self._absent(batch.records, self.stand_ins)[batch.rows]
+        return np.where(is_empty, np.nan, batch.values)
 
     def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
         assert isinstance(features, TableFeatures)

@@ -18,7 +18,7 @@ from oodit.data.parsing.number_format import NumberFormat
 from oodit.data.parsing.numbers import RowMarks
 from oodit.data.previews import CELLS_SHOWN, Preview
 from oodit.data.readers.hints import Hints
-from oodit.data.schema import DefaultViews, Explainer, Features, FirstValues, Schema
+from oodit.data.schema import DefaultViews, Explainer, Features, FirstValues, Schema, Variable
 from oodit.data.source import Records, Source, non_finite_rows
 from oodit.data.table_form import TableForm
 from oodit.data.vector import cells, defaults, shifts
@@ -195,6 +195,14 @@ class VectorSchema(ContentSchema):
             name: Batch(values, shifts.in_form_of(batch.originals, values))
             for name, values in shifts.shifted_rows(batch.values, random).items()
         }
+
+    def variables(self) -> list[Variable]:
+        return [
+            Variable(f"column {at}") for at in range(self.width * (self.width <= _MOST_WATCHED))
+        ]
+
+    def variable_cells(self, batch: Batch) -> Array:
+        return batch.values if self.width <= _MOST_WATCHED else batch.values[:, :0]
 
     def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
         return vector_graph.vector_inputs(graph, self.width)

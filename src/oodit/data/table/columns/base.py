@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from oodit.arrays import Array
 from oodit.data.cells import as_text
 from oodit.data.parsing.dates import Order
+from oodit.data.schema import Variable
 from oodit.data.table_form import TableForm
 from oodit.numerics.graphs.builder import DOUBLE, FLOAT, Graph, Value
 from oodit.state import Stateful
@@ -62,6 +63,14 @@ class Column(Stateful):
     def vocabulary(self) -> list[str]:
         """If `read` gives codes, what each stands for."""
         return []
+
+    @property
+    def variable(self) -> Variable:
+        return (
+            Variable(self.name, (), self.show)
+            if self.is_measure
+            else Variable(self.name, ["filled"])
+        )
 
     def file_order(self, pieces: Iterable[Array], title: str) -> Order | None:
         """The order of day and month in a file's cells, where that overrules the fit's."""

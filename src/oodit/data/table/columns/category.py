@@ -10,6 +10,7 @@ import numpy as np
 
 from oodit.arrays import Array
 from oodit.data.cells import MISSING_WORDS, TRUTH_WORDS, as_text, map_distinct, plain_form
+from oodit.data.schema import Variable
 from oodit.data.table.columns.base import Column
 from oodit.data.table_form import TableForm
 from oodit.numerics.graphs.builder import INT, STRING, Graph, Value
@@ -101,6 +102,10 @@ class CategoryColumn(Column):
     @property
     def vocabulary(self) -> list[str]:
         return self.categories
+
+    @property
+    def variable(self) -> Variable:
+        return Variable(self.name, [self.written.get(key, key) for key in self.categories])
 
     def graph_input(self, graph: Graph, name: str, needs_float64: bool) -> Value:
         """The graph cannot normalise a string, so it lists the spellings of each category."""

@@ -1,0 +1,66 @@
+"""`oodit check`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from oodit.cli import options as o
+from oodit.cli.display import print_json, print_table, print_text
+from oodit.files import check_page_output
+
+
+def check(
+    model: o.ModelFile,
+    data: Annotated[
+        list[str], typer.Argument(metavar="DATA...", help="The batch. - is standard input.")
+    ],
+    significance: Annotated[
+        float, typer.Option(metavar="RATE", help="At most this share of clean batches fail.")
+    ] = 0.01,
+    max_unknown: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="A plain limit on the unknown and unreadable share."),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="A verdict for each day or group too.")
+    ] = None,
+    alpha: o.Alpha = None,
+    json: o.Json = False,
+    report: o.Report = None,
+    sheet: o.Sheet = None,
+    backbone: o.MovedBackbone = None,
+    device: o.Device = "auto",
+    threads: o.Threads = None,
+) -> None:
+    """Pass or fail a batch as a whole. The exit code is 0 or 1."""
+    if report is not None:
+        check_page_output(report, [model, *data])
+    from oodit.detector import load
+
+    detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
+    detector.sheet = sheet or detector.sheet
+    found = detector.check(
+        *data, significance=significance, max_unknown=max_unknown, by=by, alpha=alpha
+    )
+    if report is not None:
+        found.to_html(report)
+        print_text(f"Wrote {report}.", stderr=True)
+    if json:
+        print_json(found.to_dict())
+    else:
+        if by is not None:
+            _print_groups(by, found.to_dict()["groups"])
+        print_text(repr(found))
+    raise typer.Exit(0 if found.passed else 1)
+
+
+def _print_groups(by: str, groups: list[dict[str, Any]]) -> None:
+    rows = (
+        (
+            group["name"],
+            "passed" if group["passed"] else "FAILED",
+            *(f"{group[key]:,}" for key in ("n", "n_unknown", "n_unreadable")),
+        )
+        for group in groups
+    )
+    print_table([by, "verdict", "inputs", "unknown", "unreadable"], rows)

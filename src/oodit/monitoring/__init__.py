@@ -1,0 +1,1 @@
+"""Checking a batch as a whole against the known data."""

@@ -1,0 +1,95 @@
+"""One column's cells, counted in bins that the fit chose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.data.schema import Variable
+from oodit.pipeline.profile.variation import Order, Variation
+from oodit.state import Stateful
+
+#: The last two bins: empty cells, and cells that do not hold what their column does.
+EMPTY, WRONG_TYPE = -2, -1
+_QUANTILES = [0, 0.01, 0.03, *np.arange(1, 12) / 12, 0.97, 0.99, 1]
+_MOST_CATEGORIES = 250
+#: Only the commonest categories are asked how much they vary.
+_MOST_WATCHED = 16
+
+
+@dataclass(eq=False)
+class Histogram(Stateful):
+    """A quantity's first bin lies under its least known value, and each next one goes up to an
+    edge. A category's first bin is for the rare and the new, and each next one has a code."""
+
+    #: Known values, rising; or codes, the commonest first.
+    edges: Array
+    #: Where the bins of a quantity part: just past each edge, so that 9.4 falls into one bin
+    #: whether it was stored in 32 bits or in 64. None for categories.
+    cuts: Array | None
+    counts: Array
+    #: Of the values, and of the share of cells that have none.
+    variation: Variation | None = None
+    gap_variation: Variation | None = None
+
+    @classmethod
+    def fit(cls, cells: Array, variable: Variable, order: Order | None) -> "Histogram":
+        is_filled = np.isfinite(cells)
+        if variable.categories:
+            histogram = cls._of_codes(cells, len(variable.categories))
+        else:
+            histogram = cls._of_quantities(cells)
+        if order is not None:
+            bins = histogram.bins(cells[is_filled])[:, None]
+            watched = np.arange(min(len(histogram.edges), _MOST_WATCHED) + 1)
+            events = bins == watched if variable.categories else bins <= watched
+            histogram.variation = Variation.fit(events, order.take(np.flatnonzero(is_filled)))
+            histogram.gap_variation = Variation.fit(is_filled[:, None], order)
+        return histogram
+
+    @classmethod
+    def _of_quantities(cls, cells: Array) -> "Histogram":
+        rising = np.sort(cells[np.isfinite(cells)]).astype(np.float64)
+        rising = rising if len(rising) else np.zeros(1)
+        edges = np.unique(rising[(np.array(_QUANTILES) * (len(rising) - 1)).astype(int)])
+        following = np.append(rising, np.inf)[np.searchsorted(rising, edges, "right")]
+        margins = np.minimum(1e-6 * np.abs(edges) + 1e-30, (following - edges) / 2)
+        histogram = cls(edges, np.append(edges[0] - margins[0], edges + margins), np.zeros(0))
+        histogram.counts = histogram.count(cells)
+        return histogram
+
+    @classmethod
+    def _of_codes(cls, cells: Array, vocabulary: int) -> "Histogram":
+        sizes = np.bincount(cells[cells >= 0].astype(int), minlength=vocabulary)
+        ranked = np.argsort(-sizes, kind="stable")
+        rare = max(1, sizes[ranked[_MOST_CATEGORIES]] if vocabulary > _MOST_CATEGORIES else 0)
+        histogram = cls(ranked[sizes[ranked] > rare], None, np.zeros(0))
+        counts = histogram.count(cells)
+        # Good-Turing: a row stands for a new one, so it counts as rare if its category would be so
+        # without it. Or else a large batch would always hold too many rare categories.
+        if common := counts[1:EMPTY].sum():
+            moved = min(sizes[sizes == rare + 1].sum(), common / 2)
+            counts[1:EMPTY] *= 1 - moved / common
+            counts[0] += moved
+        histogram.counts = counts
+        return histogram
+
+    def __len__(self) -> int:
+        return len(self.edges) + (3 if self.cuts is None else 4)
+
+    def after_load(self) -> None:
+        if self.counts.shape != (len(self),):
+            raise ValueError("a histogram's counts do not match its bins")
+
+    def bins(self, cells: Array) -> Array:
+        if self.cuts is not None:
+            found = np.searchsorted(self.cuts, cells)
+        else:
+            table = np.zeros(self.edges.max(initial=0) + 2, np.int64)
+            table[self.edges] = 1 + np.arange(len(self.edges))
+            found = table[np.nan_to_num(cells).clip(-1, len(table) - 1).astype(int)]
+        found[np.isnan(cells)], found[np.isinf(cells)] = len(self) + EMPTY, len(self) + WRONG_TYPE
+        return found
+
+    def count(self, cells: Array) -> Array:
+        return np.bincount(self.bins(cells), minlength=len(self)).astype(np.float64)

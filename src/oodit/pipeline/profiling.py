@@ -1,0 +1,96 @@
+"""From a fit to its `DataProfile`."""
+
+import numpy as np
+
+from oodit.arrays import Array
+from oodit.components.representations.raw import Raw
+from oodit.data.encoding import Encoding
+from oodit.pipeline.ensemble import ViewEnsemble
+from oodit.pipeline.ensemble_fitter import FitResult
+from oodit.pipeline.model import Model
+from oodit.pipeline.profile.data_profile import DataProfile
+from oodit.pipeline.profile.histogram import Histogram
+from oodit.pipeline.profile.kernel_mean import KernelMean
+from oodit.pipeline.profile.variation import Order, Variation
+from oodit.pipeline.splitting import sample_of
+from oodit.pipeline.training_set import TrainingSet
+
+_MOST_ENCODED, _MOST_VALUES, _FEWEST_HELD_OUT = 5000, 20_000_000, 200
+_FLAG_LEVELS = [0.75, 0.95]
+
+
+def fit_profile(
+    model: Model, training: TrainingSet, fitted: FitResult, times: Array | None
+) -> DataProfile:
+    """`times` has one for each input, if they say when they were recorded."""
+    batch, schema, order = training.batch, model.schema, _order(training, times)
+
+    def order_of(rows: Array) -> Order | None:
+        return None if order is None else order.take(rows)
+
+    drawn = np.flatnonzero(~training.is_extra)
+    columns = zip(schema.variable_cells(batch).T, schema.variables(), strict=True)
+    histograms = [Histogram.fit(cells[drawn], each, order_of(drawn)) for cells, each in columns]
+
+    held = np.setdiff1d(drawn, fitted.rows)
+    is_trained = any(part.slow for part in model.ensemble.representations.values())
+    is_held_out = is_trained and len(held) >= _FEWEST_HELD_OUT and not model.contamination
+    most = min(_MOST_ENCODED, _MOST_VALUES // batch.flat.shape[1])
+    rows = sample_of(held if is_held_out else drawn, most, model.seed)
+    sample = batch.take(rows)
+    encodings = _encodings(model.ensemble, training, fitted, rows)
+    latents = [
+        KernelMean.fit(
+            key, column, model.ensemble.latent(key, column, sample, encodings), order_of(rows), 0
+        )
+        for column, key in _latent_keys(model.ensemble, is_held_out).items()
+    ]
+    prediction = model.predict_classes(encodings)
+    probabilities = np.zeros((len(rows), 0)) if prediction is None else prediction.probabilities
+    scores = fitted.scale.apply(fitted.held) if len(fitted.held.rows) else np.zeros(1)
+    is_strange = scores[:, None] > np.quantile(scores, _FLAG_LEVELS)
+    unreadable = len(batch.records.problems)
+    return DataProfile(
+        histograms,
+        np.pad(probabilities.sum(axis=0), (0, len(model.class_names) - probabilities.shape[1])),
+        latents,
+        readable=len(batch.records) - unreadable,
+        unreadable=unreadable,
+        class_variation=Variation.fit(probabilities, order_of(rows)),
+        flag_variation=Variation.fit(is_strange, order_of(fitted.held.rows)),
+    )
+
+
+def _encodings(
+    ensemble: ViewEnsemble, training: TrainingSet, fitted: FitResult, rows: Array
+) -> dict[str, Encoding]:
+    if len(fitted.rows) < len(training.batch):
+        return ensemble.encode(training.batch.take(rows))
+    everything = training.batch.encodings | fitted.encodings
+    return {key: encoding.take(rows) for key, encoding in everything.items()}
+
+
+def _latent_keys(ensemble: ViewEnsemble, is_held_out: bool) -> dict[str | None, str | None]:
+    """For the input and each of its fields, the first latent that treats the sample as it will
+    treat new inputs. One that was fitted to the sample does not."""
+    keys: dict[str | None, str | None] = {}
+    for view in ensemble.views:
+        part = ensemble.representations[view.key]
+        is_fair = is_held_out or part.frozen or isinstance(part, Raw)
+        if keys.get(part.column) is None:
+            keys[part.column] = view.key if is_fair else None
+    return keys
+
+
+def _order(training: TrainingSet, times: Array | None) -> Order | None:
+    """None if nothing says that the inputs depend on each other."""
+    batch, in_time = training.batch, True
+    if batch.past is not None:
+        sequence = np.lexsort([batch.past.times, batch.past.series])
+    elif times is not None:
+        sequence = np.argsort(times, kind="stable")
+    elif training.groups is not None and training.grouped:
+        sequence, in_time = np.argsort(training.groups, kind="stable"), False
+    else:
+        return None
+    return Order(np.argsort(sequence) / len(batch), training.sampled_from or len(batch), in_time)
