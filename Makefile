@@ -29,6 +29,8 @@ benchmark: .venv/.runs .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.tables "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.series "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.scan "$(DATA)"
+	.venv-peers/bin/python -m benchmarks.checks "$(DATA)"
+	.venv/bin/python -m benchmarks.updates "$(DATA)"
 	.venv/bin/python -m benchmarks.defects "$(DATA)"
 
 benchmark-speed: .venv/.tests .venv-peers/.ready
@@ -48,8 +50,9 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv/bin/python $(INSTALL) --no-deps pytorch-ood
 	touch $@
 
+# So does alibi-detect, which asks for a NumPy that is too old for oodit.
 .venv-peers/.ready: benchmarks/peers.txt pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python $(INSTALL) -r benchmarks/peers.txt -e .
-	.venv-peers/bin/python $(INSTALL) --no-deps pytorch-ood
+	.venv-peers/bin/python $(INSTALL) --no-deps alibi-detect pytorch-ood
 	touch $@

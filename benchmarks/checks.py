@@ -11,21 +11,32 @@ import pandas as pd
 import oodit
 from benchmarks.markdown import print_table
 
-TRIALS, PEER_TRIALS, FAULTY_ROWS = 200, 20, 500
+TRIALS, PEER_TRIALS, FAULTY_ROWS = 200, 32, 500
 
 
-def evidently_fails(known: pd.DataFrame, batch: pd.DataFrame) -> tuple[bool, bool]:
-    """By its default, which asks for drift in half the columns, and by drift in any column."""
+def peers_fail(known: pd.DataFrame, batch: pd.DataFrame) -> list[bool]:
+    """Evidently by its default, which asks for drift in half the columns, and by drift in any
+    column. Then alibi-detect at 1%, which needs categories as codes, and gaps as numbers."""
+    from alibi_detect.cd import TabularDrift
     from evidently import Report
     from evidently.metrics import DriftedColumnsCount
 
-    found = Report([DriftedColumnsCount()]).run(batch, known).dict()["metrics"][0]["value"]
-    return found["share"] >= 0.5, found["count"] > 0
+    try:
+        found = Report([DriftedColumnsCount()]).run(batch, known).dict()["metrics"][0]["value"]
+    except ValueError:  # it refuses an empty column, which stops a pipeline too
+        found = {"share": 1, "count": 1}
+    both, categories = pd.concat([known, batch]), {}
+    for place, name in enumerate(both):
+        if not pd.api.types.is_numeric_dtype(known[name]):
+            both[name], categories[place] = pd.factorize(both[name])[0], None
+    before, after = np.split(both.fillna(-1).to_numpy(float), [len(known)])
+    drift = TabularDrift(before, p_val=0.01, categories_per_feature=categories).predict(after)
+    return [found["share"] >= 0.5, found["count"] > 0, bool(drift["data"]["is_drift"])]
 
 
 def peer_cells(known: pd.DataFrame, batches: list[pd.DataFrame]) -> list[str]:
-    verdicts = [evidently_fails(known, batch) for batch in batches[:PEER_TRIALS]]
-    return [f"{share:.0%}" for share in np.mean(verdicts, axis=0)]
+    verdicts = [peers_fail(known, batch) for batch in batches[:PEER_TRIALS]]
+    return [f"{count} of {len(verdicts)}" for count in np.sum(verdicts, axis=0)]
 
 
 def tables(data: Path) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame, pd.DataFrame]]:
@@ -112,10 +123,7 @@ def taxis(data: Path) -> Iterator[list[str]]:
         failed = sum(not report["passed"] for report in found)
         first = np.mean([report["columns"][0]["name"] == column for report in found])
         untimed = [rows.drop(columns=["pickup", "dropoff"]) for rows in (known, *batches)]
-        try:
-            peers = peer_cells(untimed[0], untimed[1:])
-        except ValueError:  # it refuses an empty column
-            peers = ["an error"] * 2
+        peers = peer_cells(untimed[0], untimed[1:])
         named = f"{first:.0%}" if column else ""
         yield [f"taxi days, {title}", f"{failed} of {len(days)}", named, *peers]
 
@@ -133,6 +141,7 @@ def main() -> None:
         "right column first",
         "Evidently",
         "Evidently, any column",
+        "alibi-detect",
     ]
     print_table(header, (row for name in arguments.only for row in groups[name](arguments.data)))
 

@@ -19,7 +19,6 @@ from oodit.pipeline.profile.variation import Variation
 #: How the significance is shared out. Within a column, it goes to its gaps and to its values.
 _SHARES = {"unknown": 0.2, "unreadable": 0.05, "column": 0.5, "classes": 0.1, "latent": 0.15}
 _FOR_GAPS = 0.2
-_OTHER_LEVELS = 0.2, 5.0
 _MOST_NAMED, _MOST_BARS = 3, 12
 
 
@@ -47,7 +46,7 @@ class Comparison(NamedTuple):
 def levels_for(alpha: float) -> Array:
     """The p-values at which inputs are counted: a few gross ones show below alpha, and many mild
     ones above it."""
-    return (alpha * np.array([1, *_OTHER_LEVELS])).clip(max=max(alpha, 0.5))
+    return np.array([alpha, alpha / 5, min(5 * alpha, max(alpha, 0.5))])
 
 
 def compare(model: Model, tally: Tally) -> list[Comparison]:
