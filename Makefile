@@ -29,7 +29,7 @@ benchmark: .venv/.runs .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.tables "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.series "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.scan "$(DATA)"
-	.venv-peers/bin/python -m benchmarks.checks "$(DATA)"
+	DO_NOT_TRACK=1 PYTHONPATH=.venv-peers/pandas2 .venv-peers/bin/python -m benchmarks.checks "$(DATA)"
 	.venv/bin/python -m benchmarks.updates "$(DATA)"
 	.venv/bin/python -m benchmarks.defects "$(DATA)"
 
@@ -50,9 +50,10 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv/bin/python $(INSTALL) --no-deps pytorch-ood
 	touch $@
 
-# So does alibi-detect, which asks for a NumPy that is too old for oodit.
+# So does alibi-detect, which asks for a NumPy that is too old for oodit. Evidently needs pandas 2.
 .venv-peers/.ready: benchmarks/peers.txt pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python $(INSTALL) -r benchmarks/peers.txt -e .
 	.venv-peers/bin/python $(INSTALL) --no-deps alibi-detect pytorch-ood
+	.venv-peers/bin/python -m pip install --quiet --no-deps --upgrade --target .venv-peers/pandas2 "pandas<3" pytz tzdata
 	touch $@

@@ -100,7 +100,7 @@ class Check:
     def verdict(self, tally: Tally, significance: float) -> dict[str, Any]:
         """As plain data, with the largest finding first."""
         comparisons = self._comparisons(tally)
-        comparisons.sort(key=lambda each: (not each.fails(significance), -each.change.effect))
+        comparisons.sort(key=lambda each: each.rank(significance))
         findings = [each for each in comparisons if each.fails(significance)]
         return {
             "passed": not findings,

@@ -34,6 +34,11 @@ class Comparison(NamedTuple):
     def fails(self, significance: float) -> bool:
         return self.change.p_value <= significance and self.change.effect >= LEAST_EFFECT
 
+    def rank(self, significance: float) -> tuple[bool, float]:
+        """The largest failure first. The size of what may be chance says less than its p-value."""
+        fails = self.fails(significance)
+        return not fails, -self.change.effect if fails else self.change.p_value
+
     def to_dict(self) -> dict[str, Any]:
         figures = {"effect": self.change.effect, "p_value": min(self.change.p_value, 1.0)}
         return {
@@ -191,12 +196,18 @@ def _quantity(histogram: Histogram, new: Array, variable: Variable) -> tuple[Cha
     sizes = known.sum(), new.sum()
     below = np.cumsum(known)[:-1] / sizes[0], np.cumsum(new)[:-1] / sizes[1]
     change, rose = _either_way(*below, sizes, histogram.variation, len(known) - 1)
-    edge = variable.show(float(histogram.edges[max(change.place - 1, 0)]))
+    edge = variable.show(float(histogram.edges[change.place]))
+    is_under = _are_under(histogram)[change.place]
     if rose:
-        side = "at most" if change.place else "under"
+        side = "under" if is_under else "at most"
         return change, _share_words(change.known, change.new, f"{side} {edge}")
-    side = "over" if change.place else "at least"
+    side = "at least" if is_under else "over"
     return change, _share_words(1 - change.known, 1 - change.new, f"{side} {edge}")
+
+
+def _are_under(histogram: Histogram) -> Array:
+    """Whether each cut lies under its edge. The next one then lies over the same edge."""
+    return np.append(np.diff(histogram.edges) == 0, False)
 
 
 def _bin_names(histogram: Histogram, variable: Variable) -> list[str]:
@@ -204,8 +215,10 @@ def _bin_names(histogram: Histogram, variable: Variable) -> list[str]:
         names = [shortened(variable.categories[code], 40) for code in histogram.edges]
         return ["rare or new", *names, "empty", "of another type"]
     edges = [variable.show(float(edge)) for edge in histogram.edges]
-    inner = [f"up to {edge}" for edge in edges[1:]]
-    return [f"under {edges[0]}", edges[0], *inner, f"over {edges[-1]}", "empty", "of another type"]
+    is_under = _are_under(histogram)
+    sides = np.select([is_under, np.roll(is_under, 1)], ["under ", ""], "up to ")
+    inner = [side + edge for side, edge in zip(sides.tolist(), edges, strict=True)]
+    return [*inner, f"over {edges[-1]}", "empty", "of another type"]
 
 
 def _bars(

@@ -12,6 +12,7 @@ from oodit.state import Stateful
 #: The last two bins: empty cells, and cells that do not hold what their column does.
 EMPTY, WRONG_TYPE = -2, -1
 _QUANTILES = [0, 0.01, 0.03, *np.arange(1, 12) / 12, 0.97, 0.99, 1]
+_RECURRING = 0.05
 _MOST_CATEGORIES = 250
 #: Only the commonest categories are asked how much they vary.
 _MOST_WATCHED = 16
@@ -19,13 +20,13 @@ _MOST_WATCHED = 16
 
 @dataclass(eq=False)
 class Histogram(Stateful):
-    """A quantity's first bin lies under its least known value, and each next one goes up to an
-    edge. A category's first bin is for the rare and the new, and each next one has a code."""
+    """A quantity has a bin below each cut, and one above them all. A category's first bin is for
+    the rare and the new, and each next one has a code."""
 
-    #: Known values, rising; or codes, the commonest first.
+    #: The known value that each cut lies beside; or codes, the commonest first.
     edges: Array
-    #: Where the bins of a quantity part: just past each edge, so that 9.4 falls into one bin
-    #: whether it was stored in 32 bits or in 64. None for categories.
+    #: Rising. None for categories. They miss their edges by a little, so that 9.4 falls into one
+    #: bin whether it was stored in 32 bits or in 64.
     cuts: Array | None
     counts: Array
     #: Of the values, and of the share of cells that have none.
@@ -41,8 +42,8 @@ class Histogram(Stateful):
             histogram = cls._of_quantities(cells)
         if order is not None:
             bins = histogram.bins(cells[is_filled])[:, None]
-            watched = np.arange(min(len(histogram.edges), _MOST_WATCHED) + 1)
-            events = bins == watched if variable.categories else bins <= watched
+            watched = np.arange(len(histogram.edges) + 1)
+            events = bins == watched[:_MOST_WATCHED] if variable.categories else bins <= watched
             histogram.variation = Variation.fit(events, order.take(np.flatnonzero(is_filled)))
             histogram.gap_variation = Variation.fit(is_filled[:, None], order)
         return histogram
@@ -52,9 +53,15 @@ class Histogram(Stateful):
         rising = np.sort(cells[np.isfinite(cells)]).astype(np.float64)
         rising = rising if len(rising) else np.zeros(1)
         edges = np.unique(rising[(np.array(_QUANTILES) * (len(rising) - 1)).astype(int)])
-        following = np.append(rising, np.inf)[np.searchsorted(rising, edges, "right")]
-        margins = np.minimum(1e-6 * np.abs(edges) + 1e-30, (following - edges) / 2)
-        histogram = cls(edges, np.append(edges[0] - margins[0], edges + margins), np.zeros(0))
+        first, after = (np.searchsorted(rising, edges, side) for side in ("left", "right"))
+        padded = np.concatenate([[-np.inf], rising, [np.inf]])
+        room = np.minimum(edges - padded[first], padded[after + 1] - edges)
+        margins = np.minimum(1e-6 * np.abs(edges) + 1e-30, room / 3)
+        # A value that recurs gets a bin to itself, so that even a small shift of it shows.
+        is_alone = (first == 0) | (after - first > max(1, _RECURRING * len(rising)))
+        cuts = np.concatenate([(edges - margins)[is_alone], edges + margins])
+        order = np.argsort(cuts, kind="stable")
+        histogram = cls(np.concatenate([edges[is_alone], edges])[order], cuts[order], np.zeros(0))
         histogram.counts = histogram.count(cells)
         return histogram
 
@@ -75,7 +82,7 @@ class Histogram(Stateful):
         return histogram
 
     def __len__(self) -> int:
-        return len(self.edges) + (3 if self.cuts is None else 4)
+        return len(self.edges) + 3
 
     def after_load(self) -> None:
         if self.counts.shape != (len(self),):
