@@ -37,6 +37,7 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.speed "$(DATA)"
 	.venv/bin/python -m benchmarks.scale
 	.venv/bin/python -m benchmarks.cost "$(DATA)"
+	.venv/bin/python -m benchmarks.service "$(DATA)"
 
 .venv/.runs: pyproject.toml constraints.txt
 	@echo "Installing oodit into .venv. This takes a few minutes, once."
@@ -46,7 +47,7 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 
 # pytorch-ood comes without its dependencies, since torchvision does not import beside this torch.
 .venv/.tests: .venv/.runs
-	.venv/bin/python $(INSTALL) -e ".[dev,onnx,ray]"
+	.venv/bin/python $(INSTALL) -e ".[dev,onnx,ray,serve]"
 	.venv/bin/python $(INSTALL) --no-deps pytorch-ood
 	touch $@
 

@@ -39,6 +39,7 @@ from oodit.pipeline.settings import (
 from oodit.pipeline.stream import ResultStream
 from oodit.pipeline.summary import summarise
 from oodit.pipeline.updating import updated
+from oodit.pipeline.warming import warm_up
 
 if TYPE_CHECKING:
     from oodit.report.check import CheckReport
@@ -449,6 +450,7 @@ def load(
     device: str = "auto",
     threads: int | None = None,
     verbose: bool = False,
+    warm: bool = False,
 ) -> Detector:
     """Open a saved detector.
 
@@ -463,6 +465,7 @@ def load(
         device: As for `Detector`. A model file holds neither this nor the next two.
         threads: As for `Detector`.
         verbose: As for `Detector`.
+        warm: Load its backbone and compile its kernels now, so that the first input need not wait.
     """
     file = read_model(Path(path))
     detector = Detector(device=device, threads=threads, verbose=verbose)
@@ -480,4 +483,7 @@ def load(
     if file.model.network is not None:
         detector.network = file.model.network.as_given()
     detector._file = file
+    if warm:
+        with detector._running():
+            warm_up(file.model)
     return detector

@@ -22,22 +22,25 @@ class OoditWarning(UserWarning):
 
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_silent = ContextVar("oodit_silent", default=False)
+_withheld = ContextVar[list[str] | None]("oodit_withheld", default=None)
 
 
 @contextmanager
-def without_warnings() -> Iterator[None]:
-    """oodit's own, in this thread. `warnings.catch_warnings` would reach every thread."""
-    token = _silent.set(True)
+def without_warnings() -> Iterator[list[str]]:
+    """oodit's own go to a list instead, in this thread alone: `warnings.catch_warnings` would
+    reach every thread."""
+    messages: list[str] = []
+    token = _withheld.set(messages)
     try:
-        yield
+        yield messages
     finally:
-        _silent.reset(token)
+        _withheld.reset(token)
 
 
 def warn(message: str) -> None:
     """Warn, pointing at the first caller outside this package."""
-    if _silent.get():
+    if (withheld := _withheld.get()) is not None:
+        withheld.append(printable(message))
         return
     package = str(Path(__file__).parent)
     frame, level = inspect.currentframe(), 1

@@ -31,6 +31,8 @@ class Runtime:
     device: str = "auto"
     threads: int | None = None
     verbose: bool = False
+    #: Whether a cell may name a file. Not where the data comes from a stranger.
+    follows_paths: bool = True
 
 
 _current: ContextVar[Runtime] = ContextVar("oodit_runtime", default=Runtime())  # noqa: B039
@@ -63,6 +65,10 @@ def using(**settings: Any) -> Iterator[None]:
         if settings.get("device", "auto") not in ("auto", "cpu"):
             torch_device()  # refuse a missing device before any work
         yield
+
+
+def follows_paths() -> bool:
+    return _current.get().follows_paths
 
 
 def thread_count() -> int:

@@ -20,6 +20,7 @@ from oodit.cli import (
     reproduce,
     scan,
     score,
+    serve,
 )
 from oodit.cli.process import ending_cleanly, whole_output
 from oodit.errors import InputError, printable
@@ -38,6 +39,7 @@ for command in (
     score.score,
     check.check,
     fit.update,
+    serve.serve,
     evaluate.evaluate,
     fit.recalibrate,
     audit.audit,

@@ -5,12 +5,16 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 from oodit.arrays import Array
-from oodit.data.cells import sample_of_filled
+from oodit.data.batch import Batch
+from oodit.data.cells import object_array, sample_of_filled
 from oodit.data.readers.hints import Hints
 from oodit.data.roles import Roles, find_column
 from oodit.data.schema import Schema
 from oodit.data.source import Records, Source
 from oodit.data.table_form import TableForm
+
+#: The column for inputs that came without one.
+_NAMELESS = "input"
 
 
 @dataclass(eq=False)
@@ -44,6 +48,8 @@ class ContentSchema(Schema):
         """None if the table has no column of this kind."""
         if self.column is not None:
             return find_column(chunk.items, self.column, title)
+        if list(chunk.items) == [_NAMELESS]:
+            return _NAMELESS
         samples = ((name, sample_of_filled(cells, 20)) for name, cells in chunk.items.items())
         return next((name for name, sample in samples if self.recognises(sample, chunk.form)), None)
 
@@ -73,6 +79,19 @@ class ContentSchema(Schema):
 
     def id_column(self) -> str | None:
         return self.roles.id
+
+    def as_record(self, records: Records, row: int) -> dict[str, Any]:
+        return self.roles.cells(records, row) | self.in_column(self.as_cell(records.items[row]))
+
+    def as_cell(self, item: Any) -> Any:
+        """One of the items that `prepare` takes, as JSON can hold it."""
+        return item
+
+    def in_column(self, cell: Any) -> dict[str, Any]:
+        return {self.column or _NAMELESS: cell}
+
+    def example_batch(self) -> Batch:
+        return self.prepare(self.from_cells(Records(object_array([self.blank_cell()]))))
 
     def from_column(self) -> str:
         """For the end of `describe`."""

@@ -36,6 +36,14 @@ class Roles(Stateful):
     def names(self) -> list[str]:
         return [name for name in (self.label, self.id, self.group) if name is not None]
 
+    def cells(self, records: Records, row: int) -> dict[str, Any]:
+        """What `apply` took out of one row."""
+        columns = {self.id: records.ids, self.label: records.labels, self.group: records.groups}
+        return {name: each[row] for name, each in columns.items() if name and each is not None}
+
+    def json_properties(self) -> dict[str, Any]:
+        return {} if self.id is None else {self.id: {"description": "the id"}}
+
     def apply(self, chunk: Records, title: str) -> Records:
         """The chunk with its ids, and with its labels and groups if it has those columns."""
         columns = chunk.items

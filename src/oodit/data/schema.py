@@ -6,7 +6,7 @@ that folder never asks which kind it has: it asks the schema for what it needs.
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -206,6 +206,10 @@ class Schema(Stateful):
         """For reading what follows that source."""
         return self
 
+    def within_bounds(self) -> tuple[Self, list[str]]:
+        """If `after` has added too many series: without the stalest, and their names."""
+        return self, []
+
     def recording_times(self, source: Source) -> Array | None:
         """When each training record was made, if they say so and are taken to be independent."""
         return None
@@ -351,6 +355,28 @@ class Schema(Stateful):
     def variable_cells(self, batch: Batch) -> Array:
         """(inputs, variables): NaN for an empty cell, and infinite for one of the wrong type."""
         return np.zeros((len(batch), 0))
+
+    # Serving
+
+    def json_schema(self) -> dict[str, Any]:
+        """Of one input."""
+        return {}
+
+    def from_json(self, inputs: list[Any]) -> list[Any]:
+        """In a form that `open_source` takes."""
+        return inputs
+
+    def batching_key(self, given: Any) -> Hashable | None:
+        """Inputs from JSON that have one key are read alike, whether together or apart."""
+        return None
+
+    def as_record(self, records: Records, row: int) -> dict[str, Any] | None:
+        """One of the records that `adapt` gave, as an update can read it back from JSON."""
+        return None
+
+    def example_batch(self) -> Batch:
+        """One made-up input that every part can read."""
+        return self.prepare(Records(self.blank()))
 
     # Exporting to ONNX
 

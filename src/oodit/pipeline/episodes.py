@@ -65,6 +65,10 @@ class Episodes:
             self._ended = _strangest(self._ended)
         return numbers
 
+    def forget(self, series: list[str]) -> None:
+        for name in series:
+            self._latest.pop(name, None)
+
     def strangest(self) -> list[Episode]:
         return _strangest([*self._ended, *self._latest.values()])
 

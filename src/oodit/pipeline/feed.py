@@ -1,19 +1,51 @@
 """Scoring rows as they arrive."""
 
 import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from oodit.data.source import Source
+from oodit.pipeline import results
+from oodit.pipeline.model import Scored
 from oodit.pipeline.stream import ResultStream
+
+
+class Continuation:
+    """Scores sources one after another. Of a series, it keeps a bounded past between calls."""
+
+    def __init__(self, settings: ResultStream) -> None:
+        self.settings, self.model = settings, settings.model
+
+    def columns(
+        self,
+        sources: Sequence[Source],
+        alpha: float,
+        on_scored: Callable[[Scored, results.Findings], None] | None = None,
+    ) -> dict[str, Any]:
+        """Of the result table. A refusal changes nothing."""
+        settings = self.settings
+        stream = ResultStream(
+            self.model, sources, alpha, False, settings.ambiguous_ratio, settings.running
+        )
+        stream.episodes, stream.on_scored = settings.episodes, on_scored
+        if settings.episodes is None:
+            return stream.columns()
+        with settings.running():
+            schema, forgotten = stream.model_for(len(sources)).schema.within_bounds()
+        columns = stream.columns()
+        self.model = replace(self.model, schema=schema)
+        settings.episodes.forget(forgotten)
+        return columns
 
 
 class Feed:
     """Remembers the recent past of each series, from one call to the next. See `Detector.feed`."""
 
     def __init__(self, stream: ResultStream, sheet: str | None) -> None:
-        self._settings, self._sheet = stream, sheet
-        self._model = stream.model
+        self._past, self._sheet = Continuation(stream), sheet
         self._count = 0
         self._lock = threading.Lock()
 
@@ -24,18 +56,12 @@ class Feed:
             rows: One record as a dict, or several in any form that `Detector.inspect` takes.
         """
         with self._lock:
-            model, settings = self._model, self._settings
+            model, settings = self._past.model, self._past.settings
             with settings.running():
                 source = model.open(rows, self._sheet)
-                following = model.after(source)  # first, so that a refusal changes nothing
-            stream = ResultStream(
-                model, [source], settings.rate, False, settings.ambiguous_ratio, settings.running
-            )
-            stream.episodes = settings.episodes
-            table = stream.whole()
+            table = results.as_table(self._past.columns([source], settings.rate))
             table.index += self._count
             if model.schema.id_column() is None and not source.named:
                 table["id"] += self._count
             self._count += len(table)
-            self._model = following
             return table

@@ -19,7 +19,7 @@ from oodit.data.loading import batches
 from oodit.data.readers.dispatch import open_source
 from oodit.data.readers.hints import Hints
 from oodit.data.schema import Explainer, Schema
-from oodit.data.source import Source
+from oodit.data.source import Source, pick
 from oodit.errors import InputError
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 from oodit.numerics.uncertainty.measures import ClassPrediction
@@ -47,6 +47,12 @@ class Scored(NamedTuple):
     truncated: Array
     #: Whether the score is that of the view of bad examples. None in a model without updates.
     is_like_bad: Array | None = None
+
+    def take(self, places: Array) -> "Scored":
+        """Only these of the readable inputs."""
+        encodings = {key: encoding.take(places) for key, encoding in self.encodings.items()}
+        rest = self.evidence[places], self.truncated[places], pick(self.is_like_bad, places)
+        return Scored(self.batch.take(places), self.scores, encodings, *rest)
 
 
 @dataclass(eq=False)
@@ -183,7 +189,8 @@ class Model(Stateful):
     def _predict_fitted_classes(self, encodings: dict[str, Encoding]) -> ClassPrediction | None:
         views = self.ensemble.views
         if self.class_predictor is not None:
-            return self.class_predictor.predict_classes(encodings[self.class_key].latent)
+            predictor, encoding = self.class_predictor, encodings[self.class_key]
+            return encoding.shared(predictor, lambda: predictor.predict_classes(encoding.latent))
         view = next((view for view in views if view.scorer.predicts_classes), None)
         if view is None or not self.class_names:
             return None

@@ -197,7 +197,17 @@ def _joined(arrays: list[Array]) -> Array:
 
 
 def decide(found: Findings, cutoff: float, episodes: Episodes | None = None) -> pd.DataFrame:
-    """Flag the inputs whose p-value is at most `cutoff`."""
+    return as_table(decide_columns(found, cutoff, episodes))
+
+
+def as_table(columns: Mapping[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(columns, copy=False)
+
+
+def decide_columns(
+    found: Findings, cutoff: float, episodes: Episodes | None = None
+) -> dict[str, Any]:
+    """Flag the inputs whose p-value is at most `cutoff`. There is an array for each of `COLUMNS`."""
     flagged = is_flagged(found["p_value"], cutoff)
     numbers = np.zeros(len(flagged), np.int64) if episodes is None else episodes.add(found, flagged)
     cases = [np.isnan(found["p_value"]), flagged, found["doubt"] != ""]
@@ -212,4 +222,4 @@ def decide(found: Findings, cutoff: float, episodes: Episodes | None = None) -> 
         "expected": np.where(flagged, found["expected"], np.array(None)),
         "episode": pd.arrays.IntegerArray(numbers, numbers == 0),
     }
-    return pd.DataFrame({name: decided.get(name, found.get(name)) for name in COLUMNS}, copy=False)
+    return {name: decided.get(name, found.get(name)) for name in COLUMNS}

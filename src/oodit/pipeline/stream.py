@@ -5,6 +5,7 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from oodit.errors import warn
 from oodit.pipeline import results
 from oodit.pipeline.calibration import inputs_needed
 from oodit.pipeline.episodes import Episodes
-from oodit.pipeline.model import Model
+from oodit.pipeline.model import Model, Scored
 from oodit.pipeline.results import Findings
 from oodit.pipeline.scoring_warnings import ScoringWarnings
 
@@ -54,6 +55,8 @@ class ResultStream(Iterator[pd.DataFrame]):
         self.with_maps = False
         #: Each is shown every chunk's findings, in order.
         self.observers: list[Callable[[Findings], None]] = []
+        #: Is shown each chunk with its encodings, in the process that scores it.
+        self.on_scored: Callable[[Scored, Findings], None] | None = None
         channels = model.schema.time_channels()
         #: Of the rows that have been decided so far, in a series.
         self.episodes = None if channels is None else Episodes(channels.step)
@@ -72,9 +75,12 @@ class ResultStream(Iterator[pd.DataFrame]):
         """Of the source at that place, or of a part of it. `warnings` is as in `Model.stream`."""
         model = self.model_for(place)
         for scored in model.stream(source, warnings):
-            yield results.examine(
+            found = results.examine(
                 model, scored, source.name, self.rate, self.ambiguous_ratio, self.with_maps
             )
+            if self.on_scored is not None:
+                self.on_scored(scored, found)
+            yield found
 
     def __next__(self) -> pd.DataFrame:
         if self._tables is None:
@@ -84,12 +90,16 @@ class ResultStream(Iterator[pd.DataFrame]):
 
     def whole(self) -> pd.DataFrame:
         """Instead of iterating: all the rows as one table."""
+        return results.as_table(self.columns())
+
+    def columns(self) -> dict[str, Any]:
+        """Those of `whole`, without the cost of a data frame."""
         with self.running():
             found = results.join(list(self._findings()))
         if not self.is_fdr:
-            return results.decide(found, self.rate, self.episodes)
+            return results.decide_columns(found, self.rate, self.episodes)
         tally = self.model.calibration.tally(found["p_value"])
-        return results.decide(found, self._fdr_cutoff(tally), self.episodes)
+        return results.decide_columns(found, self._fdr_cutoff(tally), self.episodes)
 
     def _findings(self) -> Iterator[Findings]:
         for found in self.engine(self):

@@ -5,13 +5,17 @@ import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from oodit import __version__
 from oodit.data.cells import as_text
 from oodit.data.previews import shortened
 from oodit.files import check_page_output, replacing
+
+if TYPE_CHECKING:
+    import jinja2
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,24 +33,7 @@ class Report:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The page, which opens offline. Also written to `path`, if given."""
-        import jinja2
-
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        templates.filters |= {
-            "figure": _figure,
-            "cell": lambda value: shortened(as_text(value), 30),
-            "count": "{:,}".format,
-            "heat": _heat,
-            "short_names": _short_names,
-        }
-        template = templates.get_template(self._template)
-        page = template.render(**self._data, charts=self._charts, version=__version__)
+        page = render(self._template, **self._data, charts=self._charts)
         if path is not None:
             check_page_output(Path(path))
             with replacing(Path(path)) as temporary:
@@ -62,6 +49,31 @@ class Report:
 
     def __repr__(self) -> str:
         return "\n".join([f"{self._data['headline']}.", *self._data["advice"]])
+
+
+def render(template: str, /, **data: Any) -> str:
+    return _templates().get_template(template).render(**data, version=__version__)
+
+
+@cache
+def _templates() -> "jinja2.Environment":
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "figure": _figure,
+        "cell": lambda value: shortened(as_text(value), 30),
+        "count": "{:,}".format,
+        "heat": _heat,
+        "short_names": _short_names,
+    }
+    return templates
 
 
 def _figure(value: float | None, form: str = ".3f") -> str:

@@ -8,15 +8,14 @@ import numpy as np
 from oodit.arrays import Array
 from oodit.data.cells import as_text
 from oodit.data.loading import read_again
-from oodit.data.previews import shortened
 from oodit.detector import Detector
 from oodit.errors import counted
 from oodit.pipeline import results
 from oodit.pipeline.calibration import Calibration, is_flagged
-from oodit.pipeline.maps import decoder, patch_view
 from oodit.pipeline.model import Model, Scored
 from oodit.pipeline.results import Findings
 from oodit.pipeline.stream import ResultStream
+from oodit.report.cards import cards_of
 from oodit.report.page import Report
 from oodit.report.timeline import Timeline
 
@@ -167,49 +166,7 @@ def _highest(pieces: list[Findings], key: str, count: int) -> dict[str, Array]:
 
 
 def _describe(model: Model, scored: Scored, source: str) -> list[dict[str, Any]]:
-    found = results.examine(model, scored, source, rate=1.0)
-    batch, rows = scored.batch, scored.batch.rows
-    latent = scored.encodings[model.ensemble.views[0].key].latent
-    nearest = model.examples.nearest(latent, _NEAREST) if model.examples else [[]] * len(rows)
-    shown = zip(rows, model.schema.previews(batch), nearest, _pictures(model, scored), strict=True)
-    return [
-        {
-            "id": as_text(found["id"][row]),
-            "source": source,
-            "p_value": float(found["p_value"][row]),
-            "score": float(found["score"][row]),
-            "reason": found["suspicion"][row],
-            "view": found["view"][row],
-            "column": found["column"][row],
-            "cell": shortened(found["cell"][row], 30),
-            "expected": found["expected"][row],
-            "prediction": found["prediction"][row],
-            "preview": preview,
-            "pictures": pictures,
-            "nearest": near,
-        }
-        for row, preview, near, pictures in shown
-    ]
-
-
-def _pictures(model: Model, scored: Scored) -> list[list[tuple[str, str]]]:
-    """For each image, what to show of it, with captions. Other kinds get none."""
-    batch = scored.batch
-    if model.map_scale is not None:
-        grids = [heat_map.grid for heat_map in model.heat_maps(scored)]
-        shown = model.schema.map_previews(batch, grids)
-        found = [list(zip(("input", "where"), each, strict=True)) for each in shown]
-    elif model.schema.has_maps:
-        found = [[("input", str(preview))] for preview in model.schema.previews(batch)]
-    else:
-        return [[]] * len(batch)
-    if (part := decoder(model.ensemble)) is None or patch_view(model.ensemble) is not None:
-        return found
-    for each, decoded in zip(
-        found, model.schema.reconstruction_previews(batch, part.reconstruct), strict=True
-    ):
-        each += list(zip(("rebuilt", "error"), decoded, strict=True))[: 3 - len(each)]
-    return found
+    return cards_of(model, scored, results.examine(model, scored, source, rate=1.0))
 
 
 def _shift(calibration: Calibration, tally: Array) -> dict[str, Any]:

@@ -1,7 +1,10 @@
-"""Images that are the cells of a table, or lines of text: paths, bytes, arrays or PIL images."""
+"""Images that are the cells of a table, or lines of text: paths, data URLs, bytes,
+arrays or PIL images."""
 
+import base64
 import io
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from oodit import runtime
 from oodit.arrays import Array
 from oodit.data.cells import as_text, is_missing
 from oodit.data.image.decoding import ImageOrFile
@@ -17,6 +21,7 @@ from oodit.data.source import Records
 from oodit.numerics.pixels import channels_first, unit_pixels
 
 _LONGEST_PATH = 4096
+_DATA_URL = re.compile(r"data:[\w/*.+-]{0,100};base64,")
 _STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"RIFF", b"BM")
 
 
@@ -33,7 +38,13 @@ def _as_image(cell: Any, folder: Path | None) -> ImageOrFile | None:
         and cell.size
     ):
         return _as_tiff(cell)
-    if not isinstance(cell, str | os.PathLike) or len(str(cell)) > _LONGEST_PATH:
+    if isinstance(cell, str) and (start := _DATA_URL.match(cell)):
+        try:
+            return base64.b64decode(cell[start.end() :])
+        except ValueError:
+            return b""
+    is_path = isinstance(cell, str | os.PathLike) and len(str(cell)) <= _LONGEST_PATH
+    if not is_path or not runtime.follows_paths():
         return None
     written = os.path.expanduser(os.fspath(cell).strip())
     for spelling in dict.fromkeys([written, written.replace("\\", "/")]):
@@ -61,7 +72,7 @@ def _as_tiff(pixels: Array) -> bytes:
 
 
 def is_image(cell: Any, folder: Path | None) -> bool:
-    if isinstance(cell, str | os.PathLike):
+    if isinstance(cell, str | os.PathLike) and not _DATA_URL.match(str(cell)):
         suffix = os.path.splitext(str(cell).strip())[1].lower()
         return suffix in IMAGE_SUFFIXES and _as_image(cell, folder) is not None
     image = _as_image(cell, folder)
@@ -70,10 +81,23 @@ def is_image(cell: Any, folder: Path | None) -> bool:
     return image is not None
 
 
+def as_data_url(image: bytes | Array) -> str:
+    content = image if isinstance(image, bytes) else _as_tiff(image)
+    return f"data:image/*;base64,{base64.b64encode(content).decode()}"
+
+
+def _why_no_image(cell: Any) -> str:
+    if is_missing(cell):
+        return "it names no image"
+    if not runtime.follows_paths():
+        return "it is no image: send the file itself, or a data URL, since no path is opened here"
+    return f"there is no file {as_text(cell)[:200]}"
+
+
 def as_images(records: Records) -> Records:
     images = [_as_image(cell, records.form.folder) for cell in records.items]
     problems = {
-        row: "it names no image" if is_missing(cell) else f"there is no file {as_text(cell)[:200]}"
+        row: _why_no_image(cell)
         for row, (cell, image) in enumerate(zip(records.items, images, strict=True))
         if image is None
     }

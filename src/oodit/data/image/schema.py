@@ -123,6 +123,18 @@ class ImageSchema(PixelFormat):
             return self.from_paths(source)
         return super().adapt(source)
 
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "string", "format": "data-url", "contentMediaType": "image/*"}
+
+    def from_json(self, inputs: list[Any]) -> list[Any]:
+        if not all(given is None or isinstance(given, str) for given in inputs):
+            return inputs
+        ids = ({self.roles.id: row} if self.roles.id else {} for row in range(len(inputs)))
+        return [id_ | self.in_column(given) for id_, given in zip(ids, inputs, strict=True)]
+
+    def as_cell(self, item: Any) -> str:
+        return cells.as_data_url(item)
+
     def describe(self) -> str:
         colour = {1: "grey", 3: "colour"}.get(self.channels, f"{self.channels}-channel")
         return f"{colour} images of {self.size[0]} x {self.size[1]}{self.from_column()}"

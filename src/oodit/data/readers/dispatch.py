@@ -39,7 +39,7 @@ def open_source(data: Any, hints: Hints = _NO_HINTS) -> Source:
     if isinstance(data, Source):
         return data
     if isinstance(data, str | os.PathLike):
-        return _file_source(existing_file(os.fspath(data)), hints)
+        return file_source(existing_file(os.fspath(data)), hints)
     if is_hub_dataset(data):
         return dataset_source(data, hints)
     if is_frame(data):
@@ -71,7 +71,7 @@ def existing_file(name: str) -> File:
     return File(path, name)
 
 
-def _file_source(file: File, hints: Hints) -> Source:
+def file_source(file: File, hints: Hints) -> Source:
     path = file.path
     if path.is_dir():
         return folder_source(file, hints)

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from oodit.arrays import Array
 from oodit.data.batch import Batch
+from oodit.data.cells import object_array
 from oodit.data.options import ReadingOptions
 from oodit.data.previews import Preview
 from oodit.data.readers.hints import Hints
@@ -38,6 +39,8 @@ from oodit.state import Stateful
 
 #: The channels are studied on about this many rows, from all along the data.
 _ROWS_STUDIED = 200_000
+#: A feed remembers this many series beyond those of the fit.
+MOST_NEW_SERIES, _LONGEST_NAME = 1000, 1000
 _CYCLES = {0: None, DAY: "daily", WEEK: "weekly"}
 
 
@@ -114,7 +117,17 @@ class SeriesSchema(Schema):
         with without_warnings():  # the reading that scores gives them
             for _ in self._reader.chunks(source, tracker):
                 pass
-        following = replace(self, endings=self.endings | tracker.endings)
+        stale = {name: rows for name, rows in self.endings.items() if name not in tracker.endings}
+        return self._with_endings(stale | tracker.endings)
+
+    def within_bounds(self) -> tuple[Self, list[str]]:
+        new = [name for name in self.endings if name not in self._numbers]
+        dropped = {*new[:-MOST_NEW_SERIES], *(name for name in new if len(name) > _LONGEST_NAME)}
+        kept = {name: rows for name, rows in self.endings.items() if name not in dropped}
+        return self._with_endings(kept), sorted(dropped)
+
+    def _with_endings(self, endings: Endings) -> Self:
+        following = replace(self, endings=endings)
         following._numbers = self._numbers
         return following
 
@@ -202,6 +215,13 @@ class SeriesSchema(Schema):
 
     def variable_cells(self, batch: Batch) -> Array:
         return self.table.variable_cells(batch)
+
+    def json_schema(self) -> dict[str, Any]:
+        return self.table.json_schema(self._reader.own_columns)
+
+    def example_batch(self) -> Batch:
+        records = Records({column.name: object_array([None]) for column in self.table.columns})
+        return replace(self.blank_batch(), records=records, rows=np.arange(1))
 
     def audit_reference(self, values: Array) -> str:
         return "forecast" if len(self.traits.places) else "baseline"

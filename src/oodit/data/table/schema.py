@@ -1,6 +1,6 @@
 """Inputs that are the rows of a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -28,7 +28,7 @@ from oodit.data.schema import (
 )
 from oodit.data.source import Records, Source, naming
 from oodit.data.table import graph as table_graph
-from oodit.data.table import typing_errors
+from oodit.data.table import json_form, typing_errors
 from oodit.data.table.cache import CachedTable
 from oodit.data.table.columns import COLUMN_TYPES
 from oodit.data.table.columns.base import Column
@@ -347,6 +347,19 @@ class TableSchema(Schema):
         if self.stand_ins is not None and isinstance(batch.records.items, dict):
             is_empty |= self._absent(batch.records, self.stand_ins)[batch.rows]
         return np.where(is_empty, np.nan, batch.values)
+
+    def json_schema(self, also: Sequence[Column] = ()) -> dict[str, Any]:
+        return json_form.row_schema([*also, *self._given], self.roles)
+
+    def batching_key(self, given: Any) -> Hashable | None:
+        return json_form.row_key(given)
+
+    def as_record(self, records: Records, row: int) -> dict[str, Any]:
+        cells = {name: records.items[name][row] for name in self._names}
+        return self.roles.cells(records, row) | {n: c for n, c in cells.items() if c is not ABSENT}
+
+    def example_batch(self) -> Batch:
+        return self.prepare(Records({column.name: object_array([None]) for column in self.columns}))
 
     def graph_inputs(self, graph: Graph, features: Features | None) -> GraphBatch:
         assert isinstance(features, TableFeatures)

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -80,6 +81,14 @@ class TextSchema(ContentSchema):
         columns = chunk.items
         only = next(iter(columns)) if len(columns) == 1 else "text"
         return find_column(columns, self.column or only, title)
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "string"}
+
+    def batching_key(self, given: Any) -> Hashable | None:
+        if isinstance(given, dict) and all(isinstance(cell, str) for cell in given.values()):
+            return tuple(given)
+        return "text" if isinstance(given, str) else None
 
     def describe(self) -> str:
         return f"text{self.from_column()}"

@@ -1,9 +1,9 @@
 """Inputs that are rows of numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -195,6 +195,21 @@ class VectorSchema(ContentSchema):
             name: Batch(values, shifts.in_form_of(batch.originals, values))
             for name, values in shifts.shifted_rows(batch.values, random).items()
         }
+
+    def blank_cell(self) -> Array:
+        return np.zeros(self.width, np.float32)
+
+    def json_schema(self) -> dict[str, Any]:
+        sizes = dict.fromkeys(("minItems", "maxItems"), self.width)
+        return {"type": "array", "items": {"type": "number"}} | sizes
+
+    def batching_key(self, given: Any) -> Hashable | None:
+        # Whether floats stand for bytes is judged over all that are read together.
+        is_plain = isinstance(given, list) and {*map(type, given)} <= {int, float}
+        return len(given) if is_plain and self.scale != "bytes" else None
+
+    def as_cell(self, item: Array) -> list[float]:
+        return [*item.ravel().tolist()]
 
     def variables(self) -> list[Variable]:
         return [

@@ -23,6 +23,16 @@ class Observed:
     #: One for each `KernelMean`.
     features: list[Array]
 
+    @staticmethod
+    def join(pieces: list["Observed"]) -> "Observed":
+        readable = [piece for piece in pieces if len(piece.cells)] or pieces[:1]
+        return Observed(
+            np.concatenate([piece.p_values for piece in pieces]),
+            np.concatenate([piece.cells for piece in readable]),
+            np.concatenate([piece.probabilities for piece in readable]),
+            [np.concatenate(each) for each in zip(*(p.features for p in readable), strict=True)],
+        )
+
     def take(self, is_wanted: Array) -> "Observed":
         rows = is_wanted[~np.isnan(self.p_values)]
         features = [each[rows] for each in self.features]

@@ -1,0 +1,38 @@
+"""`oodit serve`."""
+
+from typing import Annotated
+
+import typer
+
+from oodit.cli import options as o
+from oodit.errors import needing_extra
+
+
+def serve(
+    model: o.ModelFile,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
+    ] = 8000,
+    window: Annotated[
+        int, typer.Option(metavar="N", min=20, max=20_000, help="Check every N inputs as a batch.")
+    ] = 500,
+    recent: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Flags to keep for the page. 0 keeps no input.")
+    ] = 100,
+    backbone: o.MovedBackbone = None,
+    device: o.Device = "auto",
+    threads: o.Threads = None,
+) -> None:
+    """Answer HTTP requests, with a page to try the model. OODIT_TOKEN sets a token."""
+    with needing_extra("serve"):
+        import python_multipart  # noqa: F401  # Starlette would miss it only at the first upload
+
+        from oodit.service.app import Service
+        from oodit.service.server import run_server
+    from oodit.detector import Detector, load
+
+    def warm() -> Detector:
+        return load(model, backbone=backbone, device=device, threads=threads, warm=True)
+
+    run_server(lambda: Service(model, warm, window, recent), host, port)

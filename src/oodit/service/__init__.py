@@ -1,0 +1,1 @@
+"""`oodit serve`: a detector behind HTTP."""

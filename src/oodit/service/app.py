@@ -1,0 +1,135 @@
+"""The routes that programs call."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.openapi.utils import get_openapi
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from oodit import __version__
+from oodit.detector import Detector
+from oodit.errors import InputError
+from oodit.pipeline.calibration import check_rate
+from oodit.service.batching import Batcher
+from oodit.service.bodies import parse_body
+from oodit.service.flags import Flags
+from oodit.service.guards import Admission, Guard, read_body
+from oodit.service.metrics import Metrics
+from oodit.service.openapi import score_operation
+from oodit.service.page import page_routes, results_fragment
+from oodit.service.reloading import ModelWatcher
+from oodit.service.scoring import Job, ServedModel
+
+_POLL_SECONDS = 1
+
+
+class Service:
+    def __init__(self, path: Path, load: Callable[[], Detector], window: int, recent: int) -> None:
+        self.name, self.metrics, self.flags = path.name, Metrics(), Flags(recent)
+        self.watcher = ModelWatcher(
+            path, lambda: ServedModel(load(), self.metrics, self.flags, window), self.metrics
+        )
+        self._admission = Admission()
+        self._batcher = Batcher[Job](lambda jobs: self.watcher.current.answer(jobs))
+
+    def app(self, token: str | None, on_loopback: bool) -> FastAPI:
+        # Swagger's page would come from the internet.
+        app = FastAPI(lifespan=self._running, docs_url=None, redoc_url=None)
+        app.add_api_route("/score", self.score, methods=["POST"])
+        for route in (self.health, self.info):
+            app.add_api_route(f"/{route.__name__}", route)
+        app.add_api_route("/metrics", self.prometheus, name="metrics", response_class=Response)
+        app.include_router(page_routes(self.name, self.watcher, self.metrics, self.flags))
+        app.add_middleware(Guard, token=token, on_loopback=on_loopback)
+        app.openapi = lambda: self._openapi(app)  # type: ignore[method-assign]
+        return app
+
+    @asynccontextmanager
+    async def _running(self, app: FastAPI) -> AsyncIterator[None]:
+        async def watch() -> None:
+            while True:
+                await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.to_thread(self.watcher.poll)
+
+        watching = asyncio.create_task(watch())
+        yield
+        watching.cancel()
+        self._batcher.close()
+
+    def _openapi(self, app: FastAPI) -> dict[str, Any]:
+        schema = self.watcher.current.model.schema
+        about = f"Flags inputs unlike the known ones. This model takes {schema.describe()}."
+        found = get_openapi(
+            title="oodit", version=__version__, description=about, routes=app.routes
+        )
+        found["paths"]["/score"]["post"] |= score_operation(schema.json_schema())
+        return found
+
+    async def health(self) -> dict[str, str]:
+        """It answers once the model is warm."""
+        return {"status": "ok"}
+
+    async def info(self) -> Response:
+        """What `oodit info --json` prints."""
+        return _as_response(self.watcher.current.info)
+
+    async def prometheus(self) -> Response:
+        """In Prometheus's text format."""
+        return Response(generate_latest(self.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    async def score(self, request: Request) -> Response:
+        """Give each input a verdict, a p-value and a reason."""
+        start, status = time.perf_counter(), 500
+        try:
+            size = self._admission.enter(request)
+            try:
+                response = await self._answer(request)
+            finally:
+                self._admission.leave(size)
+            status = 200
+            return response
+        except HTTPException as error:
+            status = error.status_code
+            return _as_response({"detail": error.detail}, status, error.headers)
+        # The last three come from values that JSON can hold and an array cannot.
+        except (InputError, TypeError, OverflowError, RecursionError) as error:
+            status, is_ours = 422, isinstance(error, InputError)
+            detail = (
+                str(error) if is_ours else f"The inputs hold a value that cannot be read: {error}."
+            )
+            return _as_response({"detail": detail[:2000]}, status)
+        finally:
+            self.metrics.requests.labels(status).inc()
+            self.metrics.seconds.observe(time.perf_counter() - start)
+
+    async def _answer(self, request: Request) -> Response:
+        body = await parse_body(await read_body(request), request.headers)
+        query, model = request.query_params, self.watcher.current.model
+        job = Job(body, _alpha(query.get("alpha", body.alpha)), "cards" in query)
+        if body.texts:
+            await asyncio.to_thread(body.check_length, model)
+        key = None if job.with_cards else body.batching_key(model.schema)
+        reply = await self._batcher.submit(job, None if key is None else (job.alpha, key))
+        content = {"results": reply.results, "warnings": reply.warnings}
+        if job.with_cards:
+            content["html"] = results_fragment(reply, model.schema)
+        return _as_response(content)
+
+
+def _alpha(given: Any) -> float | None:
+    try:
+        number = float(given) if isinstance(given, str) else given
+    except ValueError:
+        number = given[:50]
+    return None if given is None else check_rate(number, "alpha")
+
+
+def _as_response(content: Any, status: int = 200, headers: Any = None) -> Response:
+    """In ASCII, which can hold even half an emoji."""
+    return Response(json.dumps(content, default=str), status, headers, "application/json")

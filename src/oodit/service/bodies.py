@@ -1,0 +1,134 @@
+"""From the body of a request to sources. Nothing in it is taken for a path."""
+
+import asyncio
+import json
+import os
+import tempfile
+from collections.abc import AsyncGenerator, Hashable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fastapi import HTTPException
+from starlette.datastructures import Headers, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from oodit.data.cells import valid_text
+from oodit.data.readers.dispatch import file_source
+from oodit.data.readers.folders import IMAGE_SUFFIXES
+from oodit.data.readers.hints import File
+from oodit.data.readers.memory import memory_source
+from oodit.data.schema import Schema
+from oodit.data.source import IMAGES_PER_CHUNK, Source, sliced
+from oodit.errors import InputError, without_warnings
+from oodit.pipeline.model import Model
+from oodit.service import limits
+from oodit.service.guards import too_large
+
+#: No compressed format, whose size the limit on a body would not bound.
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
+_TEXT_TYPES = {"text/csv": ".csv", "text/tab-separated-values": ".tsv"}
+_PARSED_AT_ONCE, _MOST_BATCHED = 100_000, 64
+
+
+@dataclass
+class Body:
+    #: From JSON.
+    inputs: list[Any] = field(default_factory=list)
+    alpha: Any = None
+    #: Each is a name and its content. A text file's also has the suffix that tells its format.
+    texts: list[tuple[str, bytes, str]] = field(default_factory=list)
+    images: list[tuple[str, bytes]] = field(default_factory=list)
+
+    def batching_key(self, schema: Schema) -> Hashable | None:
+        """Bodies with the same key may be scored as one. None for one that must go alone."""
+        if len(self.inputs) > _MOST_BATCHED:
+            return None
+        keys = set(map(schema.batching_key, self.inputs))
+        return keys.pop() if len(keys) == 1 else None
+
+    def sources(self, model: Model, folder: Path | None) -> list[Source]:
+        """`folder` is an empty one, if there are text files. Readers take those from disk."""
+        hints, sources = model.hints(None), []
+        if self.inputs:
+            sources.append(memory_source(model.schema.from_json(self.inputs), hints=hints))
+        for place, (name, content, suffix) in enumerate(self.texts):
+            assert folder is not None
+            (path := folder / f"{place}{suffix}").write_bytes(content)
+            sources.append(file_source(File(path, name), hints))
+        if self.images:
+            names, contents = map(list, zip(*self.images, strict=True))
+            chunks = partial(sliced, contents, IMAGES_PER_CHUNK, ids=names)
+            sources.append(Source("", "images", chunks, len(names), named=True))
+        return sources
+
+    def check_length(self, model: Model) -> None:
+        """Before it joins the queue. A file is read no further than the limit."""
+        count = 0
+        with tempfile.TemporaryDirectory() as folder, without_warnings():
+            for source in self.sources(model, Path(folder)):
+                for chunk in source.chunks():
+                    if (count := count + len(chunk)) > limits.INPUTS:
+                        raise too_large("inputs", limits.INPUTS)
+
+
+async def parse_body(content: bytes, headers: Headers) -> Body:
+    type_ = headers.get("content-type", "").partition(";")[0].strip().lower()
+    if type_ == "application/json":
+        is_short = len(content) < _PARSED_AT_ONCE
+        return _from_json(content) if is_short else await asyncio.to_thread(_from_json, content)
+    if type_ in _TEXT_TYPES:
+        return Body(texts=[("<request>", content, _TEXT_TYPES[type_])])
+    if type_ == "multipart/form-data":
+        return await _from_form(content, headers)
+    raise HTTPException(
+        415, "The Content-Type must be application/json, text/csv or multipart/form-data."
+    )
+
+
+def _from_json(content: bytes) -> Body:
+    try:
+        given = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(400, f"The body is not JSON: {error}.") from error
+    if not isinstance(given, dict) or not isinstance(given.get("inputs"), list):
+        raise InputError('The body must be {"inputs": [...]}, with records, strings or vectors.')
+    if len(given["inputs"]) > limits.INPUTS:
+        raise too_large("inputs", limits.INPUTS)
+    return Body(given["inputs"], given.get("alpha"))
+
+
+async def _from_form(content: bytes, headers: Headers) -> Body:
+    async def stream() -> AsyncGenerator[bytes, None]:
+        yield content
+
+    try:
+        form = await MultiPartParser(headers, stream(), max_files=limits.FILES).parse()
+    except (MultiPartException, ValueError) as error:
+        if "Too many files" in str(error):
+            raise too_large("files", limits.FILES) from error
+        raise HTTPException(400, f"The form cannot be read: {error}") from error
+    body = Body(alpha=form.get("alpha"))
+    try:
+        for _, part in form.multi_items():
+            if isinstance(part, UploadFile):
+                _add_file(body, part, await part.read())
+    finally:
+        await form.close()
+    if not body.texts and not body.images:
+        raise InputError("The form holds no file.")
+    return body
+
+
+def _add_file(body: Body, file: UploadFile, content: bytes) -> None:
+    name = valid_text(file.filename or "")[:255]
+    suffix, type_ = os.path.splitext(name)[1].lower(), (file.content_type or "").lower()
+    if suffix in _TEXT_SUFFIXES or type_ in _TEXT_TYPES:
+        body.texts.append(
+            (name, content, suffix if suffix in _TEXT_SUFFIXES else _TEXT_TYPES[type_])
+        )
+    elif not suffix or suffix in IMAGE_SUFFIXES or type_.startswith("image/"):
+        body.images.append((name, content))
+    else:
+        raise HTTPException(415, f"{name} is neither an image nor {', '.join(_TEXT_SUFFIXES)}.")

@@ -1,0 +1,87 @@
+"""The page at `/`, and the routes that only it calls."""
+
+import secrets
+from collections import Counter
+from typing import Any, Literal
+
+from fastapi import APIRouter, Response
+
+from oodit.data.schema import Schema
+from oodit.pipeline.results import VERDICTS
+from oodit.report.page import render
+from oodit.service.flags import Flags, Mark
+from oodit.service.metrics import Metrics
+from oodit.service.reloading import ModelWatcher
+from oodit.service.scoring import MOST_CARDS, Reply
+
+_PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+def page_routes(name: str, watcher: ModelWatcher, metrics: Metrics, flags: Flags) -> APIRouter:
+    routes = APIRouter(include_in_schema=False)
+
+    @routes.get("/")
+    async def page() -> Response:
+        served = watcher.current
+        html = render(
+            "serve.html",
+            name=name,
+            info=served.info,
+            form=served.model.schema.json_schema(),
+            keeps=flags.most > 0,
+            # Only the page's own script runs, whatever a fragment may hold.
+            nonce=secrets.token_urlsafe(),
+        )
+        headers = _PRIVATE | {"X-Frame-Options": "DENY"}
+        return Response(html.encode(errors="replace"), headers=headers, media_type="text/html")
+
+    @routes.get("/recent")
+    async def recent(response: Response) -> dict[str, Any]:
+        served = watcher.current
+        response.headers.update(_PRIVATE)
+        cards, style = flags.latest(MOST_CARDS), served.model.schema.preview_style
+        traffic = {
+            "minutes": metrics.last_hour(),
+            "check": served.check,
+            "problem": watcher.problem,
+        }
+        return {
+            "traffic": _fragment("serve_traffic.html", **traffic),
+            "flags": _fragment("serve_cards.html", cards=cards, style=style, reply=None),
+            "fine": len(flags.records("fine")),
+            "bad": len(flags.records("bad")),
+        }
+
+    @routes.post("/flags/{number}/{mark}", status_code=204)
+    async def set_mark(number: int, mark: Literal["fine", "bad", "none"]) -> None:
+        flags.mark(number, None if mark == "none" else mark)
+
+    @routes.get("/feedback/{mark}.jsonl")
+    async def download(mark: Mark) -> Response:
+        lines = "".join(f"{record}\n" for record in flags.records(mark))
+        headers = _PRIVATE | {"Content-Disposition": f'attachment; filename="{mark}.jsonl"'}
+        return Response(lines, headers=headers, media_type="application/x-ndjson")
+
+    @routes.delete("/feedback", status_code=204)
+    async def clear() -> None:
+        flags.clear_marks()
+
+    return routes
+
+
+def results_fragment(reply: Reply, schema: Schema) -> str:
+    counts = Counter(result["verdict"] for result in reply.results)
+    summary = {
+        "n": len(reply.results),
+        "counts": [f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if counts[verdict]],
+        "warnings": reply.warnings,
+        "n_unreadable": counts["unreadable"],
+        "unreadable": [r for r in reply.results if r["verdict"] == "unreadable"][:MOST_CARDS],
+    }
+    return _fragment(
+        "serve_cards.html", cards=reply.cards, style=schema.preview_style, reply=summary
+    )
+
+
+def _fragment(template: str, **data: Any) -> str:
+    return render(template, **data).encode(errors="replace").decode()

@@ -1,0 +1,130 @@
+"""From requests to replies, under one model."""
+
+import math
+import tempfile
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oodit import runtime
+from oodit.detector import Detector
+from oodit.errors import without_warnings
+from oodit.monitoring.check import Check
+from oodit.monitoring.windows import WindowedCheck
+from oodit.pipeline.calibration import is_flagged
+from oodit.pipeline.feed import Continuation
+from oodit.pipeline.model import Model, Scored
+from oodit.pipeline.profile.data_profile import Observed
+from oodit.pipeline.results import Findings
+from oodit.report.cards import cards_of
+from oodit.service.bodies import Body
+from oodit.service.flags import Flags
+from oodit.service.metrics import Metrics
+
+MOST_CARDS = 24
+
+
+@dataclass
+class Job:
+    body: Body
+    #: None takes the model's own.
+    alpha: float | None
+    #: Whether the page asks, and so wants the strangest inputs described.
+    with_cards: bool
+
+
+@dataclass
+class Reply:
+    results: list[dict[str, Any]]
+    warnings: list[str]
+    cards: list[dict[str, Any]]
+
+
+@dataclass
+class _Watcher:
+    """Gathers what the service keeps of each chunk. It counts only if the whole request succeeds."""
+
+    model: Model
+    alpha: float
+    most_flags: int
+    with_cards: bool
+    observed: list[Observed] = field(default_factory=list)
+    cards: list[tuple[dict[str, Any], dict[str, Any] | None]] = field(default_factory=list)
+
+    def __call__(self, scored: Scored, found: Findings) -> None:
+        self.observed.append(self.model.observe(scored))
+        batch = scored.batch
+        flagged = is_flagged(found["p_value"][batch.rows], self.alpha)
+        if self.with_cards:
+            places = np.argsort(-scored.scores[batch.rows], kind="stable")[:MOST_CARDS]
+        else:
+            places = np.flatnonzero(flagged)[::-1][: self.most_flags][::-1]
+        if not len(places):
+            return
+        for place, card in zip(
+            places, cards_of(self.model, scored.take(places), found), strict=True
+        ):
+            row, record = batch.rows[place], None
+            card |= {"verdict": "unknown", "number": None, "mark": None}
+            if not flagged[place]:
+                doubt = found["doubt"][row]
+                card |= {"verdict": "ambiguous" if doubt else "known", "reason": doubt}
+            elif self.most_flags:
+                record = self.model.schema.as_record(batch.records, row)
+            self.cards.append((card, record))
+        if self.with_cards:
+            self.cards = sorted(self.cards, key=lambda each: -each[0]["score"])[:MOST_CARDS]
+        else:
+            del self.cards[: -self.most_flags]
+
+
+class ServedModel:
+    """It is called from one thread only."""
+
+    def __init__(self, detector: Detector, metrics: Metrics, flags: Flags, window: int) -> None:
+        self.detector, self.metrics, self.flags = detector, metrics, flags
+        stream = detector.inspect_batches([])
+        self.model, self.alpha, self.info = stream.model, stream.rate, detector.info()
+        self.check = WindowedCheck(Check(self.model, self.alpha), window)
+        self._past = Continuation(stream)
+
+    def answer(self, jobs: list[Job]) -> list[Reply]:
+        """Several jobs must have one alpha, and inputs from JSON alone."""
+        first, inputs = jobs[0], [given for job in jobs for given in job.body.inputs]
+        body = first.body if len(jobs) == 1 else Body(inputs)
+        with (
+            tempfile.TemporaryDirectory() if body.texts else nullcontext() as folder,
+            runtime.using(follows_paths=False),
+            without_warnings() as warnings,
+        ):
+            alpha = self.model.calibration.reachable(first.alpha or self.alpha, "alpha")
+            watcher = _Watcher(self.model, alpha, self.flags.most, first.with_cards)
+            sources = body.sources(self.model, None if folder is None else Path(folder))
+            found = self._past.columns(sources, alpha, watcher)
+        columns = {name: _as_json(values) for name, values in found.items()}
+        self._record(watcher, columns)
+        lengths = [len(job.body.inputs) for job in jobs] if len(jobs) > 1 else [len(columns["id"])]
+        if len(jobs) > 1 and self.model.schema.id_column() is None:
+            columns["id"] = [row for length in lengths for row in range(length)]
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        cards, said = [card for card, _ in watcher.cards], list(dict.fromkeys(warnings))
+        return [Reply([next(rows) for _ in range(length)], said, cards) for length in lengths]
+
+    def _record(self, watcher: _Watcher, columns: dict[str, list[Any]]) -> None:
+        self.metrics.count(columns["verdict"], columns["p_value"])
+        for observed in watcher.observed:
+            if self.check.add(observed):
+                self.metrics.show_check(self.check.verdict)
+        for card, record in watcher.cards[:: -1 if watcher.with_cards else 1]:
+            if card["verdict"] == "unknown" and self.flags.most:
+                self.flags.add(card, record)
+
+
+def _as_json(values: Any) -> list[Any]:
+    """A gap becomes None."""
+    array = values if isinstance(values, np.ndarray) else values.to_numpy(object, na_value=None)
+    plain = (each.item() if isinstance(each, np.generic) else each for each in array.tolist())
+    return [None if isinstance(each, float) and not math.isfinite(each) else each for each in plain]
