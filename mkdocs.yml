@@ -21,6 +21,9 @@ nav:
       - inputs/own-model.md
   - Guides:
       - scan.md
+      - check.md
+      - update.md
+      - service.md
       - audit.md
       - production.md
       - extending.md

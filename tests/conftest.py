@@ -1,4 +1,6 @@
 import io
+import os
+import shutil
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,12 @@ from oodit.cli.app import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
 
 
 class Outcome(NamedTuple):
@@ -64,3 +72,15 @@ def model(cli):
 @pytest.fixture(scope="session")
 def bird_detector():
     return oodit.Detector().fit(birds(300), "species")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    if chromium is None:
+        assert not os.environ.get("CI"), "CI installs chromium"
+        pytest.skip("chromium is not on PATH, and CHROMIUM is not set")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)

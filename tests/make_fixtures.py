@@ -9,6 +9,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from samples import (
     DistanceToMean,
     birds,
@@ -100,6 +101,9 @@ def main(folder):
     wrong = rides(4, seed=1).assign(total=[9.5, 1, 30, 12]).to_dict("records")
     write(folder, "rides", Detector(contamination=0.02).fit(rides(100)), wrong)
     write(folder, "measurements", Detector().fit(blobs(60)[0]), vectors)
+    updated = Detector().fit(rides(100)).update(unknown=rides(5, seed=2).assign(tip=50))
+    known = pd.concat([rides(30, seed=3).assign(fare=300), rides(1, seed=1).assign(total=9.5)])
+    write(folder, "updated", updated.update(known), wrong)
     train, later = cut(fleet(104, "ab").assign(time=lambda f: 1.7e9 + f.index // 2 * 3600), 200)
     later.loc[5, "flow"] += 30
     series = Detector(time="time", series="machine").fit(train)

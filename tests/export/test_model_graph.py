@@ -164,3 +164,11 @@ def test_the_method_writes_what_the_command_does(cli, model):
     assert all(word in printed for word in ("vectors", "tensor(float)", "['batch', 6]", "p_value"))
     with pytest.raises(InputError, match="does not exist"):
         model.export("absent/m.onnx")
+
+
+def test_a_model_with_updates(cli):
+    detector, new = Detector().fit(*blobs(300)), blobs(200, seed=1)[0].astype(np.float32)
+    known = np.vstack([new[detector.is_outlier(new)], new[:60] + 9])
+    detector.update(known, unknown=new[:10] - 2)
+    assert all(detector.info()["added"].values())
+    check(cli, detector, np.vstack([new, new + 0.1, new + 9, new - 2]), tolerance=5e-3)

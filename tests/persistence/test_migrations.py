@@ -19,9 +19,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 MODELS = sorted(FIXTURES.glob("format-*/*.oodit"))
 
 
-def opened(path):
+def opened(path, **options):
     backbone = FIXTURES / "format-1" / "backbone"  # every format's models share it
-    return oodit.load(path, fixed_module(), DistanceToMean(), backbone=backbone)
+    return oodit.load(path, fixed_module(), DistanceToMean(), backbone=backbone, **options)
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -83,3 +83,13 @@ def test_a_flow_is_stored_under_no_name_of_zukos(tmp_path):
     names = [name for module in modules if module for name in module["$dict"]]
     assert sum(".step0.layer0.weight" in name for name in names) == 2
     assert not any("transform" in name or "hyper" in name for name in names)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_saved_model_can_be_warmed_and_checks_a_batch(path):
+    expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    inputs = (
+        np.array(expected["inputs"], expected["dtype"]) if expected["dtype"] else expected["inputs"]
+    )
+    found = opened(path, warm=True).check(inputs).to_dict()
+    assert found["n_unknown"] == expected["verdict"].count("unknown")

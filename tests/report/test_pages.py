@@ -1,35 +1,16 @@
 """The reports, in a real browser."""
 
 import contextlib
-import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 from samples import birds, photo, photo_folder
 from sensors import cut, sensors
 
 import oodit
 
 ATTACK = "<script>window.ran=1</script><img src=x onerror='window.ran=1'>"
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if chromium is None:
-        assert not os.environ.get("CI"), "CI installs chromium"
-        pytest.skip("chromium is not on PATH, and CHROMIUM is not set")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @contextlib.contextmanager
@@ -129,3 +110,16 @@ def test_an_audit_report(browser, tmp_path, with_unknown):
         assert ATTACK in page.inner_text("body")
         assert ("The forgotten inputs" in page.inner_text("body")) == with_unknown
     assert report._repr_html_().count("<") == 2  # one frame, and nothing that leaks from it
+
+
+def test_a_check_report(browser, cli):
+    rows = birds(600).rename(columns={"island": ATTACK})
+    detector = oodit.Detector().fit(rows[:300], "species")
+    batch = rows[300:].assign(shop=[ATTACK, "north"] * 150)
+    batch.loc[batch.shop == ATTACK, ATTACK] = None
+    detector.check(batch, by="shop").to_html("check.html")
+    with opened(browser, "check.html") as page:
+        assert page.inner_text("h1") == "Failed: 1 of 2 groups changed"
+        assert page.locator(".groups .failed").count() == 1
+        assert f"{ATTACK}: 50% empty (known: 0%)" in page.inner_text("ol")
+        assert "0% → 50%" in page.locator(".pairs").first.inner_text()

@@ -207,7 +207,7 @@ def as_table(columns: Mapping[str, Any]) -> pd.DataFrame:
 def decide_columns(
     found: Findings, cutoff: float, episodes: Episodes | None = None
 ) -> dict[str, Any]:
-    """Flag the inputs whose p-value is at most `cutoff`. There is an array for each of `COLUMNS`."""
+    """Flag the inputs whose p-value is at most `cutoff`. It gives each of `COLUMNS`."""
     flagged = is_flagged(found["p_value"], cutoff)
     numbers = np.zeros(len(flagged), np.int64) if episodes is None else episodes.add(found, flagged)
     cases = [np.isnan(found["p_value"]), flagged, found["doubt"] != ""]

@@ -19,7 +19,7 @@ from oodit.report.cards import cards_of
 from oodit.report.page import Report
 from oodit.report.timeline import Timeline
 
-_STRANGEST, _UNREADABLE, _POINTS, _NEAREST = 24, 50, 1500, 3
+_STRANGEST, _UNREADABLE, _POINTS = 24, 50, 1500
 _SLIDER = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3)
 #: A shift is announced only on evidence this strong, and if it moves this share of the batch.
 _SHIFT_P_VALUE, _SHIFT_SIZE = 0.01, 0.02

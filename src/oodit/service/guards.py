@@ -26,7 +26,7 @@ def is_loopback(host: str) -> bool:
 
 class Guard:
     """Middleware. A web page elsewhere can make a browser call a service on loopback, directly or
-    under a name of its own that leads there. The Origin shows the first, and the Host the second."""
+    under a name of its own that leads there. The Origin shows the one, and the Host the other."""
 
     def __init__(self, app: ASGIApp, token: str | None, on_loopback: bool) -> None:
         self.app, self.token, self.on_loopback = app, token, on_loopback

@@ -45,7 +45,7 @@ class Reply:
 
 @dataclass
 class _Watcher:
-    """Gathers what the service keeps of each chunk. It counts only if the whole request succeeds."""
+    """Gathers what the service keeps of each chunk. That counts only if the request succeeds."""
 
     model: Model
     alpha: float

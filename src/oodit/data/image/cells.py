@@ -38,9 +38,9 @@ def _as_image(cell: Any, folder: Path | None) -> ImageOrFile | None:
         and cell.size
     ):
         return _as_tiff(cell)
-    if isinstance(cell, str) and (start := _DATA_URL.match(cell)):
+    if isinstance(cell, str) and (prefix := _DATA_URL.match(cell)):
         try:
-            return base64.b64decode(cell[start.end() :])
+            return base64.b64decode(cell[prefix.end() :])
         except ValueError:
             return b""
     is_path = isinstance(cell, str | os.PathLike) and len(str(cell)) <= _LONGEST_PATH

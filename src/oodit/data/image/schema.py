@@ -132,6 +132,12 @@ class ImageSchema(PixelFormat):
         ids = ({self.roles.id: row} if self.roles.id else {} for row in range(len(inputs)))
         return [id_ | self.in_column(given) for id_, given in zip(ids, inputs, strict=True)]
 
+    def example_batch(self) -> Batch:
+        if not self.from_array:
+            return super().example_batch()
+        shape = self.array_shape or [*self.size, self.channels]
+        return self.prepare(Records(np.zeros((1, *shape), np.float32 if self.floats else np.uint8)))
+
     def as_cell(self, item: Any) -> str:
         return cells.as_data_url(item)
 

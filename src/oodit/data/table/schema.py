@@ -298,7 +298,7 @@ class TableSchema(Schema):
         return {"columns": types, "left_out": dict(self.left_out)}
 
     def reveals(self) -> list[str]:
-        return ["every category, and the range of every column"]
+        return ["every category, and the range and a histogram of every column"]
 
     def n_features(self) -> int:
         return len(self.columns) - len(self._intervals)

@@ -196,8 +196,9 @@ class VectorSchema(ContentSchema):
             for name, values in shifts.shifted_rows(batch.values, random).items()
         }
 
-    def blank_cell(self) -> Array:
-        return np.zeros(self.width, np.float32)
+    def example_batch(self) -> Batch:
+        dtype = np.uint8 if self.scale == "bytes" else np.float32
+        return self.prepare(Records(np.zeros((1, *self.shape), dtype)))
 
     def json_schema(self) -> dict[str, Any]:
         sizes = dict.fromkeys(("minItems", "maxItems"), self.width)

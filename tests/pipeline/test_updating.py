@@ -1,0 +1,194 @@
+import copy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import birds, blobs, fixed_module, with_rare_class
+from sensors import sensors
+
+import oodit
+from oodit import Detector, InputError, OoditWarning
+from oodit.pipeline.updates import false_alarms
+
+pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+
+
+def of_classes(rows, wanted, seed, width=6):
+    X, y = blobs(rows, width, seed, classes=6)
+    return X[np.isin(y, wanted)], y[np.isin(y, wanted)]
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return Detector().fit(*of_classes(2000, [0, 1, 2], 0))
+
+
+@pytest.fixture
+def detector(fitted):
+    return copy.copy(fitted)
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_new_class_gets_the_false_alarm_rate_too(fitted, labelled):
+    rates = []
+    for seed in range(1, 31):
+        X, y = of_classes(600, [3], seed)
+        new = copy.copy(fitted).update(X, y if labelled else None)
+        rates.append(new.is_outlier(of_classes(3000, [3], 100 + seed)[0]).mean())
+    assert 0.03 <= np.mean(rates) <= 0.06
+    assert new.is_outlier(of_classes(900, [4, 5], 99)[0]).mean() > 0.95
+    old = of_classes(900, [0, 1, 2], 99)[0]
+    assert np.all(new.p_value(old) >= fitted.p_value(old))
+
+
+def test_new_classes_are_predicted_listed_saved_and_expected_by_a_check(detector, tmp_path):
+    later, labels = of_classes(1200, [0, 1, 2, 3, 4], 9)
+    assert not detector.check(later)
+    assert detector.update(*of_classes(2000, [3], 1)) is detector
+    detector.update(*of_classes(2000, [4], 2)).save(tmp_path / "m")
+    table = oodit.load(tmp_path / "m").inspect(later)
+    assert table.equals(detector.inspect(later))
+    assert np.mean(table.prediction == labels) > 0.99
+    np.testing.assert_allclose(detector.class_probabilities(later).sum(axis=1), 1)
+    assert [each["name"] for each in detector.info()["added"]["classes"]] == ["3", "4"]
+    assert detector.check(later)
+    assert not detector.check(later[labels < 3])
+    np.testing.assert_allclose(detector.outlier_score(later[:1]), table.score[:1], rtol=1e-5)
+
+
+def test_related_members_of_a_new_class_are_held_out_together():
+    def visits(species, count, seed):
+        rows = birds(count, seed).assign(species=species, bird=np.arange(count))
+        rows = rows.assign(bill_mm=rows.bill_mm + 30 * (species == "Gentoo")).iloc[
+            np.arange(5 * count) // 5
+        ]
+        return rows.assign(wing_mm=rows.wing_mm + np.arange(5 * count) % 5 / 100)
+
+    detector = Detector(label="species", group="bird").fit(visits("Adelie", 100, 0))
+    assert (
+        detector.update(visits("Gentoo", 150, 1)).is_outlier(visits("Gentoo", 300, 2)).mean() < 0.1
+    )
+
+
+def test_false_alarms_are_cleared_and_never_calibrate(detector, fitted):
+    seen, labels = of_classes(1500, [0, 1, 2], 1)
+    picked, unknown = fitted.is_outlier(seen), of_classes(1500, [0, 1, 2], 2)[0] + 2.5
+    detector.update(seen[picked], labels[picked])
+    assert detector.info()["added"] == {
+        "n_known": picked.sum(),
+        "classes": [],
+        "n_false_alarms": picked.sum(),
+        "n_bad_examples": 0,
+    }
+    assert detector.offset_ == fitted.offset_
+    assert not detector.is_outlier(seen[picked]).any()
+    assert detector.is_outlier(unknown).mean() > fitted.is_outlier(unknown).mean() - 0.03
+    assert detector.is_outlier(seen[picked] + [0, 0, 9, 0, 0, 0]).mean() > 0.9
+
+
+def test_the_reference_stays_bounded(detector, monkeypatch):
+    monkeypatch.setattr(false_alarms, "MOST_FALSE_ALARMS", 30)
+    for seed in range(1, 5):
+        seen = of_classes(600, [0, 1, 2], seed)[0]
+        detector.update(last := seen[detector.is_outlier(seen)])
+    assert detector.info()["added"]["n_false_alarms"] == 30
+    assert not detector.is_outlier(last).any()
+    with pytest.warns(OoditWarning, match="full refit"):
+        detector.update(*of_classes(9000, [3], 1))
+    assert detector.info()["added"]["classes"] == [{"name": "3", "n": 1000}]
+
+
+@pytest.mark.parametrize(("rows", "width"), [(200, 4), (1500, 10), (150, 100)])
+def test_bad_examples_keep_the_rate_and_catch_their_kind(rows, width):
+    random, found = np.random.default_rng(0), []
+    for _ in range(12):
+        shift = np.full(width, 2.5 / width**0.5)
+        old = Detector(calibration_method="split").fit(random.normal(size=(rows, width)))
+        new = copy.copy(old).update(unknown=random.normal(size=(10, width)) + shift)
+        known = random.normal(size=(1000, width))
+        found.append(
+            [
+                [d.is_outlier(x).mean() for x in (known, known + shift, known * 3)]
+                for d in (old, new)
+            ]
+        )
+    (alarms, alike, others), after = np.mean(found, axis=0)
+    assert after[0] <= max(0.055, alarms + 0.005)
+    assert after[1] > alike + 0.05
+    assert after[2] > others - 0.07
+
+
+def test_more_bad_examples_cost_no_more_of_alpha(detector):
+    bad = of_classes(600, [0], 1)[0] + [2.5, 0, 0, 0, 0, 0]
+    threshold = detector.update(unknown=bad[:10]).offset_
+    assert detector.update(unknown=bad[10:20]).offset_ == threshold
+    assert detector.info()["added"]["n_bad_examples"] == 20
+    assert "approximate until you recalibrate" in detector.info()["guarantee"]
+    table = detector.inspect(bad[20:])
+    assert set(table.reason[table.view == "bad-examples"]) == {
+        "like the inputs that were confirmed bad"
+    }
+    detector.recalibrate(of_classes(2000, [0, 1, 2], 3)[0])
+    assert "approximate" not in detector.info()["guarantee"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(Path(__file__).parents[1].glob("fixtures/format-1/[vt]*.oodit")),
+    ids=lambda path: path.stem,
+)
+def test_a_model_of_the_first_format_takes_updates(path, tmp_path):
+    strange = {
+        "vectors": blobs(3, seed=1)[0] + 9,
+        "table": birds(3, seed=1).assign(mass_g=9),
+        "text": ["zzz qqq", "0000"],
+    }[path.stem]
+    old = oodit.load(path)
+    old.update(strange[:1], unknown=strange[1:]).save(tmp_path / "m")
+    assert not oodit.load(tmp_path / "m").is_outlier(strange[:1]).any()
+
+
+def test_models_without_a_search_with_rare_classes_or_with_a_network():
+    X, y = of_classes(600, [3], 1)
+    assert not Detector("raw:mahalanobis").fit(*blobs(200)).update(X, y).is_outlier(X).all()
+    with pytest.raises(InputError, match="keeps no training inputs"):
+        Detector("raw:mahalanobis", examples=False).fit(*blobs(200)).update(X, y)
+    train, labels = with_rare_class(290, 10)
+    far = train[:50] + 30
+    assert set(Detector().fit(train, labels).update(far, ["far"] * 50).inspect(far).prediction) == {
+        "far"
+    }
+    guarded = Detector(network=fixed_module()).fit(blobs(200)[0], None, blobs(100, seed=2)[0])
+    with pytest.warns(OoditWarning, match="cannot predict them"):
+        assert guarded.update(X, y).is_outlier(X).mean() < 0.1
+
+
+def test_what_cannot_be_done_is_said(detector):
+    X, _ = of_classes(900, [0, 1, 2], 1)
+    with pytest.raises(InputError, match="needs known inputs, unknown ones or both"):
+        detector.update()
+    with pytest.raises(InputError, match="expected 5 labels"):
+        detector.update(X[:5], [1, 2], unknown=X[:5] + 9)
+    assert detector.info()["added"] is None
+    with pytest.raises(InputError, match="judged by its past"):
+        Detector(time="time").fit(sensors(300)).update(sensors(9))
+    with pytest.warns(OoditWarning, match="cannot be a class"):
+        copy.copy(detector).update(X[:2], ["a", "b"])
+    with pytest.warns(OoditWarning, match="farther from each other"):
+        copy.copy(detector).update(X[:20], ["fine"] * 20)
+    with pytest.warns(OoditWarning, match="still not flagged"):
+        copy.copy(detector).update(unknown=X[:100])
+
+
+def test_recalibrating_warns_of_a_poor_sample_only(fitted, recwarn):
+    X, _ = of_classes(2000, [0, 1, 2], 1)
+    copy.copy(fitted).recalibrate(X)
+    assert not recwarn
+    flagged = fitted.is_outlier(X)
+    for rows, words in (
+        (X[flagged], "update --known"),
+        (X[~flagged], "flagged none"),
+        (X[:30], "only 30"),
+    ):
+        with pytest.warns(OoditWarning, match=words):
+            copy.copy(fitted).recalibrate(rows)
