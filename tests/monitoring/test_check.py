@@ -44,7 +44,7 @@ def test_a_trifle_passes_however_large_the_batch():
     random = np.random.default_rng(0)
     detector = oodit.Detector("raw:mahalanobis").fit(random.normal(size=(50_000, 3)))
     assert detector.check(random.normal(size=(200_000, 3)) + 0.05)
-    found = detector.check(random.normal(size=(500, 3)) + [0, 0.4, 0])
+    found = detector.check(random.normal(size=(500, 3)) + np.array([0, 0.4, 0]))
     assert not found
     assert found.to_dict()["columns"][0]["name"] == "column 1"
 
