@@ -35,7 +35,7 @@ def texts_of(report):
 def test_clean_batches_fail_no_more_than_the_significance(known, new):
     random, passed = np.random.default_rng(0), []
     for _ in range(25):
-        detector = oodit.Detector("raw:knn", calibration_method="split").fit(shop(known, random))
+        detector = oodit.Detector("raw:knn").fit(shop(known, random))
         passed += [detector.check(shop(new, random), significance=0.05).passed for _ in range(4)]
     assert np.mean(passed) >= 0.95
 

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import fisher_exact
 
 from oodit.monitoring.two_sample import largest_rise, latent_shift
-from oodit.pipeline.profile.kernel_mean import KernelMean
+from oodit.pipeline.profile.kernel_mean import KernelMean, Latent
 from oodit.pipeline.profile.variation import Order, Variation
 
 
@@ -25,7 +25,7 @@ def test_the_effect_is_cohens_h():
 
 def test_the_features_give_the_gaussian_kernel():
     points = np.random.default_rng(0).normal(size=(200, 700))
-    found = KernelMean.fit(None, None, points, None, 0)
+    found = KernelMean.fit(Latent(), points, None, 0)
     features = found.features(points)
     kernel = np.exp(-cdist(points, points, "sqeuclidean") * found.signs[0] ** 2 / 2)
     assert np.abs(features @ features.T - kernel).mean() < 0.06
@@ -35,7 +35,7 @@ def test_the_features_give_the_gaussian_kernel():
 def test_the_latents_p_value_is_valid_with_heavy_tails(known, new, width):
     random, p_values = np.random.default_rng(0), []
     for seed in range(30):
-        mean = KernelMean.fit(None, None, random.standard_t(2, (known, width)), None, seed)
+        mean = KernelMean.fit(Latent(), random.standard_t(2, (known, width)), None, seed)
         for _ in range(10):
             sums = mean.features(random.standard_t(2, (new, width))).sum(axis=0)
             p_values.append(latent_shift(mean, sums, new).p_value)

@@ -134,7 +134,10 @@ def test_more_bad_examples_cost_no_more_of_alpha(detector):
 
 @pytest.mark.parametrize(
     "path",
-    sorted(Path(__file__).parents[1].glob("fixtures/format-1/[vt]*.oodit")),
+    [
+        Path(__file__).parents[1] / f"fixtures/format-1/{name}.oodit"
+        for name in ("vectors", "table", "text")
+    ],
     ids=lambda path: path.stem,
 )
 def test_a_model_of_the_first_format_takes_updates(path, tmp_path):
@@ -177,7 +180,7 @@ def test_what_cannot_be_done_is_said(detector):
     with pytest.warns(OoditWarning, match="farther from each other"):
         copy.copy(detector).update(X[:20], ["fine"] * 20)
     with pytest.warns(OoditWarning, match="still not flagged"):
-        copy.copy(detector).update(unknown=X[:100])
+        copy.copy(detector).update(X[:100] + 9, unknown=X[100:110] + 9)
 
 
 def test_recalibrating_warns_of_a_poor_sample_only(fitted, recwarn):

@@ -33,7 +33,7 @@ def page_of(browser, detector, token=None):
 
 
 def test_a_row_by_keyboard_alone_and_its_mark(browser, cli, bird_detector):
-    row = birds(1, seed=1).drop(columns="species").assign(mass_g=3.7, site=ATTACK).iloc[0]
+    row = birds(1, seed=1).drop(columns="species").assign(site=ATTACK).iloc[0]
     with page_of(browser, bird_detector, token="secret") as page:
         expect(page.locator("#traffic")).to_contain_text("No input has arrived")
         expect(page.locator("#flags")).to_contain_text("Nothing has been flagged")
@@ -42,8 +42,7 @@ def test_a_row_by_keyboard_alone_and_its_mark(browser, cli, bird_detector):
             page.keyboard.type(str(cell))
         page.keyboard.press("Enter")
         expect(page.locator("#status")).to_have_text("1 input: 1 unknown.")
-        expect(page.locator("#results mark")).to_have_text("3.7")
-        expect(page.locator("#results")).to_contain_text("<img src=x")
+        expect(page.locator("#results mark")).to_contain_text("<img src=x")
         while page.evaluate("document.activeElement.dataset.mark") != "bad":
             page.keyboard.press("Tab")
         page.keyboard.press("Space")

@@ -126,7 +126,8 @@ def _latents(profile: DataProfile, tally: Tally) -> list[Comparison]:
     found = []
     for known, sums in zip(profile.latents, tally.sums, strict=True):
         change = latent_shift(known, sums, tally.readable)
-        name = "the inputs as a whole" if known.column is None else f"{known.column}, as a whole"
+        column = known.latent.column
+        name = "the inputs as a whole" if column is None else f"{column}, as a whole"
         words = f"shifted by {change.effect:.2g} standard deviations in the latent"
         found.append(Comparison("latent", name, change, words))
     return found

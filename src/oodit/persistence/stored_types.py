@@ -32,7 +32,7 @@ from oodit.pipeline.maps import MapScale
 from oodit.pipeline.model import Model
 from oodit.pipeline.profile.data_profile import DataProfile
 from oodit.pipeline.profile.histogram import Histogram
-from oodit.pipeline.profile.kernel_mean import KernelMean
+from oodit.pipeline.profile.kernel_mean import KernelMean, Latent
 from oodit.pipeline.profile.variation import Variation
 from oodit.pipeline.updates.added_class import AddedClass
 from oodit.pipeline.updates.additions import Additions
@@ -69,6 +69,7 @@ TYPES: dict[str, type[Stateful]] = {
     "data-profile": DataProfile,
     "histogram": Histogram,
     "kernel-mean": KernelMean,
+    "latent": Latent,
     "variation": Variation,
     "additions": Additions,
     "space": Space,

@@ -91,14 +91,6 @@ class ViewEnsemble(Stateful):
         batch = self.featurised(batch)
         return {key: _encode(key, part, batch) for key, part in self.representations.items()}
 
-    def latent(
-        self, key: str | None, column: str | None, batch: Batch, encodings: dict[str, Encoding]
-    ) -> Array:
-        """Under that representation. Without one, it is the input itself, or that field of it."""
-        return (
-            self.featurised(batch).of_field(column).flat if key is None else encodings[key].latent
-        )
-
     def first_search(self) -> tuple[str, NeighbourScorer] | None:
         """The first view that searches for neighbours: its representation's key, and its scorer."""
         searches = ((v.key, v.scorer) for v in self.views if isinstance(v.scorer, NeighbourScorer))

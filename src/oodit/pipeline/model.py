@@ -264,8 +264,5 @@ class Model(Stateful):
             p_values,
             self.schema.variable_cells(batch),
             nothing if prediction is None else prediction.probabilities,
-            [
-                each.features(self.ensemble.latent(each.key, each.column, batch, encodings))
-                for each in profile.latents
-            ],
+            [each.features(each.latent.read(batch, encodings)) for each in profile.latents],
         )

@@ -10,7 +10,7 @@ from oodit.pipeline.ensemble_fitter import FitResult
 from oodit.pipeline.model import Model
 from oodit.pipeline.profile.data_profile import DataProfile
 from oodit.pipeline.profile.histogram import Histogram
-from oodit.pipeline.profile.kernel_mean import KernelMean
+from oodit.pipeline.profile.kernel_mean import KernelMean, Latent
 from oodit.pipeline.profile.variation import Order, Variation
 from oodit.pipeline.splitting import sample_of
 from oodit.pipeline.training_set import TrainingSet
@@ -39,12 +39,16 @@ def fit_profile(
     rows = sample_of(held if is_held_out else drawn, most, model.seed)
     sample = batch.take(rows)
     encodings = _encodings(model.ensemble, training, fitted, rows)
-    latents = [
-        KernelMean.fit(
-            key, column, model.ensemble.latent(key, column, sample, encodings), order_of(rows), 0
-        )
-        for column, key in _latent_keys(model.ensemble, is_held_out).items()
-    ]
+    latents = []
+    for column, key in _latent_keys(model.ensemble, is_held_out).items():
+        where, places = Latent(key, column), np.arange(len(rows))
+        if column is None and model.ensemble.features is not None and not is_held_out:
+            # Features favour the categories that chance made common, so other rows choose them.
+            chosen = sample_of(places, max(1, len(rows) // 4), model.seed)
+            where = Latent(features=schema.fit_features(sample.values[chosen]))
+            places = np.delete(places, chosen)
+        latent = where.read(sample, encodings)[places]
+        latents.append(KernelMean.fit(where, latent, order_of(rows[places]), model.seed))
     prediction = model.predict_classes(encodings)
     probabilities = np.zeros((len(rows), 0)) if prediction is None else prediction.probabilities
     scores = fitted.scale.apply(fitted.held) if len(fitted.held.rows) else np.zeros(1)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from oodit.arrays import Array
 from oodit.data.batch import Batch, GraphBatch
-from oodit.data.cells import ABSENT, object_array
+from oodit.data.cells import ABSENT, map_distinct, object_array
 from oodit.data.options import ReadingOptions
 from oodit.data.parsing.dates import Order
 from oodit.data.parsing.numbers import RowMarks
@@ -343,8 +343,15 @@ class TableSchema(Schema):
 
     def variable_cells(self, batch: Batch) -> Array:
         empty = [c.vocabulary.index("") if "" in c.vocabulary else np.nan for c in self.columns]
-        is_empty = batch.values == empty
-        if self.stand_ins is not None and isinstance(batch.records.items, dict):
+        is_empty, cells = batch.values == empty, batch.records.items
+        if not isinstance(cells, dict):  # a fit has let them go, and has met all that they hold
+            return np.where(is_empty, np.nan, batch.values)
+        for place, column in enumerate(self.columns):
+            if isinstance(column, CategoryColumn):  # a first gap has the code of any new value
+                rows = np.flatnonzero(batch.values[:, place] == UNSEEN)
+                keys = map_distinct(cells[column.name][batch.rows[rows]], column.key, object)
+                is_empty[rows, place] = keys == ""
+        if self.stand_ins is not None:
             is_empty |= self._absent(batch.records, self.stand_ins)[batch.rows]
         return np.where(is_empty, np.nan, batch.values)
 

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.arrays import Array
+from oodit.data.batch import Batch
+from oodit.data.encoding import Encoding
+from oodit.data.schema import Features
 from oodit.pipeline.profile.variation import Order, Variation
 from oodit.state import Stateful
 
@@ -16,11 +19,29 @@ _FREQUENCIES, _WIDEST = 128, 512
 
 
 @dataclass(eq=False)
-class KernelMean(Stateful):
+class Latent(Stateful):
+    """Where to read one."""
+
     #: The spec of its representation. None stands for the input itself.
-    key: str | None
+    key: str | None = None
     #: The field that it is of, if any.
-    column: str | None
+    column: str | None = None
+    #: For the input itself, where its kind needs them.
+    features: Features | None = None
+
+    def read(self, batch: Batch, encodings: dict[str, Encoding]) -> Array:
+        if self.key is not None:
+            return encodings[self.key].latent
+        return (
+            batch.of_field(self.column).flat
+            if self.features is None
+            else self.features.apply(batch.values)
+        )
+
+
+@dataclass(eq=False)
+class KernelMean(Stateful):
+    latent: Latent
     centre: Array
     #: A wide latent is first summed, with these signs, onto fewer axes.
     signs: Array
@@ -32,9 +53,7 @@ class KernelMean(Stateful):
     variation: Variation | None = None
 
     @classmethod
-    def fit(
-        cls, key: str | None, column: str | None, latent: Array, order: Order | None, seed: int
-    ) -> "KernelMean":
+    def fit(cls, where: Latent, latent: Array, order: Order | None, seed: int) -> "KernelMean":
         random, width = np.random.default_rng(seed), latent.shape[1]
         some = latent[random.integers(len(latent), size=(2, 200))].astype(np.float64)
         distances = np.linalg.norm(some[0] - some[1], axis=1)
@@ -42,7 +61,7 @@ class KernelMean(Stateful):
         signs = (random.choice([-1, 1], width) / bandwidth).astype(np.float32)
         frequencies = random.normal(size=(min(width, _WIDEST), _FREQUENCIES)).astype(np.float32)
         centre, empty = np.median(some[0], axis=0), np.zeros(0)
-        found = cls(key, column, centre, signs, frequencies, empty, empty, len(latent))
+        found = cls(where, centre, signs, frequencies, empty, empty, len(latent))
         features = found.features(latent)
         found.mean = features.mean(axis=0, dtype=np.float64)
         features -= found.mean
