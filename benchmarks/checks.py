@@ -4,6 +4,7 @@ import argparse
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,14 @@ def peers_fail(known: pd.DataFrame, batch: pd.DataFrame) -> list[bool]:
 def peer_cells(known: pd.DataFrame, batches: list[pd.DataFrame]) -> list[str]:
     verdicts = [peers_fail(known, batch) for batch in batches[:PEER_TRIALS]]
     return [f"{count} of {len(verdicts)}" for count in np.sum(verdicts, axis=0)]
+
+
+def names_first(report: dict[str, Any], column: str) -> bool:
+    """Whether the first finding is of that column, or blames it."""
+    return any(
+        first["name"] == column or first["text"].endswith(f"odd in {column}")
+        for first in report["findings"][:1]
+    )
 
 
 def tables(data: Path) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame, pd.DataFrame]]:
@@ -97,7 +106,7 @@ def faults(data: Path) -> Iterator[list[str]]:
         ):
             found = [detector.check(batch).to_dict() for batch in each]
             failed = sum(not report["passed"] for report in found)
-            first = np.mean([report["columns"][0]["name"] for report in found] == columns)
+            first = np.mean(list(map(names_first, found, columns)))
             named = f"{first:.0%}" if each is moved else ""
             yield [f"{name}, {fault}", f"{failed} of {TRIALS}", named, *peer_cells(known, each)]
 
@@ -121,7 +130,7 @@ def taxis(data: Path) -> Iterator[list[str]]:
         batches = [spoil(day) for day in days]
         found = [detector.check(batch).to_dict() for batch in batches]
         failed = sum(not report["passed"] for report in found)
-        first = np.mean([report["columns"][0]["name"] == column for report in found])
+        first = np.mean([names_first(report, column) for report in found])
         untimed = [rows.drop(columns=["pickup", "dropoff"]) for rows in (known, *batches)]
         peers = peer_cells(untimed[0], untimed[1:])
         named = f"{first:.0%}" if column else ""

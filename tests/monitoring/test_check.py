@@ -71,6 +71,18 @@ def test_a_fault_is_named_first_and_in_words(bird_detector, change, words):
     json.dumps(found.to_dict(), allow_nan=False)
 
 
+def test_a_column_comes_before_the_flags_that_it_sets_off_and_they_name_it():
+    random = np.random.default_rng(0)
+    size = random.normal(size=(1500, 1))
+    rows = pd.DataFrame(size + random.normal(0, 0.05, (1500, 4)), columns=list("abcd"))
+    detector, batch = oodit.Detector().fit(rows[:1000]), rows[1000:]
+    column, flags = detector.check(batch.assign(c=batch.c + 0.6)).to_dict()["findings"][:2]
+    assert (column["name"], flags["name"]) == ("c", "unknown inputs")
+    assert column["effect"] < flags["effect"]
+    shuffled = batch.assign(b=random.permutation(batch.b))  # its distribution is as it was
+    assert texts_of(detector.check(shuffled))[0].endswith(", most often odd in b")
+
+
 def test_the_quoted_share_is_the_batchs_own(bird_detector):
     batch = birds(1000, seed=1).assign(bill_mm=lambda rows: rows.bill_mm + 3)
     _, share, side, edge = bird_detector.check(batch).to_dict()["columns"][0]["text"].split()[:4]

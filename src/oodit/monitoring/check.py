@@ -9,19 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oodit.arrays import Array
 from oodit.data.cells import fold
 from oodit.data.grouping import GroupReader
 from oodit.data.source import Source
 from oodit.errors import InputError, counted
 from oodit.monitoring.comparisons import Comparison, compare, levels_for, percent
 from oodit.monitoring.two_sample import Change
-from oodit.pipeline.calibration import check_rate
-from oodit.pipeline.model import Model
+from oodit.pipeline.calibration import check_rate, is_flagged
+from oodit.pipeline.model import Model, Scored
 from oodit.pipeline.profile.data_profile import Tally
+from oodit.pipeline.results import explain
+from oodit.pipeline.splitting import sample_of
 
 SIGNIFICANCE = 0.01
 MOST_GROUPS = 1000
-_MOST_CHARTED = 12
+_MOST_CHARTED, _MOST_EXPLAINED = 12, 500
 #: Fewer inputs than this show only gross faults.
 _SMALL_BATCH = 30
 _TOO_OLD = (
@@ -82,7 +85,7 @@ class Check:
             model = model.after(sources[place - 1]) if place else model
             reader = None if self.by is None else GroupReader(source, self.by)
             for scored in model.stream(source):
-                whole.add(observed := model.observe(scored))
+                whole.add(observed := model.observe(scored, self._blame(model, scored)))
                 if reader is None:
                     continue
                 codes, names = pd.factorize(reader.take(len(scored.scores)))
@@ -97,8 +100,21 @@ class Check:
                     groups[name].add(observed.take(codes == code))
         return whole, groups
 
+    def _blame(self, model: Model, scored: Scored) -> Array | None:
+        """The columns at fault. A sample of the flags tells that well enough."""
+        p_values = model.calibration.p_values(scored.scores[scored.batch.rows])
+        flagged = np.flatnonzero(is_flagged(p_values, self.alpha))
+        if not len(flagged) or not model.schema.variables():
+            return None
+        sample = scored.take(sample_of(flagged, _MOST_EXPLAINED, model.seed))
+        views = [model.ensemble.views[place] for place in sample.evidence.argmax(axis=1)]
+        found = explain(model.schema, model.ensemble, model.explainer, sample.batch, views)
+        blamed = np.full(len(scored.scores), "", object)
+        blamed[sample.batch.rows] = [each.column for each in found]
+        return blamed
+
     def verdict(self, tally: Tally, significance: float) -> dict[str, Any]:
-        """As plain data, with the largest finding first."""
+        """As plain data, with the findings in the order of `Comparison.rank`."""
         comparisons = self._comparisons(tally)
         comparisons.sort(key=lambda each: each.rank(significance))
         findings = [each for each in comparisons if each.fails(significance)]

@@ -19,6 +19,10 @@ from oodit.pipeline.profile.variation import Variation
 #: How the significance is shared out. Within a column, it goes to its gaps and to its values.
 _SHARES = {"unknown": 0.2, "unreadable": 0.05, "column": 0.5, "classes": 0.1, "latent": 0.15}
 _FOR_GAPS = 0.2
+#: What one changed column can set off, and by more than its own size.
+_SYMPTOMS = ("unknown", "classes", "latent")
+#: A column is named if it has this share of the blame, and twice as much as the next.
+_MOST_BLAME = 0.25
 _MOST_NAMED, _MOST_BARS = 3, 12
 
 
@@ -34,10 +38,12 @@ class Comparison(NamedTuple):
     def fails(self, significance: float) -> bool:
         return self.change.p_value <= significance and self.change.effect >= LEAST_EFFECT
 
-    def rank(self, significance: float) -> tuple[bool, float]:
-        """The largest failure first. The size of what may be chance says less than its p-value."""
-        fails = self.fails(significance)
-        return not fails, -self.change.effect if fails else self.change.p_value
+    def rank(self, significance: float) -> tuple[bool, bool, float]:
+        """Failures come first: causes before their symptoms, and of each the largest. The size of
+        what may be chance says less than its p-value."""
+        if not self.fails(significance):
+            return True, False, self.change.p_value
+        return False, self.test in _SYMPTOMS, -self.change.effect
 
     def to_dict(self) -> dict[str, Any]:
         figures = {"effect": self.change.effect, "p_value": min(self.change.p_value, 1.0)}
@@ -119,6 +125,10 @@ def _unknown(model: Model, tally: Tally) -> Comparison:
     if change.place and new[0] < 2 * known[0]:
         trait = f"with a p-value of at most {tally.levels[change.place]:.2g}"
         words += f", and {_share_words(change.known, change.new, trait)}"
+    blames = [*tally.blamed.most_common(2), ("", 0), ("", 0)]
+    (column, count), (_, runner_up) = blames[:2]
+    if count and count >= max(_MOST_BLAME * tally.blamed.total(), 2 * runner_up):
+        words += f", most often odd in {column}"
     return Comparison("unknown", "unknown inputs", change, words)
 
 

@@ -253,15 +253,17 @@ class Model(Stateful):
             found += chunk
         return found
 
-    def observe(self, scored: Scored) -> Observed:
+    def observe(self, scored: Scored, blamed: Array | None = None) -> Observed:
         """For a check of the batch that this chunk is of."""
         batch, encodings, profile = scored.batch, scored.encodings, self.profile
         p_values, nothing = self.calibration.p_values(scored.scores), np.zeros((len(batch), 0))
+        blamed = np.full(len(p_values), "", object) if blamed is None else blamed
         if profile is None or not len(batch):
-            return Observed(p_values, nothing, nothing, [])
+            return Observed(p_values, blamed, nothing, nothing, [])
         prediction = self.predict_classes(encodings)
         return Observed(
             p_values,
+            blamed,
             self.schema.variable_cells(batch),
             nothing if prediction is None else prediction.probabilities,
             [each.features(each.latent.read(batch, encodings)) for each in profile.latents],

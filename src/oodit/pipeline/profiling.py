@@ -16,6 +16,7 @@ from oodit.pipeline.splitting import sample_of
 from oodit.pipeline.training_set import TrainingSet
 
 _MOST_ENCODED, _MOST_VALUES, _FEWEST_HELD_OUT = 5000, 20_000_000, 200
+_MOST_PROBABILITIES = 4_000_000
 _FLAG_LEVELS = [0.75, 0.95]
 
 
@@ -35,7 +36,11 @@ def fit_profile(
     held = np.setdiff1d(drawn, fitted.rows)
     is_trained = any(part.slow for part in model.ensemble.representations.values())
     is_held_out = is_trained and len(held) >= _FEWEST_HELD_OUT and not model.contamination
-    most = min(_MOST_ENCODED, _MOST_VALUES // batch.flat.shape[1])
+    most = min(
+        _MOST_ENCODED,
+        _MOST_VALUES // batch.flat.shape[1],
+        _MOST_PROBABILITIES // max(1, len(model.class_names)),
+    )
     rows = sample_of(held if is_held_out else drawn, most, model.seed)
     sample = batch.take(rows)
     encodings = _encodings(model.ensemble, training, fitted, rows)

@@ -75,7 +75,10 @@ def _cards(scan: Scan, table: pd.DataFrame, flagged: Array) -> dict[str, list[di
 
     sources = scan.inputs.sources[scan.inputs.training.batch.rows]
     is_leak = sources[scan.copies] != sources[scan.originals[scan.copies]]
-    outliers = once(flagged[np.argsort(-scan.outliers.scores[flagged], kind="stable")])
+    worst = flagged[np.argsort(-scan.outliers.scores[flagged], kind="stable")]
+    # The columns take turns, so that one odd column does not fill the page.
+    turns = table.iloc[worst].groupby("column").cumcount().to_numpy()
+    outliers = once(worst[np.argsort(turns, kind="stable")])
     copies = once(scan.copies[np.lexsort((~is_leak, ~_conflicts(scan)))])
     examples = np.zeros((0, 2), int) if scan.check is None else scan.check.examples
     evidence: dict[str, dict[int, Sequence[int]]] = {

@@ -55,7 +55,7 @@ class _Watcher:
     cards: list[tuple[dict[str, Any], dict[str, Any] | None]] = field(default_factory=list)
 
     def __call__(self, scored: Scored, found: Findings) -> None:
-        self.observed.append(self.model.observe(scored))
+        self.observed.append(self.model.observe(scored, found["column"]))
         batch = scored.batch
         flagged = is_flagged(found["p_value"][batch.rows], self.alpha)
         if self.with_cards:

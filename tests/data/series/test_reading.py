@@ -53,7 +53,7 @@ def test_a_feed_takes_single_records_and_keeps_a_bounded_past(detector, expected
     with pytest.raises(InputError, match="lacks"):
         feed.inspect(pd.DataFrame({"time": ["2030-01-01"]}))
     assert_same(pd.concat([*tables, feed.inspect(LATER[20:])]), expected)
-    assert [len(rows) for rows in feed._model.schema.endings.values()] == [168, 168]
+    assert [len(rows) for rows in feed._past.model.schema.endings.values()] == [168, 168]
     assert_same(detector.inspect(LATER), expected)
 
 

@@ -1,5 +1,6 @@
 """The known data's columns, classes and latents, and the same counts for other inputs."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +14,12 @@ from oodit.state import Stateful
 
 @dataclass
 class Observed:
-    """What a check needs of some records. All but `p_values` cover the readable ones."""
+    """What a check needs of some records. `p_values` and `blamed` cover all of them, and the rest
+    the readable ones."""
 
     p_values: Array
+    #: The column at fault, for those flags that were explained. The others have "".
+    blamed: Array
     #: (inputs, variables)
     cells: Array
     #: (inputs, classes)
@@ -28,6 +32,7 @@ class Observed:
         readable = [piece for piece in pieces if len(piece.cells)] or pieces[:1]
         return Observed(
             np.concatenate([piece.p_values for piece in pieces]),
+            np.concatenate([piece.blamed for piece in pieces]),
             np.concatenate([piece.cells for piece in readable]),
             np.concatenate([piece.probabilities for piece in readable]),
             [np.concatenate(each) for each in zip(*(p.features for p in readable), strict=True)],
@@ -35,9 +40,12 @@ class Observed:
 
     def take(self, is_wanted: Array) -> "Observed":
         rows = is_wanted[~np.isnan(self.p_values)]
-        features = [each[rows] for each in self.features]
         return Observed(
-            self.p_values[is_wanted], self.cells[rows], self.probabilities[rows], features
+            self.p_values[is_wanted],
+            self.blamed[is_wanted],
+            self.cells[rows],
+            self.probabilities[rows],
+            [each[rows] for each in self.features],
         )
 
 
@@ -98,6 +106,7 @@ class Tally:
         self.readable = self.unreadable = 0
         #: How many p-values are at most each level.
         self.levels, self.flagged = levels, np.zeros(len(levels), np.int64)
+        self.blamed = Counter[str]()
         self.counts = [np.zeros(len(histogram)) for histogram in self._histograms]
         self.lowest = np.full(len(self.counts), np.inf)
         self.highest = -self.lowest
@@ -111,6 +120,7 @@ class Tally:
         self.readable += len(observed.cells)
         self.unreadable += len(observed.p_values) - len(observed.cells)
         self.flagged += (observed.p_values[:, None] <= self.levels).sum(axis=0)
+        self.blamed.update(filter(None, observed.blamed))
         if not len(observed.cells):
             return
         columns = zip(self.counts, self._histograms, observed.cells.T, strict=True)
