@@ -118,7 +118,7 @@ def _unknown(model: Model, tally: Tally) -> Comparison:
     calibration = model.calibration
     trimmed = calibration.trimmed / (len(calibration) + calibration.trimmed)
     known = np.array([trimmed + (1 - trimmed) * model.chance(level) for level in tally.levels])
-    new, sizes = tally.flagged / tally.readable, (len(calibration), tally.readable)
+    new, sizes = tally.flagged / tally.readable, (calibration.effective_size, tally.readable)
     variation = model.profile.flag_variation if model.profile else None
     change = largest_rise(known, new, sizes, variation, math.log(len(known)))
     words = _share_words(known[0], new[0], "flagged")

@@ -94,6 +94,12 @@ class Calibration(Stateful):
     def __len__(self) -> int:
         return len(self.scores)
 
+    @property
+    def effective_size(self) -> float:
+        """As how many independent scores these count. Cross-fitted ones share their training
+        inputs: in simulation, their quantiles have up to three times the variance."""
+        return len(self) / 3 if self.method == "cross" else len(self)
+
     @cached_property
     def bounds(self) -> Array:
         """A score up to a bound counts that calibration score as at least as high."""
