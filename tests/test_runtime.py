@@ -81,3 +81,16 @@ def test_cuda_runs_without_tf32_and_gets_its_settings_back(monkeypatch):
 def test_mps_does_not_get_channels_last():
     assert image_layout(torch.device("mps")) == torch.contiguous_format
     assert image_layout(torch.device("cpu")) == torch.channels_last
+
+
+def test_a_lone_product_leaves_the_threads_of_blas_asleep():
+    def counts(job=None):
+        return {
+            pool["num_threads"]
+            for pool in threadpoolctl.threadpool_info()
+            if pool["user_api"] == "blas"
+        }
+
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        assert runtime.products_in_threads(counts, ["one job"]) == [{1}]
+        assert counts() == {2}

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -108,8 +108,9 @@ def one_ahead(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Re
 
 
 def products_in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """`in_threads`, for work that multiplies matrices."""
-    with blas_threads(1) if len(jobs) > 1 else nullcontext():
+    """`in_threads`, for work that multiplies matrices. Even a lone job leaves BLAS's own threads
+    asleep: once woken they spin, which can triple the time of a network's next pass."""
+    with blas_threads(1):
         return in_threads(work, jobs)
 
 
