@@ -22,7 +22,7 @@ _FOR_GAPS = 0.2
 #: What one changed column can set off, and by more than its own size.
 _SYMPTOMS = ("unknown", "classes", "latent")
 #: A column is named if it has this share of the blame, and twice as much as the next.
-_MOST_BLAME = 0.25
+_LEAST_BLAME = 0.25
 _MOST_NAMED, _MOST_BARS = 3, 12
 
 
@@ -127,7 +127,7 @@ def _unknown(model: Model, tally: Tally) -> Comparison:
         words += f", and {_share_words(change.known, change.new, trait)}"
     blames = [*tally.blamed.most_common(2), ("", 0), ("", 0)]
     (column, count), (_, runner_up) = blames[:2]
-    if count and count >= max(_MOST_BLAME * tally.blamed.total(), 2 * runner_up):
+    if count and count >= max(_LEAST_BLAME * tally.blamed.total(), 2 * runner_up):
         words += f", most often odd in {column}"
     return Comparison("unknown", "unknown inputs", change, words)
 
