@@ -42,7 +42,7 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 .venv/.runs: pyproject.toml constraints.txt
 	@echo "Installing oodit into .venv. This takes a few minutes, once."
 	@$(PYTHON) -m venv .venv
-	@.venv/bin/python $(INSTALL) -e .
+	@.venv/bin/python $(INSTALL) -e ".[deep]"
 	@touch $@
 
 # pytorch-ood comes without its dependencies, since torchvision does not import beside this torch.
@@ -54,7 +54,7 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 # So does alibi-detect, which asks for a NumPy that is too old for oodit. Evidently needs pandas 2.
 .venv-peers/.ready: benchmarks/peers.txt pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python $(INSTALL) -r benchmarks/peers.txt -e .
+	.venv-peers/bin/python $(INSTALL) -r benchmarks/peers.txt -e ".[deep]"
 	.venv-peers/bin/python $(INSTALL) --no-deps alibi-detect pytorch-ood
 	.venv-peers/bin/python -m pip install --quiet --no-deps --upgrade --target .venv-peers/pandas2 "pandas<3" pytz tzdata
 	touch $@

@@ -9,9 +9,9 @@ import oodit
 from benchmarks.caching import CACHE
 from benchmarks.markdown import print_table
 from benchmarks.tasks import idx
-from oodit.components.representations import REPRESENTATIONS
-from oodit.components.scorers import SCORERS
-from oodit.data.batch import Batch
+from oodit.core import Batch
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.scorers import SCORERS
 from oodit.numerics.ranking import auroc
 
 

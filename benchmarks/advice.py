@@ -12,9 +12,8 @@ import oodit
 from benchmarks.caching import cache_embeddings, kept
 from benchmarks.markdown import print_table
 from benchmarks.tasks import Task, all_tasks
-from oodit.auditing.diagnosis import Figures, best_view, diagnose
-from oodit.auditing.diagnostics import spearman
-from oodit.auditing.view_measures import mean_of
+from oodit.jobs.audit.diagnosis import Figures, best_view, diagnose
+from oodit.jobs.audit.view_measures import mean_of, spearman
 
 #: A representation detects badly if its best view trails the best of all by this much.
 GAP = 0.1

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from oodit.components.representations.pretrained import Pretrained
-from oodit.data.batch import Batch
-from oodit.data.encoding import Encoding
+from oodit.core import Batch, Encoding
+from oodit.methods.representations.pretrained import Pretrained
 
 CACHE = Path(__file__).parent / "cache"
 

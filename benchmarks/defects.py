@@ -13,7 +13,7 @@ import oodit
 from benchmarks.caching import cache_embeddings, kept
 from benchmarks.markdown import print_table
 from benchmarks.patchcore import PatchCore
-from oodit.evaluation.pixel_metrics import PixelTally
+from oodit.jobs.evaluate.metrics import PixelTally
 from oodit.numerics.ranking import auroc
 
 DEALS = 7

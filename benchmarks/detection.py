@@ -14,10 +14,10 @@ import oodit
 from benchmarks.caching import CACHE, cache_embeddings, kept
 from benchmarks.markdown import print_table
 from benchmarks.tasks import Task, all_tasks
-from oodit.components.scorers.reference import MAX_REFERENCE, reference_rows
-from oodit.data.labels import number_classes
-from oodit.data.loading import batches
-from oodit.data.readers.dispatch import open_source
+from oodit.kinds.loading import batches
+from oodit.methods.scorers.neighbours import MAX_REFERENCE, reference_rows
+from oodit.sources.dispatch import open_source
+from oodit.sources.labels import number_classes
 
 PAPER = "autoencoder(architecture=mlp):forest-entropy"
 PEER_DEFAULTS = ("PyOD auto", "pytorch-ood KNN", "cleanlab", "scikit-learn IsolationForest")
@@ -44,7 +44,7 @@ def measure_default(task: Task) -> dict[str, Any]:
     def latents(data: Any) -> tuple[Any, list[Any]]:
         chunks = [
             (model.ensemble.encode(batch)[model.ensemble.views[0].key].latent, batch.records.labels)
-            for batch in batches(model.open(data), model.schema)
+            for batch in batches(model.open(data), model.kind)
         ]
         return np.concatenate([z for z, _ in chunks]), [y for _, y in chunks if y is not None]
 

@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.caching import kept
 from benchmarks.markdown import print_table
 from benchmarks.tasks import idx
-from oodit.components.representations import REPRESENTATIONS
-from oodit.components.representations.in_time import TimeRepresentation
-from oodit.components.scorers import SCORERS
-from oodit.data.batch import Batch
+from oodit.core import Batch
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.representations.baseline import TimeRepresentation
+from oodit.methods.scorers import SCORERS
 from oodit.numerics.ranking import auroc
 
 TRAINING, TEST = 5000, 1000

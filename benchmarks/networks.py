@@ -16,8 +16,8 @@ from benchmarks.caching import kept
 from benchmarks.markdown import print_table
 from benchmarks.peers import pytorch_ood_detectors
 from benchmarks.trained_networks import NetworkTask, network_tasks
-from oodit.data.encoding import Encoding
-from oodit.data.loading import batches
+from oodit.core import Encoding
+from oodit.kinds.loading import batches
 from oodit.numerics.ranking import auroc
 
 
@@ -60,7 +60,7 @@ def measure(task: NetworkTask) -> dict[str, Any]:
     model = detector._fitted
 
     def read(data: Any) -> tuple[Encoding, Any]:
-        scored = [model.score(batch) for batch in batches(model.open(data), model.schema)]
+        scored = [model.score(batch) for batch in batches(model.open(data), model.kind)]
         encoding = Encoding.join([piece.encodings["network"] for piece in scored])
         return encoding, np.concatenate([piece.scores for piece in scored])
 

@@ -21,8 +21,8 @@ import oodit
 from benchmarks.caching import cache_embeddings
 from benchmarks.markdown import print_table
 from benchmarks.tables import contaminated_sets
-from oodit.pipeline.settings import Settings
-from oodit.scanning.inputs import Inputs
+from oodit.fitting.settings import Settings
+from oodit.jobs.scan.inputs import Inputs
 
 WRONG_SHARE, COPIED_PHOTOS = 0.08, 60
 

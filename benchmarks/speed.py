@@ -17,8 +17,8 @@ import oodit
 from benchmarks import plain_pipeline
 from benchmarks.markdown import print_table
 from benchmarks.tasks import idx
-from oodit import runtime
-from oodit.data.kinds import KINDS
+from oodit.core import runtime
+from oodit.kinds import KINDS
 from oodit.numerics.geometry.density import log_density
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.ranking import auroc

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from oodit.data.readers.array_files import open_array_file
+from oodit.sources.array_files import open_array_file
+from oodit.sources.file import File
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Task:
 
 
 def read_array(path: Path) -> Any:
-    opened = open_array_file(path)
+    opened = open_array_file(File(path, str(path)))
     assert opened is not None
     return opened[0].whole()
 

@@ -1,6 +1,9 @@
 import io
 import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -84,3 +87,13 @@ def browser():
         pytest.skip("chromium is not on PATH, and CHROMIUM is not set")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """A folder into which tests/plugin is really built and installed."""
+    folder = tmp_path_factory.mktemp("site")
+    options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", folder]
+    package = Path(__file__).parent / "plugin"
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, package], check=True)
+    return folder

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from oodit.components.representations import REPRESENTATIONS
-from oodit.data.batch import Batch
-from oodit.data.kinds import KINDS
-from oodit.data.readers.dispatch import open_source
+from oodit.core import Batch
+from oodit.kinds import KINDS
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.sources.dispatch import open_source
 
 
 def encode(part, kind, originals):

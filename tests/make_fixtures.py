@@ -26,9 +26,9 @@ from samples import (
 from sensors import cut, fleet
 
 from oodit import Detector, TorchModule, View
-from oodit.components.representations import REPRESENTATIONS
-from oodit.components.representations.in_time import TimeRepresentation
-from oodit.components.scorers import SCORERS
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.representations.baseline import TimeRepresentation
+from oodit.methods.scorers import SCORERS
 from oodit.persistence.migrations import FORMAT_VERSION
 
 SMALL = {

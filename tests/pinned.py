@@ -4,6 +4,7 @@ Do that only for a change that is meant to move them, and say in its commit what
 """
 
 import json
+import re
 import tempfile
 import warnings
 from pathlib import Path
@@ -66,8 +67,11 @@ def photos():
 def text():
     with tempfile.TemporaryDirectory() as folder:
         tiny_text_model(Path(folder))
-        detector = oodit.Detector(backbone=folder, precision="float32").fit(*sentences(120))
-        found = rows(detector.inspect([*sentences(6, seed=1)[0], "zzz qqq", ""]))
+        # The backbone knows no number, so whole sentences would tie, and rounding would rank them.
+        words, random = re.findall("[a-z]+", " ".join(sentences(40)[0])), np.random.default_rng(0)
+        texts = [" ".join(random.choice(words, 8)) for _ in range(126)]
+        detector = oodit.Detector(backbone=folder, precision="float32").fit(texts[6:])
+        found = rows(detector.inspect([*texts[:6], "zzz qqq", ""]))
     del found["view"]
     return {"inspect": found}
 

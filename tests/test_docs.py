@@ -6,9 +6,9 @@ import pytest
 
 import oodit
 import oodit.parts
-from oodit.components.representations import REPRESENTATIONS
-from oodit.components.scorers import SCORERS
-from oodit.data import limits
+from oodit.core import limits
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.scorers import SCORERS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {

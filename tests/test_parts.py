@@ -1,10 +1,7 @@
 """Parts from another package, which is really built and installed."""
 
 import json
-import subprocess
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,19 +10,10 @@ from samples import MIXED, blobs
 
 import oodit
 from oodit import InputError, OoditWarning
-from oodit.components.scorers import SCORERS
+from oodit.methods.scorers import SCORERS
 from oodit.parts import Scorer
 
 X = blobs(200)[0]
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", folder]
-    package = Path(__file__).parent / "plugin"
-    subprocess.run([sys.executable, "-m", "pip", "install", *options, package], check=True)
-    return folder
 
 
 def offer(folder, package, line):
@@ -85,7 +73,7 @@ def test_a_part_that_is_not_registered_works_but_is_not_saved(tmp_path):
     [
         ("odd = no_such_module:Part", "cannot be imported"),
         ("odd = json:JSONDecoder", "no subclass"),
-        ("odd = oodit.components.scorers.kde:Kde", 'must set name = "odd"'),
+        ("odd = oodit.methods.scorers.densities:Kde", 'must set name = "odd"'),
     ],
 )
 def test_a_broken_package_is_named_and_harms_no_other_part(tmp_path, monkeypatch, line, cause):

@@ -10,7 +10,8 @@ import torch
 from samples import birds, blobs, digits, photo
 
 import oodit
-from oodit import Detector, runtime
+from oodit import Detector
+from oodit.core import runtime
 from oodit.numerics.networks.layers import image_layout
 
 X, y = blobs(300)

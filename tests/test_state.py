@@ -2,8 +2,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from oodit.components.options import option
-from oodit.state import NewerStateError, Stateful, fitted
+from oodit.core import Stateful, fitted
+from oodit.core.stored import NewerStateError
+from oodit.methods.part import option
 
 
 def to_metres(state):

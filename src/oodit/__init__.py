@@ -3,16 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from oodit.errors import InputError, OoditWarning, naming_extras
+
 if TYPE_CHECKING:
-    from oodit.components.representations.torch_module import TorchModule
-    from oodit.components.view import View
-    from oodit.detector import Detector, load
-    from oodit.errors import InputError, OoditWarning
+    from oodit.detector import Detector, load, score_report
+    from oodit.methods.representations.torch_module import TorchModule
+    from oodit.methods.view import View
     from oodit.numerics.forest.model import Forest
     from oodit.numerics.uncertainty.measures import Uncertainty, decompose
     from oodit.report.audit import audit
     from oodit.report.scan import scan
-    from oodit.report.scoring import score_report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,14 +34,12 @@ __all__ = [
 _MODULES = {
     "Detector": "detector",
     "Forest": "numerics.forest.model",
-    "InputError": "errors",
-    "OoditWarning": "errors",
-    "TorchModule": "components.representations.torch_module",
+    "TorchModule": "methods.representations.torch_module",
     "Uncertainty": "numerics.uncertainty.measures",
-    "View": "components.view",
+    "View": "methods.view",
     "audit": "report.audit",
     "scan": "report.scan",
-    "score_report": "report.scoring",
+    "score_report": "detector",
     "decompose": "numerics.uncertainty.measures",
     "load": "detector",
 }
@@ -50,7 +48,8 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'oodit' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"oodit.{_MODULES[name]}"), name)
+    with naming_extras():
+        return getattr(importlib.import_module(f"oodit.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,157 +1,51 @@
 """The public estimator. It wires the steps together and computes nothing itself."""
 
 import os
-from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
-from oodit import runtime
-from oodit.arrays import Array
-from oodit.components.view import View
-from oodit.data.readers.dispatch import open_source
-from oodit.data.sets import open_sets
-from oodit.data.source import Source
-from oodit.errors import InputError, needing_extra
-from oodit.evaluation.evaluate import Evaluation
+from oodit.core import Array, Engine, Source, is_flagged, runtime
+from oodit.errors import InputError
 from oodit.files import check_output
-from oodit.monitoring.check import SIGNIFICANCE, Check
+from oodit.fitting.fit import fit_model
+from oodit.fitting.recalibration import recalibrated, warn_of_poor_sample
+from oodit.fitting.settings import Settings
+from oodit.jobs.check.check import SIGNIFICANCE, Check
+from oodit.jobs.evaluate.evaluate import Evaluation
+from oodit.jobs.score.arrays import class_probabilities, outlier_scores, pixel_maps
+from oodit.jobs.score.feed import Feed
+from oodit.jobs.score.results import warm_up
+from oodit.jobs.score.stream import ResultStream
+from oodit.jobs.update import updated
+from oodit.kinds.abilities import Columns
+from oodit.kinds.sets import open_sets
+from oodit.methods.view import View
+from oodit.model.model import Model
+from oodit.model.summary import summarise
+from oodit.options import OPTIONS, Options, checked, declared, in_scope
 from oodit.persistence.model_file import ModelFile, read_model, write_model
-from oodit.pipeline.calibration import check_rate, is_flagged
-from oodit.pipeline.feed import Feed
-from oodit.pipeline.fit import fit_model
-from oodit.pipeline.model import Model
-from oodit.pipeline.recalibration import recalibrated, warn_of_poor_sample
-from oodit.pipeline.results import AMBIGUOUS_RATIO
-from oodit.pipeline.settings import (
-    Settings,
-    check_ambiguous_ratio,
-    column_list,
-    column_name,
-    column_types,
-)
-from oodit.pipeline.stream import ResultStream
-from oodit.pipeline.summary import summarise
-from oodit.pipeline.updating import updated
-from oodit.pipeline.warming import warm_up
-
-if TYPE_CHECKING:
-    from oodit.report.check import CheckReport
-
-_RUNTIME_OPTIONS = ("device", "threads", "verbose")
+from oodit.report.check import CheckReport
+from oodit.report.page import Report
+from oodit.report.scoring import Collector
+from oodit.sources.dispatch import open_source
 
 
-class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
+class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
     """Flags inputs unlike the training data, at the false-alarm rate `alpha`.
 
-    It is a scikit-learn estimator: fit it on known data, then call `inspect` on new data.
-
-    Args:
-        views: Specs such as `"autoencoder:forest-entropy"`, or `View`s. None chooses by the data.
-        alpha: The share of known inputs that may be flagged. It can be changed after the fit.
-        random_state: The seed. The same seed and data give the same model.
-        kind: `vectors`, `images`, `table` or `text`, where the data could be read in two ways.
-        label: The column of a table that holds each row's class.
-        text: The column of a table to fit on as text. The other columns are then not used.
-        id: The column that names each row in results.
-        group: A column whose rows of one value (a patient, a video) are held out together.
-        time: The column of a table that tells each row's time. A row is then judged by its past.
-        series: With `time`, the column that tells machines apart. Each has a past of its own.
-        ignore: Columns to leave out.
-        keep: Columns to use, though they look like ids or timestamps.
-        types: From a column's name to what it holds, to overrule the guess: `number`, `category`,
-            `date`, `time`, `duration`, `text`, `vector` or `image`.
-        sheet: The sheet of a workbook to read. It can be changed after the fit.
-        network: Your classifier, to guard: a torch module (in a `TorchModule` if it needs a
-            transform), a Hugging Face classifier's name or folder, or an `.onnx` file. oodit
-            chooses its layers and scorers, and `prediction` is its own answer.
-        backbone: A Hugging Face model's name or folder, or an `.onnx` file, for `pretrained`.
-        image_size: The side that a backbone resizes photos to. A larger one finds smaller defects.
-        precision: `float32` or `int8`, for a backbone. None takes `int8` where that is faster.
-        architecture: `mlp` or `cnn`, for every network that oodit trains.
-        latent_dim: The width of every latent that has that option.
-        epochs: How long to train every network that oodit trains.
-        calibration_method: `split` is exact, `cross` learns from every input, and `auto` takes
-            `cross` for up to 25,000 inputs unless a view is slow to train.
-        contamination: Up to this share of the training data may be anomalies. The fit sets the
-            likeliest aside, and the false-alarm rate may then exceed `alpha`: see `info`.
-        examples: Keep a few small training examples in the model, for reports to show.
-        ambiguous_ratio: An input is `ambiguous` if its second class is at least this many times as
-            likely as its first. It can be changed after the fit.
-        device: `auto`, `cpu`, `cuda` or `mps`.
-        threads: How many threads to compute on. None uses every core.
-        verbose: Show progress on standard error.
+    It is a scikit-learn estimator: fit it on known data, then call `inspect` on new data. Its
+    arguments are the options of `oodit fit`.
     """
 
     #: As in scikit-learn's LocalOutlierFactor: `predict` is meant for new inputs.
     novelty = True
-
-    def __init__(
-        self,
-        views: Sequence[str | View] | str | View | None = None,
-        alpha: float = 0.05,
-        random_state: int | None = 0,
-        *,
-        kind: str | None = None,
-        label: str | None = None,
-        text: str | None = None,
-        id: str | None = None,
-        group: str | None = None,
-        time: str | None = None,
-        series: str | None = None,
-        ignore: Sequence[str] | None = None,
-        keep: Sequence[str] | None = None,
-        types: Mapping[str, str] | None = None,
-        sheet: str | None = None,
-        network: Any = None,
-        backbone: str | os.PathLike[str] | None = None,
-        image_size: int | None = None,
-        precision: str | None = None,
-        architecture: str | None = None,
-        latent_dim: int | None = None,
-        epochs: int | None = None,
-        calibration_method: str = "auto",
-        contamination: float | None = None,
-        examples: bool = True,
-        ambiguous_ratio: float = AMBIGUOUS_RATIO,
-        device: str = "auto",
-        threads: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.views = views
-        self.alpha = alpha
-        self.random_state = random_state
-        self.kind = kind
-        self.label = label
-        self.text = text
-        self.id = id
-        self.group = group
-        self.time = time
-        self.series = series
-        self.ignore = ignore
-        self.keep = keep
-        self.types = types
-        self.sheet = sheet
-        self.network = network
-        self.backbone = backbone
-        self.image_size = image_size
-        self.precision = precision
-        self.architecture = architecture
-        self.latent_dim = latent_dim
-        self.epochs = epochs
-        self.calibration_method = calibration_method
-        self.contamination = contamination
-        self.examples = examples
-        self.ambiguous_ratio = ambiguous_ratio
-        self.device = device
-        self.threads = threads
-        self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None, calibration: Any = None, groups: Any = None) -> Self:
         """Learn what is known.
@@ -164,7 +58,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             groups: Given as `y` is. Related inputs (a patient, a video) are held out together.
         """
         with self._running():
-            settings = Settings.of(self.get_params(deep=False), X, y, groups, calibration)
+            settings = Settings.of(self, X, y, groups, calibration)
             self._file = ModelFile(fit_model(X, settings), self._stored_parameters(settings.seed))
         self._warn_if_alpha_is_out_of_reach()
         return self
@@ -177,8 +71,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         with self._running():
             source = self._open(X)
             model = recalibrated(self._fitted, source)
-        alpha = check_rate(self.alpha, "alpha")
-        warn_of_poor_sample(self._fitted.calibration, model.calibration, alpha, source.title)
+        alpha = checked(self, "alpha")
+        warn_of_poor_sample(self._fitted.calibrator, model.calibrator, alpha, source.title)
         self._file = self._file._replace(model=model)
         self._warn_if_alpha_is_out_of_reach()
         return self
@@ -198,9 +92,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             )
         with self._running():
             sources = [None if data is None else self._open(data) for data in (known, unknown)]
-            model = updated(
-                self._fitted, sources[0], y, sources[1], check_rate(self.alpha, "alpha")
-            )
+            model = updated(self._fitted, sources[0], y, sources[1], checked(self, "alpha"))
         self._file = self._file._replace(model=model)
         return self
 
@@ -212,7 +104,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         max_unknown: float | None = None,
         by: str | None = None,
         alpha: float | None = None,
-    ) -> "CheckReport":
+    ) -> CheckReport:
         """One verdict on a whole batch: the result has `passed`, `to_dict` and `to_html`.
 
         Args:
@@ -224,14 +116,14 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             by: A column. Each of its days or values gets a verdict too, and all must pass.
             alpha: The false-alarm rate, for this call only.
         """
-        from oodit.report.check import CheckReport
-
-        model, by = self._fitted, column_name(by)
+        model, by = self._fitted, None if by is None else str(by)
         check = Check(model, self._alpha(alpha), significance, max_unknown, by)
-        hints = model.hints(column_name(self.sheet))
-        hints = hints if by is None else replace(hints, roles=[*hints.roles, by])
+        plan = model.read_plan(checked(self, "sheet"))
+        plan = plan if by is None else replace(plan, roles=[*plan.roles, by])
         with self._running():
-            return CheckReport.of(check.run([open_source(data, hints) for data in (X, *more)]))
+            return CheckReport.of(
+                check.run([open_source(data, plan) for data in (X, *more)], Engine())
+            )
 
     def inspect(self, X: Any, alpha: float | None = None, fdr: float | None = None) -> pd.DataFrame:
         """One row for each input: its verdict, p-value, score, class and reason.
@@ -261,8 +153,9 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         model = self._fitted
         if alpha is not None and fdr is not None:
             raise InputError("Give either alpha or fdr, not both.")
-        rate = self._alpha(alpha) if fdr is None else model.calibration.reachable(fdr, "fdr")
-        sources = [self._open(data) for data in (X, *more)]
+        rate = self._alpha(alpha) if fdr is None else model.calibrator.reachable(fdr, "fdr")
+        with self._running():
+            sources = [self._open(data) for data in (X, *more)]
         return ResultStream(model, sources, rate, fdr is not None, self._ratio(), self._running)
 
     def feed(self, alpha: float | None = None) -> Feed:
@@ -273,10 +166,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         Args:
             alpha: The false-alarm rate, for this feed only.
         """
-        stream = ResultStream(
-            self._fitted, [], self._alpha(alpha), False, self._ratio(), self._running
-        )
-        return Feed(stream, column_name(self.sheet))
+        return Feed(self.inspect_batches([], alpha=alpha), checked(self, "sheet"))
 
     def evaluate(
         self,
@@ -298,8 +188,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
                 names, or one array for each. With several sets, a list or a dict of those.
         """
         with self._running():
-            sheet = column_name(self.sheet)
-            sets = open_sets(unknown, self._fitted.schema, self._fitted.hints(sheet))
+            sheet = checked(self, "sheet")
+            sets = open_sets(unknown, self._fitted.kind, self._fitted.read_plan(sheet))
             evaluation = Evaluation(self._fitted, self._alpha(alpha), self._ratio())
             return evaluation.run(self._open(known), y, sets, masks)
 
@@ -310,19 +200,19 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         """
         model = self._fitted
         check_output(Path(path))
-        with needing_extra("onnx"):
-            from oodit.export.model_graph import write_onnx
         with self._running():
-            write_onnx(model, check_rate(self.alpha, "alpha"), Path(path))
+            from oodit.export.model_graph import write_onnx
+
+            write_onnx(model, checked(self, "alpha"), Path(path))
 
     def outlier_score(self, X: Any) -> Array:
         """Higher is stranger. NaN for an unreadable input."""
         with self._running():
-            return self._fitted.scores(self._open(X))
+            return outlier_scores(self._fitted, self._open(X))
 
     def p_value(self, X: Any) -> Array:
         """The share of known inputs that look at least this strange. NaN if unreadable."""
-        return self._fitted.calibration.p_values(self.outlier_score(X))
+        return self._fitted.calibrator.p_values(self.outlier_score(X))
 
     def is_outlier(self, X: Any) -> Array:
         """True where the p-value is at most `alpha`, or the input is unreadable."""
@@ -336,8 +226,8 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         They say which class an input would be if it is known, and not whether it is.
         """
         with self._running():
-            probabilities = self._fitted.class_probabilities(self._open(X))
-        return pd.DataFrame(probabilities, columns=self._fitted.class_names)
+            probabilities = class_probabilities(self._fitted, self._open(X))
+        return pd.DataFrame(probabilities, columns=self._fitted.classes.names)
 
     def maps(self, images: Any) -> list[Array]:
         """Where each image is strange: a float array of its own height and width.
@@ -346,7 +236,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         an empty array.
         """
         with self._running():
-            return self._fitted.maps(self._open(images))
+            return pixel_maps(self._fitted, self._open(images))
 
     def score_samples(self, X: Any) -> Array:
         """Minus `outlier_score`: in scikit-learn, lower is stranger."""
@@ -373,27 +263,26 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def info(self) -> dict[str, Any]:
         """What `oodit info --json` prints: the views, the columns, the guarantee."""
-        return summarise(self._fitted, check_rate(self.alpha, "alpha"), self._file.format_version)
+        return summarise(self._fitted, checked(self, "alpha"), self._file.format_version)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. An earlier one at `path` is replaced only once this one is whole."""
         model = self._fitted
         check_output(Path(path))
-        changeable = {"alpha": check_rate(self.alpha, "alpha"), "ambiguous_ratio": self._ratio()}
-        write_model(model, self._file.parameters | changeable, Path(path))
+        write_model(model, self._file.parameters | in_scope(self, "scoring"), Path(path))
 
     @property
     def offset_(self) -> float:
         """The value of `score_samples` below which an input is flagged."""
-        return -self._fitted.calibration.threshold(check_rate(self.alpha, "alpha"))
+        return -self._fitted.calibrator.threshold(checked(self, "alpha"))
 
     @property
     def n_features_in_(self) -> int:
         """The width of the vectors, or the number of a table's columns in use."""
-        schema = self._fitted.schema
-        count = schema.n_features()
+        kind = self._fitted.kind
+        count = Columns.of(kind).n_features()
         if count is None:
-            raise AttributeError(f"{schema.kind} have no n_features_in_")
+            raise AttributeError(f"{kind.name} have no n_features_in_")
         return count
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -411,36 +300,34 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         return self._file.model
 
     def _alpha(self, given: float | None = None) -> float:
-        return self._fitted.calibration.reachable(self.alpha if given is None else given, "alpha")
+        return self._fitted.calibrator.reachable(self.alpha if given is None else given, "alpha")
 
     def _warn_if_alpha_is_out_of_reach(self) -> None:
         self._alpha()
 
     def _ratio(self) -> float:
-        return check_ambiguous_ratio(self.ambiguous_ratio)
+        return float(checked(self, "ambiguous_ratio"))
 
     def _open(self, data: Any) -> Source:
-        return self._fitted.open(data, column_name(self.sheet))
+        return self._fitted.open(data, checked(self, "sheet"))
 
     def _running(self) -> AbstractContextManager[None]:
-        return runtime.using(device=str(self.device), threads=self.threads, verbose=self.verbose)
+        return runtime.using(**in_scope(self, "process"))
 
     def _stored_parameters(self, seed: int) -> dict[str, Any]:
-        parameters: dict[str, Any] = self.get_params(deep=False)
-        for name in _RUNTIME_OPTIONS:
-            del parameters[name]
-        del parameters["network"]  # `load` takes it from the model
-        parameters["random_state"] = seed
-        parameters["backbone"] = self.backbone and os.fspath(self.backbone)
-        for name in ("ignore", "keep"):
-            if parameters[name] is not None:
-                parameters[name] = column_list(parameters[name])
-        if self.types is not None:
-            parameters["types"] = column_types(self.types)
+        """`load` takes the network, and any views that are objects, from the model."""
+        options = Options(**self.get_params(deep=False) | {"random_state": seed})
+        parameters = in_scope(options, "fit", "part", "scoring")
         views = [self.views] if isinstance(self.views, str | View) else self.views or []
         if not all(isinstance(view, str) for view in views):
-            parameters["views"] = None  # `load` takes them from the model
+            parameters["views"] = None
+        del parameters["network"]
         return parameters
+
+
+Detector.__doc__ = f"{Detector.__doc__}\n    Args:\n" + "".join(
+    f"        {name}: {declared(name).meaning}\n" for name in OPTIONS
+)
 
 
 def load(
@@ -478,7 +365,7 @@ def load(
     if moved and file.parameters.get("backbone"):
         file.parameters["backbone"] = moved
     detector.set_params(**file.parameters)
-    if detector.views is None and file.model.choice is None:
+    if detector.views is None and file.model.record.choice is None:
         detector.views = file.model.ensemble.as_given()
     if file.model.network is not None:
         detector.network = file.model.network.as_given()
@@ -487,3 +374,21 @@ def load(
         with detector._running():
             warm_up(file.model)
     return detector
+
+
+def score_report(
+    detector: Detector, X: Any, alpha: float | None = None, fdr: float | None = None
+) -> Report:
+    """Score `X` and describe it: how many were flagged, whether it has shifted, what is strangest.
+
+    Args:
+        detector: A fitted detector.
+        X: New inputs, in any form that `Detector.inspect` takes.
+        alpha: As for `Detector.inspect`.
+        fdr: As for `Detector.inspect`.
+    """
+    stream = detector.inspect_batches(X, alpha=alpha, fdr=fdr)
+    collector = Collector(stream)
+    for _ in stream:
+        pass
+    return collector.report()

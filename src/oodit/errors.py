@@ -49,14 +49,31 @@ def warn(message: str) -> None:
     warnings.warn(printable(message), OoditWarning, stacklevel=level)
 
 
+#: For each extra, the modules that it brings.
+_EXTRAS = {
+    "deep": "torch transformers huggingface_hub zuko pi_heif matplotlib pooch",
+    "onnx": "onnx onnxruntime onnxscript",
+    "ray": "ray",
+    "serve": "fastapi starlette pydantic uvicorn prometheus_client python_multipart",
+}
+
+
+class MissingExtraError(InputError):
+    """A job needs a library that only one of oodit's extras installs."""
+
+
 @contextmanager
-def needing_extra(extra: str) -> Iterator[None]:
-    """Around the imports of an optional dependency."""
+def naming_extras() -> Iterator[None]:
+    """Optional libraries are imported where they are used. This says how to get a missing one."""
     try:
         yield
-    except ImportError as error:
-        raise InputError(
-            f"This needs {error.name}, from oodit's {extra} extra. "
+    except ModuleNotFoundError as error:
+        module = (error.name or "").partition(".")[0]
+        extra = next((name for name, brings in _EXTRAS.items() if module in brings.split()), None)
+        if extra is None:
+            raise
+        raise MissingExtraError(
+            f"This needs {module}, from oodit's {extra} extra. "
             f'In a clone of oodit, run: pip install ".[{extra}]"'
         ) from error
 

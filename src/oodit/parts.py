@@ -1,13 +1,34 @@
-"""What another package imports to add a representation or a scorer to oodit.
+"""What another package imports to add a representation, a scorer, a kind or a source to oodit.
 
-It names its class in the entry point group `oodit.parts`. docs/extending.md has an example.
+It names each in an entry point group. docs/extending.md has examples.
 """
 
-from oodit.components.options import option
-from oodit.components.representations.base import Representation
-from oodit.components.scorers.base import Scorer
-from oodit.data.batch import Batch
-from oodit.data.encoding import Encoding
-from oodit.state import fitted
+from oodit.core import (
+    Batch,
+    DefaultViews,
+    Encoding,
+    Kind,
+    Partition,
+    ReadPlan,
+    Records,
+    Source,
+    fitted,
+)
+from oodit.methods.part import option
+from oodit.methods.representations.base import Representation
+from oodit.methods.scorers.base import Scorer
 
-__all__ = ["Batch", "Encoding", "Representation", "Scorer", "fitted", "option"]
+__all__ = [
+    "Batch",
+    "DefaultViews",
+    "Encoding",
+    "Kind",
+    "Partition",
+    "ReadPlan",
+    "Records",
+    "Representation",
+    "Scorer",
+    "Source",
+    "fitted",
+    "option",
+]

@@ -10,8 +10,8 @@ from torch.utils.data import DataLoader
 
 import oodit
 from oodit import TorchModule, View
-from oodit.components.representations.trained import Trained
-from oodit.data.kinds import KINDS
+from oodit.kinds import KINDS
+from oodit.methods.representations.trained import Trained
 
 
 class Keep(nn.Module):
@@ -156,8 +156,8 @@ def test_text_and_photos_are_audited_too(cli, tmp_path, monkeypatch):
 
 
 def test_only_the_sample_goes_through_a_frozen_network(monkeypatch):
-    monkeypatch.setattr("oodit.auditing.audit.MOST_TRAINING", 200)
-    monkeypatch.setattr("oodit.auditing.experiment.MOST_OF_A_SET", 50)
+    monkeypatch.setattr("oodit.jobs.audit.audit.MOST_TRAINING", 200)
+    monkeypatch.setattr("oodit.jobs.audit.experiment.MOST_OF_A_SET", 50)
     (X, y), module, seen = planted(9000, 0, gap=8), Keep(12), []
     module.register_forward_hook(lambda _, inputs, output: seen.append(len(output)))
     views = [View(TorchModule(module), "knn")]

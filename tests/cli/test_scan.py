@@ -8,7 +8,7 @@ from PIL import Image
 from samples import birds, blobs, every_column, fixed_module, photo_folder, tiny_image_model
 
 import oodit
-from oodit.components.representations.pretrained import Pretrained
+from oodit.methods.representations.pretrained import Pretrained
 
 
 @pytest.fixture

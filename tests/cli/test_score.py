@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from samples import MIXED
 
-from oodit.pipeline import results
+from oodit.jobs.score import results
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])

@@ -8,10 +8,10 @@ from samples import digits, tiny_image_model
 from sklearn.metrics import roc_auc_score
 
 import oodit
-from oodit.components.representations import REPRESENTATIONS
-from oodit.components.representations.in_time import TimeRepresentation
-from oodit.components.scorers import SCORERS
-from oodit.data.batch import Batch
+from oodit.core import Batch
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.representations.baseline import TimeRepresentation
+from oodit.methods.scorers import SCORERS
 from oodit.numerics.networks.training import Plan, seeded, train
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oodit import InputError
-from oodit.components.spec import format_part, parse_part, split_view
+from oodit.methods.spec import format_part, parse_part, split_view
 
 names = st.from_regex(r"[a-z][a-z_]{0,8}", fullmatch=True)
 values = st.one_of(

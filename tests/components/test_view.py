@@ -2,7 +2,7 @@ import pytest
 from samples import blobs
 
 from oodit import Detector, InputError, OoditWarning
-from oodit.components.representations.pca import Pca
+from oodit.methods.representations.raw import Pca
 from oodit.numerics.forest.model import Forest
 from oodit.numerics.geometry.neighbours import Neighbours
 

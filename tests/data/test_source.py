@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oodit.data.source import Source, sliced
+from oodit.core import Source
+from oodit.core.records import sliced
 
 
 @given(st.sets(st.integers(0, 29)), st.integers(1, 9))

@@ -16,23 +16,23 @@ from oodit import Detector
 CRASHING = """
 import os, signal, sys
 from oodit.cli.app import main
-from oodit.engines import ray_scoring
+from oodit.engines import ray_engine
 
 folder = os.getcwd()
 
-class Crashing(ray_scoring.Worker):
+class Crashing(ray_engine.Worker):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         open(f"{folder}/started-{os.getpid()}", "x").close()
 
     def _messages(self, shard):
         for count, message in enumerate(super()._messages(shard)):
-            if count == 2 and shard.name == "b.npy" and not os.path.exists(f"{folder}/killed"):
+            if count == 2 and self.shards[shard].source.name == "b.npy" and not os.path.exists(f"{folder}/killed"):
                 open(f"{folder}/killed", "w").close()
                 os.kill(os.getpid(), signal.SIGKILL)
             yield message
 
-ray_scoring.Worker = Crashing
+ray_engine.Worker = Crashing
 main(sys.argv[1:])
 """
 #: Starts a cluster, and runs the command line against it from another process.

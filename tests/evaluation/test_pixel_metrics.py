@@ -8,7 +8,7 @@ from samples import fabric, stain
 from sklearn.metrics import roc_auc_score
 
 from oodit import Detector, InputError
-from oodit.evaluation.pixel_metrics import PixelTally
+from oodit.jobs.evaluate.metrics import PixelTally
 
 SIZE, FLAWS = (40, 32), [(0.2, 0.2), (0.7, 0.5), (0.5, 0.8)]
 KNOWN = [fabric(seed, SIZE) for seed in range(50, 55)]

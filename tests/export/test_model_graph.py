@@ -13,7 +13,7 @@ from packaging.version import Version
 from samples import birds, blobs, digits, fabric, photo, sentences, tiny_image_model
 
 from oodit import Detector, InputError
-from oodit.components.scorers import SCORERS
+from oodit.methods.scorers import SCORERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
@@ -29,7 +29,7 @@ def check(cli, detector, data, feed=None, tolerance=1e-3):
     np.testing.assert_allclose(scores, expected.score, rtol=tolerance, atol=tolerance)
     if Version(onnxruntime.__version__) >= Version("1.32"):  # 1.28 crashes on no rows
         assert session.run(["score"], {k: v[:0] for k, v in feed.items()})[0].shape == (0,)
-    np.testing.assert_array_equal(p_values, detector._fitted.calibration.p_values(scores))
+    np.testing.assert_array_equal(p_values, detector._fitted.calibrator.p_values(scores))
     np.testing.assert_allclose(
         session.run(["score"], {k: v[:1] for k, v in feed.items()})[0], scores[:1], 1e-4
     )

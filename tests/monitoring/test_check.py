@@ -9,8 +9,7 @@ from samples import birds, blobs, digits, rides, sentences
 from sensors import cut, sensors
 
 import oodit
-from oodit.monitoring.check import Check
-from oodit.monitoring.windows import WindowedCheck
+from oodit.jobs.check.check import Check, WindowedCheck
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 

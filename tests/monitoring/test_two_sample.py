@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.stats import fisher_exact
 
-from oodit.monitoring.two_sample import largest_rise, latent_shift
-from oodit.pipeline.profile.kernel_mean import KernelMean, Latent
-from oodit.pipeline.profile.variation import Order, Variation
+from oodit.jobs.check.two_sample import largest_rise, latent_shift
+from oodit.model.profile.kernel_mean import KernelMean, Latent
+from oodit.model.profile.variation import Order, Variation
 
 
 @given(st.integers(0, 200), st.integers(1, 60))

@@ -19,7 +19,7 @@ from samples import blobs, needs_hub, photo, sentences, tiny_image_model, tiny_t
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
-from oodit.data.kinds import KINDS
+from oodit.kinds import KINDS
 from oodit.numerics.backbones.base import BackboneSpec
 from oodit.numerics.backbones.hub_text import HubTextModel
 

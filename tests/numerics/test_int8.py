@@ -16,7 +16,7 @@ from sklearn.datasets import load_sample_images
 
 import oodit
 from oodit import Detector, InputError
-from oodit.data.kinds import KINDS
+from oodit.kinds import KINDS
 from oodit.numerics.backbones import int8
 
 PHOTOS = [photo(seed) for seed in range(25)]

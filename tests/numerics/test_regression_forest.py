@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 
-from oodit import runtime
+from oodit.core import runtime
 from oodit.numerics.forest.regression import RegressionForests, Target
 
 

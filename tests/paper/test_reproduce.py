@@ -14,7 +14,7 @@ from samples import digits, write_idx
 from scipy import stats
 
 from oodit import InputError
-from oodit.components.representations.trained import Trained
+from oodit.methods.representations.trained import Trained
 from oodit.paper import datasets, density, run
 from oodit.paper.mixtures import Mixture
 

@@ -10,8 +10,8 @@ from samples import DistanceToMean, birds, blobs, fixed_module
 from sklearn.base import clone
 
 import oodit
-from oodit.components.representations import REPRESENTATIONS
-from oodit.components.scorers import SCORERS
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.scorers import SCORERS
 from oodit.persistence import stored_types
 from oodit.persistence.migrations import FORMAT_VERSION, migrate
 

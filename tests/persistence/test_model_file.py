@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 import oodit
 from oodit import InputError
-from oodit.data import limits
+from oodit.core import limits
 
 X, y = blobs(100)
 
@@ -45,8 +45,8 @@ def test_an_edited_or_newer_file_is_refused(saved):
         oodit.load(
             rewritten(saved, lambda m, _: state(m, "model").update(alpha=0.5), checksum=False)
         )
-    with pytest.raises(InputError, match=r"version 3.*upgrade"):
-        oodit.load(rewritten(saved, lambda m, _: m.update(format_version=3), checksum=False))
+    with pytest.raises(InputError, match=r"version 99.*upgrade"):
+        oodit.load(rewritten(saved, lambda m, _: m.update(format_version=99), checksum=False))
     with pytest.raises(InputError, match=r"os\.system"):
         oodit.load(rewritten(saved, lambda m, _: m["objects"][0].update(type="os.system")))
 

@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from oodit.pipeline.calibration import Calibration
+from oodit.calibration.conformal import FixedCalibrator
 
 scores = st.lists(st.integers(0, 12), min_size=1, max_size=40).map(lambda s: np.array(s, float))
 
 
 @given(scores, scores, st.floats(0.01, 0.99))
 def test_p_values_thresholds_and_benjamini_hochberg(known, new, rate):
-    calibration = Calibration.fit(known, "given")
+    calibration = FixedCalibrator.fit([known], "given")
     p_values = calibration.p_values(new)
     np.testing.assert_array_equal(
         p_values, [(1 + np.sum(known >= s)) / (len(known) + 1) for s in new]
@@ -26,7 +26,7 @@ def test_p_values_thresholds_and_benjamini_hochberg(known, new, rate):
 
 def test_the_stated_range_covers_nine_fits_in_ten():
     random = np.random.default_rng(0)
-    fits = [Calibration.fit(random.random(150), "split") for _ in range(1000)]
+    fits = [FixedCalibrator.fit([random.random(150)], "split") for _ in range(1000)]
     low, high = fits[0].false_alarm_range(0.05)
     assert np.mean([low <= 1 - fit.threshold(0.05) <= high for fit in fits]) == pytest.approx(
         0.9, abs=0.03

@@ -4,7 +4,7 @@ import pytest
 from samples import digits, sentences
 
 from oodit import Detector, InputError, OoditWarning
-from oodit.pipeline.calibration import anomalies_among
+from oodit.calibration.conformal import anomalies_among
 
 
 def normal(rows, seed, shifted=0, by=6.0):

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from oodit import Detector, OoditWarning
-from oodit.data.batch import Batch
-from oodit.pipeline.copies import find_copies
-from oodit.pipeline.digests import row_digests
+from oodit.core import Batch
+from oodit.fitting.copies import find_copies
+from oodit.model.digests import row_digests
 
 ROWS = np.random.default_rng(0).normal(size=(200, 3))
 

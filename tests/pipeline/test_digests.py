@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from oodit.pipeline.digests import row_digests, sample_of_unique
+from oodit.model.digests import row_digests, sample_of_unique
 
 
 @given(arrays(np.float32, (25, 3), elements=st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.5])))

@@ -9,8 +9,9 @@ from sensors import autoregressive, cut, fleet, sensors
 
 import oodit
 from oodit import Detector, OoditWarning
-from oodit.data.loading import batches
-from oodit.pipeline import splitting, training_set
+from oodit.fitting import training_set
+from oodit.kinds.loading import batches
+from oodit.numerics import sampling
 
 
 def simulated(process, rows, seed):
@@ -48,7 +49,7 @@ def test_no_block_is_scored_by_views_that_saw_it_or_its_neighbours():
     frame = fleet(800, "ab").sample(frac=1, random_state=0)
     model = Detector(time="time", series="machine").fit(frame)._fitted
     past = next(batches(model.open(frame), model.schema)).past
-    blocks = splitting.forward_blocks(past, 5, 10_000)
+    blocks = sampling.forward_blocks(past, 5, 10_000)
     assert sum(len(block) for _, block in blocks) == 0.6 * len(frame)
     for earlier, block in blocks:
         assert past.times[block].min() - past.times[earlier].max() == 33 * 600

@@ -1,6 +1,6 @@
 import numpy as np
 
-from oodit.pipeline.fusion import Fusion
+from oodit.model.fusion import Fusion
 
 
 def test_one_certain_view_is_not_drowned_and_ranking_goes_on():

@@ -4,7 +4,7 @@ import pytest
 from samples import blobs, with_rare_class
 
 from oodit import Detector, OoditWarning
-from oodit.pipeline.rare_classes import fit_offsets
+from oodit.fitting.rare_classes import fit_offsets
 
 pytestmark = pytest.mark.filterwarnings("ignore:The class 1")
 
@@ -52,7 +52,7 @@ def test_a_class_that_cannot_be_helped_is_named():
 
 def test_the_export_has_the_offsets(tmp_path):
     detector = Detector().fit(*with_rare_class(490, 10))
-    assert detector._fitted.class_offsets[1] > 0
+    assert detector._fitted.fusion.class_offsets[1] > 0
     detector.export(tmp_path / "m.onnx")
     new = with_rare_class(20, 20, seed=1)[0].astype(np.float32)
     found = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(["score"], {"vectors": new})[0]

@@ -14,7 +14,7 @@ def test_nearest_is_the_id_of_the_nearest_training_input(method):
     X[3] = np.nan
     with pytest.warns(oodit.OoditWarning, match="unreadable"):
         detector = Detector(["raw:knn"], calibration_method=method).fit(X)
-    new, kept = blobs(30, seed=1)[0], detector._fitted.known_inputs.ids
+    new, kept = blobs(30, seed=1)[0], detector._fitted.explaining.known_inputs.ids
     assert len(kept) == {"cross": 199, "split": 159}[method]
     assert list(detector.inspect(new).nearest) == list(kept[cdist(new, X[kept]).argmin(axis=1)])
     assert detector.inspect(X[3:4]).nearest[0] is None

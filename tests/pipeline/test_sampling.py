@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from oodit import Detector
-from oodit.data.table import cache
-from oodit.pipeline import sampling
+from oodit.fitting import sampling
+from oodit.kinds.table import cache
 
 pytestmark = pytest.mark.filterwarnings("ignore:Leaving out")
 

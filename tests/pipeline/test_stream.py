@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from samples import blobs
 
-from oodit import Detector, InputError, OoditWarning, runtime
-from oodit.data.source import Source, sliced
+from oodit import Detector, InputError, OoditWarning
+from oodit.core import Source, runtime
+from oodit.core.records import sliced
 
 X, y = blobs(300)
 NEW = blobs(80, seed=1)[0]

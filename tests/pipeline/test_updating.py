@@ -8,7 +8,7 @@ from sensors import sensors
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
-from oodit.pipeline.updates import false_alarms
+from oodit.model.additions import false_alarms
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 

@@ -3,7 +3,7 @@ import pytest
 from samples import blobs
 
 from oodit import Detector
-from oodit.pipeline.view_weights import ClassTrial
+from oodit.fitting.view_weights import ClassTrial
 
 
 def test_a_weight_is_the_best_error_over_the_views_own():

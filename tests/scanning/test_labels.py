@@ -4,7 +4,7 @@ from samples import blobs, sentences
 from scipy.special import log_softmax, softmax
 
 import oodit
-from oodit.scanning.label_noise import Votes, true_classes
+from oodit.jobs.scan.label_noise import Votes, true_classes
 
 QUICK = {"views": "raw:knn"}
 

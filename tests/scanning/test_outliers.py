@@ -6,7 +6,7 @@ from scipy import stats
 from sensors import sensors
 
 import oodit
-from oodit.scanning import tails
+from oodit.jobs.scan import tails
 
 QUICK = {"views": ["raw:knn", "raw:local-knn"]}
 

@@ -15,7 +15,7 @@ from samples import MIXED, birds, blobs, every_column, photo, sentences
 from sensors import cut, fleet
 
 import oodit
-from oodit.data.series import schema as series_schema
+from oodit.kinds.series import kind as series_schema
 from oodit.service import limits
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")

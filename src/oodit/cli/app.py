@@ -23,7 +23,7 @@ from oodit.cli import (
     serve,
 )
 from oodit.cli.process import ending_cleanly, whole_output
-from oodit.errors import InputError, printable
+from oodit.errors import InputError, naming_extras, printable
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -78,7 +78,7 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = _show_warning
         warnings.filterwarnings("ignore", module="PIL")  # its size warning is below our own limit
         try:
-            with ending_cleanly(), whole_output():
+            with ending_cleanly(), whole_output(), naming_extras():
                 app(arguments, prog_name="oodit")
         except BrokenPipeError:  # the reader has seen enough, as `head` does
             sys.exit(1)

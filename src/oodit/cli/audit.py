@@ -8,12 +8,13 @@ import typer
 
 from oodit.cli import options as o
 from oodit.cli.display import print_json, print_table, print_text
-from oodit.cli.fit import configured_detector
 from oodit.files import check_page_output
+from oodit.options import Options
 
 
+@o.with_options(*o.all_but("alpha", "ambiguous_ratio", "calibration_method", "examples"))
 def audit(
-    context: typer.Context,
+    options: dict[str, Any],
     data: o.KnownData,
     unknown: o.Unknown = None,
     output: Annotated[Path | None, o.output("Also write an HTML report.")] = None,
@@ -22,43 +23,21 @@ def audit(
         bool,
         typer.Option("--sweep", help="Train hybrid at six weights: accuracy against detection."),
     ] = False,
-    label: o.Label = None,
     label_file: o.LabelFile = None,
-    text: o.Text = None,
-    ignore: o.Ignore = None,
-    keep: o.Keep = None,
-    types: o.Types = None,
-    sheet: o.Sheet = None,
-    id: o.Id = None,
-    group: o.Group = None,
-    time: o.Time = None,
-    series: o.Series = None,
-    kind: o.Kind = None,
-    network: o.Network = None,
-    views: o.Views = None,
-    contamination: o.Contamination = None,
     calibration: o.CalibrationData = None,
-    seed: o.Seed = 0,
-    backbone: o.Backbone = None,
-    image_size: o.ImageSize = None,
-    precision: o.Precision = None,
-    architecture: o.Architecture = None,
-    latent_dim: o.LatentDim = None,
-    epochs: o.Epochs = None,
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Compare views on your data: has a representation forgotten the unknown?"""
     if output is not None:
         check_page_output(
-            output, [data, label_file, calibration, backbone, network, *(unknown or ())]
+            output, [data, label_file, calibration, *o.networks(options), *(unknown or ())]
         )
+    o.check_labels(options, label_file)
+    from oodit.fitting.settings import Settings
     from oodit.report.audit import audit_report
 
-    detector = configured_detector(context.params)
+    settings = Settings.of(Options(**options), data, label_file, None, calibration)
     sets = {name: name for name in unknown or ()}
-    given = (data, label_file, None, calibration)
-    report = audit_report(detector, given, sets, None, sweep, in_shell=True)
+    report = audit_report(data, settings, sets, None, sweep, in_shell=True)
     if output is not None:
         report.to_html(output)
         print_text(f"Wrote {output}.", stderr=True)

@@ -9,8 +9,9 @@ from oodit.cli.display import print_json, print_table, print_text
 from oodit.files import check_page_output
 
 
+@o.with_scoring_model
 def check(
-    model: o.ModelFile,
+    model: o.SavedModel,
     data: Annotated[
         list[str], typer.Argument(metavar="DATA...", help="The batch. - is standard input.")
     ],
@@ -27,18 +28,11 @@ def check(
     alpha: o.Alpha = None,
     json: o.Json = False,
     report: o.Report = None,
-    sheet: o.Sheet = None,
-    backbone: o.MovedBackbone = None,
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Pass or fail a batch as a whole. The exit code is 0 or 1."""
     if report is not None:
-        check_page_output(report, [model, *data])
-    from oodit.detector import load
-
-    detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
-    detector.sheet = sheet or detector.sheet
+        check_page_output(report, [model.path, model.backbone, *data])
+    detector = model.load()
     found = detector.check(
         *data, significance=significance, max_unknown=max_unknown, by=by, alpha=alpha
     )

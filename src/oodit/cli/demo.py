@@ -1,5 +1,6 @@
 """`oodit demo`."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,15 +9,15 @@ from oodit.cli.display import print_table
 from oodit.files import check_output, output_folder
 
 if TYPE_CHECKING:
-    from oodit.arrays import Array
+    from oodit.core import Array
 
 _KNOWN_DIGITS = 6
 
 
+@o.with_options("device", "threads")
 def demo(
+    options: dict[str, Any],
     output: Annotated[Path, o.output("The folder for its files.")] = Path("oodit-demo"),
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Learn the digits 0 to 5, then screen all ten. Needs no network."""
     folder = output_folder(output)
@@ -24,19 +25,20 @@ def demo(
     import numpy as np
     from sklearn.datasets import load_digits
 
-    from oodit.detector import Detector
+    from oodit.detector import Detector, score_report
     from oodit.report.audit import audit
-    from oodit.report.scoring import score_report
 
     digits = load_digits()
     images = np.rint(digits.images * 255 / 16).astype(np.uint8)
     labels = digits.target
     known = labels < _KNOWN_DIGITS
     training = known & (np.random.default_rng(0).random(len(labels)) < 2 / 3)
-    running: dict[str, Any] = {"device": device, "threads": threads}
+    running: dict[str, Any] = options | {"verbose": False}
+    has_networks = find_spec("torch") is not None
 
     _say(f"1. Learning the digits 0 to 5 from {training.sum()} small images.")
-    detector = Detector(**running).fit(images[training], labels[training])
+    # With labels, the default views of small images train a network.
+    detector = Detector(**running).fit(images[training], labels[training] if has_networks else None)
     detector.save(folder / "digits.oodit")
 
     new = images[~training]
@@ -50,13 +52,15 @@ def demo(
     table.to_csv(folder / "scores.csv", index=False)
     score_report(detector, new).to_html(folder / "scores.html")
 
-    _say("3. Training a few networks, to see which of them forget what the unknown looks like.")
-    unseen = {"digits 6 to 9": images[~known]}
-    found = audit(images[training], labels[training], unknown=unseen, architecture="mlp", **running)
-    found.to_html(folder / "audit.html")
-
-    print(f"\nOpen {folder / 'scores.html'} to see what was flagged, and why.")
-    print(f"Open {folder / 'audit.html'} to see how the networks compare. Then try:")
+    if has_networks:
+        _say("3. Training a few networks, to see which forget what the unknown looks like.")
+        known_data, unseen = (images[training], labels[training]), {"digits 6 to 9": images[~known]}
+        found = audit(*known_data, unknown=unseen, architecture="mlp", **running)
+        found.to_html(folder / "audit.html")
+        print(f"\nOpen {folder / 'audit.html'} to see how the networks compare.")
+    else:
+        print('To audit some networks too, run pip install ".[deep]" in a clone of oodit.')
+    print(f"Open {folder / 'scores.html'} to see what was flagged, and why. Then try:")
     print(f"  oodit score {folder / 'digits.oodit'} {folder / 'new.npy'} --alpha 0.01")
 
 

@@ -20,8 +20,9 @@ _HEADINGS = {
 }
 
 
+@o.with_scoring_model
 def evaluate(
-    model: o.ModelFile,
+    model: o.SavedModel,
     known: Annotated[str, typer.Option(metavar="DATA", help="Held-out inputs like the training.")],
     unknown: o.Unknown = None,
     masks: Annotated[
@@ -31,16 +32,9 @@ def evaluate(
     label_file: o.LabelFile = None,
     alpha: o.Alpha = None,
     json: o.Json = False,
-    sheet: o.Sheet = None,
-    backbone: o.MovedBackbone = None,
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Measure false alarms on known inputs, and detection on unknown ones."""
-    from oodit.detector import load
-
-    detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
-    detector.sheet = sheet or detector.sheet
+    detector = model.load()
     if missing := [folder for folder in masks or () if not os.path.isdir(folder)]:
         raise InputError(f"There is no folder of masks {missing[0]}.")
     sets = {name: name for name in unknown or ()}

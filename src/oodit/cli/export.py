@@ -8,16 +8,14 @@ from oodit.cli.display import print_table, print_text
 from oodit.files import check_output
 
 
+@o.with_model()
 def export(
-    model: o.ModelFile,
+    model: o.SavedModel,
     output: Annotated[Path, o.output("The .onnx file to write.")],
-    backbone: o.MovedBackbone = None,
 ) -> None:
     """Write the whole detector as one ONNX graph, which needs neither oodit nor torch."""
-    check_output(output, [model, backbone])
-    from oodit.detector import load
-
-    load(model, backbone=backbone, device="cpu").export(output)
+    check_output(output, [model.path, model.backbone])
+    model.load(device="cpu", verbose=False).export(output)
     from oodit.export.protobuf import describe_ports
 
     print_table(["", "name", "type", "shape"], describe_ports(output))

@@ -8,103 +8,43 @@ import typer
 from oodit.cli import options as o
 from oodit.cli.display import print_text
 from oodit.cli.info import print_summary
-from oodit.errors import InputError
 from oodit.files import check_output
 
 if TYPE_CHECKING:
     from oodit.detector import Detector
 
 
+@o.with_options(*o.all_but())
 def fit(
-    context: typer.Context,
+    options: dict[str, Any],
     data: o.KnownData,
     output: Annotated[Path, o.output("The model file to write.")],
-    label: o.Label = None,
     label_file: o.LabelFile = None,
-    text: o.Text = None,
-    ignore: o.Ignore = None,
-    keep: o.Keep = None,
-    types: o.Types = None,
-    sheet: o.Sheet = None,
-    id: o.Id = None,
-    group: o.Group = None,
-    time: o.Time = None,
-    series: o.Series = None,
-    kind: o.Kind = None,
-    network: o.Network = None,
-    views: o.Views = None,
-    contamination: o.Contamination = None,
     calibration: o.CalibrationData = None,
-    calibration_method: Annotated[
-        str,
-        typer.Option(metavar="auto|split|cross", help="split is exact; cross uses every input."),
-    ] = "auto",
-    examples: Annotated[
-        bool, typer.Option(help="Keep a few small training examples in the file, for reports.")
-    ] = True,
-    alpha: Annotated[
-        float, typer.Option(metavar="RATE", help="The false-alarm rate that score will use.")
-    ] = 0.05,
-    ambiguous_ratio: o.AmbiguousRatio = None,
-    seed: o.Seed = 0,
-    backbone: o.Backbone = None,
-    image_size: o.ImageSize = None,
-    precision: o.Precision = None,
-    architecture: o.Architecture = None,
-    latent_dim: o.LatentDim = None,
-    epochs: o.Epochs = None,
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Learn what is known, and write a model file."""
-    check_output(output, [data, label_file, calibration, backbone, network])
-    detector = configured_detector(context.params).fit(data, label_file, calibration)
-    _save(detector, output)
-
-
-def configured_detector(given: dict[str, Any]) -> "Detector":
-    """Each option sets the `Detector` argument of the same name."""
+    check_output(output, [data, label_file, calibration, *o.networks(options)])
+    o.check_labels(options, label_file)
     from oodit.detector import Detector
 
-    if given["label"] is not None and given["label_file"] is not None:
-        raise InputError("Give either --label or --label-file, not both.")
-    detector = Detector(random_state=given["seed"], verbose=True)
-    named = {
-        name: given[name] for name in detector.get_params() if given.get(name) not in (None, ())
-    }
-    if "types" in named:
-        named["types"] = dict(map(_column_and_type, named["types"]))
-    detector.set_params(**named)
-    return detector
+    _save(Detector(**options).fit(data, label_file, calibration), output)
 
 
-def _column_and_type(given: str) -> tuple[str, str]:
-    column, equals, type_ = given.rpartition("=")
-    if not equals:
-        raise InputError(f"--type takes COLUMN=TYPE, as in ward=category, not {given!r}.")
-    return column, type_.strip().lower()
-
-
+@o.with_scoring_model
 def recalibrate(
-    model: o.ModelFile,
+    model: o.SavedModel,
     data: o.KnownData,
     output: Annotated[Path, o.output("The new model file.")],
-    sheet: o.Sheet = None,
-    backbone: o.MovedBackbone = None,
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Take a model's p-values from new known inputs, without retraining."""
-    check_output(output, [model, data, backbone])
-    from oodit.detector import load
-
-    detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
-    detector.sheet = sheet or detector.sheet
+    check_output(output, [model.path, model.backbone, data])
+    detector = model.load()
     _save(detector.recalibrate(data), output)
 
 
+@o.with_scoring_model
 def update(
-    model: o.ModelFile,
+    model: o.SavedModel,
     output: Annotated[Path, o.output("The new model file.")],
     known: Annotated[
         str | None, typer.Option(metavar="DATA", help="False alarms, or inputs of new classes.")
@@ -113,17 +53,10 @@ def update(
         str | None, typer.Option(metavar="DATA", help="Bad inputs, whose kind should be flagged.")
     ] = None,
     label_file: o.LabelFile = None,
-    sheet: o.Sheet = None,
-    backbone: o.MovedBackbone = None,
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Teach a model from feedback, without its training data."""
-    check_output(output, [model, known, unknown, label_file, backbone])
-    from oodit.detector import load
-
-    detector = load(model, backbone=backbone, device=device, threads=threads, verbose=True)
-    detector.sheet = sheet or detector.sheet
+    check_output(output, [model.path, model.backbone, known, unknown, label_file])
+    detector = model.load()
     _save(detector.update(known, label_file, unknown), output)
 
 

@@ -10,8 +10,8 @@ from oodit.errors import counted
 
 def info(model: o.ModelFile, json: o.Json = False) -> None:
     """Describe a model: its views, its guarantee, and what its file reveals."""
+    from oodit.model.summary import summarise
     from oodit.persistence.model_file import read_model
-    from oodit.pipeline.summary import summarise
 
     # Not `load`, which would ask for any objects of the user's that the model uses.
     saved = read_model(model)

@@ -5,16 +5,17 @@ from typing import Any
 
 from oodit.cli import options as o
 from oodit.cli.display import print_json, print_table
-from oodit.components.spec import format_value
+from oodit.errors import joined
+from oodit.methods.spec import format_value
 
 
 def methods(json: o.Json = False) -> None:
     """List the representations and scorers, with what each needs and its options."""
-    from oodit.components.representations import REPRESENTATIONS
-    from oodit.components.scorers import SCORERS
+    from oodit.methods.representations import REPRESENTATIONS
+    from oodit.methods.scorers import SCORERS
 
     catalogue = {
-        f"{registry.role}s": [_describe(registry[name]) for name in registry.names()]
+        f"{registry.role}s": [_describe(part) for part in registry.available().values()]
         for registry in (REPRESENTATIONS, SCORERS)
     }
     if json:
@@ -33,6 +34,9 @@ def methods(json: o.Json = False) -> None:
             rows.append((part["name"], ", ".join(part["needs"]), text))
         print_table(["name", "needs", "what it is, and its options"], rows, role.capitalize())
     print_table(["option", "meaning"], sorted(meanings), "Options")
+    shown = {part["name"] for parts in catalogue.values() for part in parts}
+    if lacking := sorted({*REPRESENTATIONS.built_in, *SCORERS.built_in} - shown):
+        print(f'\nFor {joined(lacking)}, run pip install ".[deep]" in a clone of oodit.')
 
 
 def _describe(part: Any) -> dict[str, Any]:

@@ -1,9 +1,22 @@
-"""Arguments and options that several commands take."""
+"""Arguments and options that several commands take. Those of a detector come from `Options`."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from oodit.errors import InputError
+from oodit.options import OPTIONS, declared, flag_of
+
+if TYPE_CHECKING:
+    from oodit.detector import Detector
+
+Command = Callable[..., None]
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
 def _option(flag: str, metavar: str, meaning: str) -> Any:
@@ -21,60 +34,11 @@ KnownData = Annotated[
         metavar="DATA", help="Known inputs: a table, images, text or an array. - is standard input."
     ),
 ]
-Label = Annotated[str | None, _option("--label", "COLUMN", "The column of class labels.")]
 LabelFile = Annotated[
     Path | None, _option("--label-file", "FILE", "One label for each input: text, .npy or IDX.")
 ]
-Text = Annotated[str | None, _option("--text", "COLUMN", "Fit on the text in this column.")]
-Ignore = Annotated[list[str] | None, _option("--ignore", "COLUMN", "Leave it out. Repeatable.")]
-Keep = Annotated[
-    list[str] | None, _option("--keep", "COLUMN", "Use it though it looks like an id. Repeatable.")
-]
-Types = Annotated[
-    list[str] | None,
-    _option(
-        "--type",
-        "COLUMN=TYPE",
-        "number, category, date, time, duration, text, vector or image. Repeatable.",
-    ),
-]
-Sheet = Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workbook.")]
-Id = Annotated[str | None, _option("--id", "COLUMN", "The column that names each row in results.")]
-Time = Annotated[
-    str | None, _option("--time", "COLUMN", "The rows are in time: judge each by its past.")
-]
-Series = Annotated[
-    str | None, _option("--series", "COLUMN", "With --time: it tells the machines apart.")
-]
-Group = Annotated[
-    str | None, _option("--group", "COLUMN", "Rows that share it are held out together.")
-]
-Kind = Annotated[str | None, _option("--kind", "KIND", "vectors, images, table or text.")]
-Views = Annotated[
-    list[str] | None,
-    _option("--view", "SPEC", "REPRESENTATION:SCORER; see oodit methods. Repeatable."),
-]
 CalibrationData = Annotated[
     str | None, _option("--calibration", "DATA", "Known inputs that nothing was trained on.")
-]
-Contamination = Annotated[
-    float | None, _option("--contamination", "SHARE", "Up to this share of DATA may be anomalies.")
-]
-Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same result.")]
-Backbone = Annotated[
-    str | None, _option("--backbone", "NAME", "A Hugging Face model's name or folder, or an .onnx.")
-]
-Network = Annotated[
-    str | None,
-    _option("--network", "DIR_OR_FILE", "Your classifier: a Hugging Face folder, or an .onnx."),
-]
-AmbiguousRatio = Annotated[
-    float | None,
-    _option(
-        "--ambiguous-ratio",
-        "RATIO",
-        "Ambiguous means a second class this likely, beside the first. [default: 1/3]",
-    ),
 ]
 MovedBackbone = Annotated[
     str | None,
@@ -86,23 +50,111 @@ MovedBackbone = Annotated[
         show_default=False,
     ),
 ]
-ImageSize = Annotated[
-    int | None, _option("--image-size", "N", "The side that a backbone resizes photos to.")
-]
-Precision = Annotated[
-    str | None, _option("--precision", "float32|int8", "Of a backbone. [default: the faster]")
-]
-Architecture = Annotated[str | None, _option("--architecture", "mlp|cnn", "For trained networks.")]
-LatentDim = Annotated[int | None, _option("--latent-dim", "N", "The width of each latent.")]
-Epochs = Annotated[int | None, _option("--epochs", "N", "For trained networks.")]
 Alpha = Annotated[
     float | None,
-    _option("--alpha", "RATE", "The share of known inputs to flag. [default: the fit's, 0.05]"),
+    _option("--alpha", "RATE", "The share of known inputs to flag. By default it is the fit's."),
 ]
 Unknown = Annotated[
     list[str] | None, _option("--unknown", "DATA", "Inputs that should be flagged. Repeatable.")
 ]
-Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
-Threads = Annotated[int | None, _option("--threads", "N", "[default: every core]")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Report = Annotated[Path | None, _option("--report", "OUT.html", "Also write an HTML report.")]
+
+
+def _parameter(name: str, meaning: str | None, keeps_default: bool) -> inspect.Parameter:
+    option, default = declared(name), OPTIONS[name].default if keeps_default else None
+    flags = [] if option.shell is bool else [flag_of(name)]
+    text = (meaning or option.meaning) + " Repeatable." * (option.shell == list[str])
+    shown = f"{default:.3g}" if isinstance(default, float) else default is not None
+    info = typer.Option(*flags, metavar=option.metavar, help=text, show_default=shown)
+    annotation = Annotated[option.shell | None, info]  # type: ignore[name-defined]
+    return inspect.Parameter(name, _KEYWORD, default=default, annotation=annotation)
+
+
+def _with_parameters(
+    command: Command, added: list[inspect.Parameter], gather: Callable[[dict[str, Any]], Any]
+) -> Command:
+    """The added ones are gathered into the command's first argument."""
+    own = [each.replace(kind=_KEYWORD) for each in inspect.signature(command).parameters.values()]
+    required = [each for each in added if each.default is inspect.Parameter.empty]
+    parameters = [*required, *own[1:], *(each for each in added if each not in required)]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(gather({each.name: given.pop(each.name) for each in added}), **given)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
+
+
+def with_options(*names: str, **meanings: str) -> Callable[[Command], Command]:
+    """The command first gets those options of `Detector`, as a dict. It may reword some."""
+    added = [_parameter(name, meanings.get(name), keeps_default=True) for name in names]
+
+    def gather(given: dict[str, Any]) -> dict[str, Any]:
+        options = {name: value for name, value in given.items() if value not in (None, [])}
+        if "types" in options:
+            options["types"] = dict(map(_column_and_type, options["types"]))
+        return options | {"verbose": True}
+
+    return lambda command: _with_parameters(command, added, gather)
+
+
+def all_but(*names: str) -> list[str]:
+    return [name for name in OPTIONS if name not in (*names, "verbose")]
+
+
+def _column_and_type(given: str) -> tuple[str, str]:
+    column, equals, type_ = given.rpartition("=")
+    if not equals:
+        raise InputError(f"--type takes COLUMN=TYPE, as in ward=category, not {given!r}.")
+    return column, type_.strip().lower()
+
+
+def networks(options: dict[str, Any]) -> list[str | None]:
+    """They may be files, which no output must replace."""
+    return [options.get("backbone"), options.get("network")]
+
+
+def check_labels(options: dict[str, Any], label_file: Path | None) -> None:
+    if "label" in options and label_file is not None:
+        raise InputError("Give either --label or --label-file, not both.")
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    path: Path
+    backbone: str | None
+    #: Those options of `Detector` that the user set anew.
+    options: dict[str, Any]
+
+    def load(self, warm: bool = False, **changes: Any) -> "Detector":
+        from oodit.detector import load
+
+        options: dict[str, Any] = {"verbose": True} | self.options | changes
+        process = {
+            name: options.pop(name) for name in [*options] if declared(name).scope == "process"
+        }
+        detector = load(self.path, backbone=self.backbone, warm=warm, **process)
+        detector.set_params(**options)
+        return detector
+
+
+def with_model(*names: str) -> Callable[[Command], Command]:
+    """The command first gets the argument MODEL, with those options that may be set anew."""
+    added = [
+        inspect.Parameter("model", _KEYWORD, annotation=ModelFile),
+        inspect.Parameter("backbone", _KEYWORD, default=None, annotation=MovedBackbone),
+        *(_parameter(name, None, keeps_default=name == "device") for name in names),
+    ]
+
+    def gather(given: dict[str, Any]) -> SavedModel:
+        options = {name: given[name] for name in names if given[name] is not None}
+        return SavedModel(given["model"], given["backbone"], options)
+
+    return lambda command: _with_parameters(command, added, gather)
+
+
+#: For a command that scores DATA with a saved model.
+with_scoring_model = with_model("sheet", "device", "threads")

@@ -7,9 +7,9 @@ import typer
 
 from oodit.cli import options as o
 from oodit.cli.display import print_json, print_table, print_text
-from oodit.cli.fit import configured_detector
 from oodit.cli.score import check_outputs
 from oodit.errors import InputError
+from oodit.options import Options
 
 _ROWS_SHOWN = 5
 _TITLES = {
@@ -20,8 +20,13 @@ _TITLES = {
 }
 
 
+@o.with_options(
+    *o.all_but("calibration_method", "examples"),
+    alpha="About this share of the outliers may be false.",
+    contamination="About this share may be outliers without lying far off. By default it is 0.05.",
+)
 def scan(
-    context: typer.Context,
+    options: dict[str, Any],
     data: Annotated[
         list[str],
         typer.Argument(metavar="DATA...", help="The inputs. Several are checked for leaks too."),
@@ -31,47 +36,19 @@ def scan(
     ] = None,
     report: o.Report = None,
     json: o.Json = False,
-    label: o.Label = None,
     label_file: o.LabelFile = None,
-    text: o.Text = None,
-    ignore: o.Ignore = None,
-    keep: o.Keep = None,
-    types: o.Types = None,
-    sheet: o.Sheet = None,
-    id: o.Id = None,
-    group: o.Group = None,
-    time: o.Time = None,
-    series: o.Series = None,
-    kind: o.Kind = None,
-    network: o.Network = None,
-    views: o.Views = None,
-    contamination: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="About this share may be outliers. [default: 0.05]"),
-    ] = None,
-    alpha: Annotated[
-        float, typer.Option(metavar="RATE", help="About this share of the outliers may be false.")
-    ] = 0.05,
-    ambiguous_ratio: o.AmbiguousRatio = None,
-    seed: o.Seed = 0,
-    backbone: o.Backbone = None,
-    image_size: o.ImageSize = None,
-    precision: o.Precision = None,
-    architecture: o.Architecture = None,
-    latent_dim: o.LatentDim = None,
-    epochs: o.Epochs = None,
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Find the outliers, wrong labels and duplicates in one data set."""
-    check_outputs(output, report, [*data, label_file, backbone, network])
+    check_outputs(output, report, [*data, label_file, *o.networks(options)])
     if len(set(data)) < len(data):
         raise InputError(f"{max(data, key=data.count)} is named twice.")
+    o.check_labels(options, label_file)
+    from oodit.fitting.settings import Settings
     from oodit.report.result_files import write_results
     from oodit.report.scan import scan_report
 
-    detector = configured_detector(context.params)
-    found = scan_report(detector, {name: name for name in data}, label_file, None)
+    settings = Settings.of(Options(**options), data[0], label_file, None)
+    found = scan_report({name: name for name in data}, settings)
     if output is not None:
         ids, classes = (found.rows[name].dropna().unique().tolist() for name in ("id", "label"))
         examples = dict.fromkeys(("id", "nearest", "duplicate_of"), ids)

@@ -16,13 +16,14 @@ from oodit.files import check_output, check_page_output
 if TYPE_CHECKING:
     import pandas as pd
 
-    from oodit.pipeline.stream import ResultStream
+    from oodit.jobs.score.stream import ResultStream
 
 _ROWS_SHOWN = 20
 
 
+@o.with_model("ambiguous_ratio", "sheet", "device", "threads")
 def score(
-    model: o.ModelFile,
+    model: o.SavedModel,
     data: Annotated[
         list[str],
         typer.Argument(metavar="DATA...", help="The inputs to screen. - is standard input."),
@@ -37,7 +38,6 @@ def score(
             metavar="RATE", help="Instead of --alpha: the share of flags that may be false."
         ),
     ] = None,
-    ambiguous_ratio: o.AmbiguousRatio = None,
     report: o.Report = None,
     maps: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write a heat map of each image.")
@@ -48,30 +48,22 @@ def score(
     ray_address: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A cluster to join. [default: start one]")
     ] = None,
-    sheet: o.Sheet = None,
-    backbone: o.MovedBackbone = None,
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Give each input a verdict, a p-value and a reason."""
-    from oodit.detector import load
     from oodit.report.map_files import MapWriter
     from oodit.report.scoring import Collector
 
     if engine not in ("local", "ray"):
         raise InputError(f"--engine must be local or ray, not {engine!r}.")
-    check_outputs(output, report, [model, *data])
+    check_outputs(output, report, [model.path, model.backbone, *data])
     # A cluster's device need not exist on this machine.
-    here = "cpu" if ray_address else device
-    detector = load(model, backbone=backbone, device=here, threads=threads, verbose=True)
-    detector.sheet = sheet or detector.sheet
-    if ambiguous_ratio is not None:
-        detector.ambiguous_ratio = ambiguous_ratio
+    device = model.options["device"]
+    detector = model.load(device="cpu" if ray_address else device)
     stream = detector.inspect_batches(*data, alpha=alpha, fdr=fdr)
     if engine == "ray" or ray_address is not None:
-        from oodit.engines.ray_scoring import RayEngine
+        from oodit.engines.ray_engine import RayEngine
 
-        stream.engine = RayEngine(detector, ray_address, device)
+        stream.engine = RayEngine(ray_address, device)
     collector = None if report is None else Collector(stream)
     if maps is not None:
         MapWriter(stream, maps)
@@ -110,10 +102,12 @@ def _write(stream: "ResultStream", tables: Iterable["pd.DataFrame"], output: Pat
 
     if output is not None:
         model = stream.model
-        named = model.schema.id_column() is not None or any(s.named for s in stream.sources)
-        has_numbers = model.known_inputs is not None and model.known_inputs.are_numbered
+        named = model.kind.id_column() is not None or any(s.named for s in stream.given)
+        has_numbers = (
+            model.explaining.known_inputs is not None and model.explaining.known_inputs.are_numbered
+        )
         examples = {"id": [0] * (not named), "nearest": [0] * has_numbers}
-        result_files.write_results(tables, output, examples | {"prediction": model.class_names})
+        result_files.write_results(tables, output, examples | {"prediction": model.classes.names})
     elif sys.stdout.isatty():
         print_strangest(tables, _ROWS_SHOWN)
     else:
@@ -121,7 +115,7 @@ def _write(stream: "ResultStream", tables: Iterable["pd.DataFrame"], output: Pat
 
 
 def _summary(stream: "ResultStream", counts: Counter[str]) -> str:
-    from oodit.pipeline.results import VERDICTS
+    from oodit.jobs.score.results import VERDICTS
 
     tally = ", ".join(f"{counts[name]:,} {name}" for name in VERDICTS if counts[name])
     if stream.episodes is not None and stream.episodes.count:
@@ -130,7 +124,7 @@ def _summary(stream: "ResultStream", counts: Counter[str]) -> str:
         control = f"FDR held to {stream.rate:g}"
     else:
         readable = counts.total() - counts["unreadable"]
-        by_chance = stream.model.chance(stream.rate) * readable
+        by_chance = stream.model.calibrator.chance(stream.rate) * readable
         control = f"At alpha = {stream.rate:g}, chance alone would flag about {by_chance:,.0f}"
     return f"{counts.total():,} inputs: {tally or 'none'}. {control}."
 

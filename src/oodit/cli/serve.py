@@ -1,15 +1,17 @@
 """`oodit serve`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from oodit.cli import options as o
-from oodit.errors import needing_extra
+from oodit.errors import naming_extras
 
 
+@o.with_model("device", "threads")
 def serve(
-    model: o.ModelFile,
+    model: o.SavedModel,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
@@ -20,19 +22,12 @@ def serve(
     recent: Annotated[
         int, typer.Option(metavar="N", min=0, help="Flags to keep for the page. 0 keeps no input.")
     ] = 100,
-    backbone: o.MovedBackbone = None,
-    device: o.Device = "auto",
-    threads: o.Threads = None,
 ) -> None:
     """Answer HTTP requests, with a page to try the model. OODIT_TOKEN sets a token."""
-    with needing_extra("serve"):
+    with naming_extras():
         import python_multipart  # noqa: F401  # Starlette would miss it only at the first upload
 
         from oodit.service.app import Service
         from oodit.service.server import run_server
-    from oodit.detector import Detector, load
-
-    def warm() -> Detector:
-        return load(model, backbone=backbone, device=device, threads=threads, warm=True)
-
-    run_server(lambda: Service(model, warm, window, recent), host, port)
+    warm = partial(model.load, warm=True, verbose=False)
+    run_server(lambda: Service(model.path, warm, window, recent), host, port)

@@ -1,1 +1,1 @@
-"""Running a scoring job somewhere other than this process."""
+"""Engines that work somewhere other than this process."""

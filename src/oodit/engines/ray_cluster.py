@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from oodit import runtime
-from oodit.errors import InputError, needing_extra
+from oodit.core import runtime
+from oodit.errors import InputError, naming_extras
 
 #: Ray reads these as it is imported: listen on loopback only, and report no usage.
 _PRIVATE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
@@ -22,7 +22,7 @@ def connected(address: str | None) -> Iterator[Any]:
     """Yields the `ray` module. What Ray prints goes to standard error, away from the results."""
     settings = _QUIET | dict(os.environ) | ({} if address else _PRIVATE)
     with _environment(settings), redirect_stdout(sys.stderr):
-        with needing_extra("ray"):
+        with naming_extras():
             import ray
             import ray.data
 

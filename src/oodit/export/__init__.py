@@ -1,1 +1,3 @@
-"""A fitted detector as one ONNX graph. Each part and each kind writes its own piece of it."""
+"""A fitted detector as one ONNX graph. Importing this registers the converters."""
+
+from oodit.export import distances, inputs, logits, representations, table_inputs  # noqa: F401

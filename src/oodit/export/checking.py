@@ -1,13 +1,19 @@
 """Whether a graph gives the scores that its model gives."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 import onnxruntime
 
 from oodit.errors import InputError
-from oodit.numerics.graphs.builder import Port
-from oodit.pipeline.model import Model
+from oodit.export.converters import graph_probes
+from oodit.export.graphs.builder import Port
+from oodit.kinds.table.features import TableFeatures
+from oodit.methods.representations.raw import Raw
+from oodit.model.ensemble import ViewEnsemble
+from oodit.model.model import Model
+from oodit.numerics.geometry.scaling import Scaling
 
 _PROBES = 5
 _TOLERANCE = 0.02
@@ -19,10 +25,10 @@ def check_graph(model: Model, content: bytes, ports: Sequence[Port]) -> None:
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
     random = np.random.default_rng(0)
-    feed, records = model.schema.graph_probes(ports, model.ensemble.scaling(), _PROBES, random)
-    expected = model.score(model.schema.prepare(records)).scores
+    feed, records = graph_probes(model.kind, ports, _scaling(model.ensemble), _PROBES, random)
+    expected = model.score(model.kind.prepare(records)).scores
     found = session.run(["score"], feed)[0]
-    usual_spread = np.ptp(np.quantile(model.calibration.scores, [0.1, 0.9]))
+    usual_spread = np.ptp(np.quantile(model.calibrator.scores, [0.1, 0.9]))
     if np.allclose(found, expected, rtol=_TOLERANCE, atol=_TOLERANCE * usual_spread + 1e-6):
         return
     parts = model.ensemble.representations.values()
@@ -31,4 +37,13 @@ def check_graph(model: Model, content: bytes, ports: Sequence[Port]) -> None:
     raise InputError(
         f"The graph of {', '.join(part.spec for part in parts)} does not reproduce the model's "
         f"scores ({found[worst]:.4g} against {expected[worst]:.4g}), so nothing was written.{hint}"
+    )
+
+
+def _scaling(ensemble: ViewEnsemble) -> Scaling | None:
+    """Of the training values, if anything standardises them."""
+    owners: list[Any] = [ensemble.features, *ensemble.representations.values()]
+    scaled = (each for each in owners if isinstance(each, TableFeatures | Raw))
+    return next(
+        (Scaling(e.centre, e.scale) for e in cast(Any, scaled) if e.scale is not None), None
     )

@@ -6,7 +6,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from oodit import __version__
-from oodit.numerics.graphs.builder import OPSET, TRACED, Graph, Node
+from oodit.export.graphs.builder import OPSET, TRACED, Graph, Node
 
 _IR_VERSION = 9
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array, Stateful
 from oodit.numerics.compiled import kernel
-from oodit.state import Stateful
 
 
 @dataclass(eq=False)

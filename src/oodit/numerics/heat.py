@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from oodit.arrays import Array
+from oodit.core import Array
 
 #: A pixel's number in the palette is the map's value times this.
 STEPS_TO_ONE = 50

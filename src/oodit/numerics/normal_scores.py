@@ -6,7 +6,7 @@ the range it rises as fast as the column's last few values thin out.
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.numerics.wild_values import is_tame
 
 #: The score of what a person would call certain. Noise does not reach it in any number of columns.

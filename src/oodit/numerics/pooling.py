@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.numerics.pixels import averaging_matrix
 
 if TYPE_CHECKING:

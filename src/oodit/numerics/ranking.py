@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 
 
 def placements(scores: Array, among: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 
 #: More of a column than this, on one side, is a second population.
 _MOST_WILD = 0.1

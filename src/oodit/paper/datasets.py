@@ -6,12 +6,12 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from oodit import runtime
-from oodit.arrays import Array
-from oodit.data.readers.array_files import open_array_file
+from oodit.core import Array, runtime
 from oodit.errors import InputError
 from oodit.files import output_folder, replacing
 from oodit.paper.mnist_models import Images
+from oodit.sources.array_files import open_array_file
+from oodit.sources.file import File
 
 MIRRORS: Mapping[str, Sequence[str]] = {
     "mnist": (
@@ -46,7 +46,7 @@ def load_images(data_dir: Path | None) -> tuple[Images, bool]:
 
 
 def _read(path: Path) -> Array:
-    if (opened := open_array_file(path)) is None:
+    if (opened := open_array_file(File(path, str(path)))) is None:
         raise InputError(f"{path} is not an IDX file. {_instructions()}")
     return opened[0].whole()
 

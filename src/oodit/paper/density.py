@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from oodit import runtime
-from oodit.components.representations import REPRESENTATIONS
-from oodit.components.scorers import SCORERS
-from oodit.data.batch import Batch
+from oodit.core import Batch, runtime
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.scorers import SCORERS
 from oodit.paper import figures
 from oodit.paper.mixtures import Mixture
 from oodit.paper.run import Run

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.files import replacing
 from oodit.numerics import ranking
 from oodit.paper.mnist_models import MODELS, SHOWN, Images

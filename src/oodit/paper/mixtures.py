@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from oodit.arrays import Array
+from oodit.core import Array
 
 CLASSES, WIDTH, RANK = 3, 100, 5
 

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from oodit import runtime
-from oodit.arrays import Array
-from oodit.components.scorers import SCORERS
-from oodit.data.encoding import Encoding
-from oodit.evaluation import metrics
+from oodit.core import Array, Encoding, runtime
+from oodit.jobs.evaluate import metrics
+from oodit.methods.scorers import SCORERS
 from oodit.paper import figures
 from oodit.paper.mnist_models import Images, trained_outputs
 from oodit.paper.run import Run

@@ -6,11 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from oodit import runtime
-from oodit.arrays import Array
-from oodit.components.representations import REPRESENTATIONS
-from oodit.data.batch import Batch
+from oodit.core import Array, Batch, runtime
 from oodit.files import replacing
+from oodit.methods.representations import REPRESENTATIONS
 
 MODELS = {
     "mlp": "classifier(architecture=mlp,recipe=paper)",

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from oodit.components.scorers import SCORERS
-from oodit.data.encoding import Encoding
+from oodit.core import Encoding
+from oodit.methods.scorers import SCORERS
 from oodit.paper import figures
 from oodit.paper.run import Run
 

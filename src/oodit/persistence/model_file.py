@@ -15,12 +15,12 @@ import safetensors
 import safetensors.numpy
 
 from oodit import __version__
-from oodit.data import limits
+from oodit.core import limits
 from oodit.errors import InputError
 from oodit.files import replacing
+from oodit.model.model import Model
 from oodit.persistence.migrations import FORMAT_VERSION, migrate
 from oodit.persistence.objects import ObjectReader, ObjectWriter
-from oodit.pipeline.model import Model
 
 _MEMBERS = ("manifest.json", "arrays.safetensors", "sha256")
 _MANIFEST_BYTES = 256 * 2**20

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array, Stateful
+from oodit.core.stored import NewerStateError
 from oodit.errors import InputError
 from oodit.persistence.stored_types import stored_class, stored_name
-from oodit.state import NewerStateError, Stateful
 
 
 class ObjectWriter:

@@ -1,55 +1,60 @@
 """Every class that a model file may name. The names are part of the format, and never change."""
 
-from oodit.components.own_parts import OwnRepresentation, OwnScorer
-from oodit.components.part import Part
-from oodit.components.representations import REPRESENTATIONS
-from oodit.components.representations.user_network import UserNetwork
-from oodit.components.scorers import SCORERS
-from oodit.components.scorers.reference import Reference
-from oodit.data.kinds import KINDS
-from oodit.errors import InputError
+from typing import Any
+
+from oodit.calibration import CALIBRATORS
+from oodit.calibration.forward import ForwardTest
+from oodit.core import Kind, LinearHead, Stateful
+from oodit.core.registry import Registry
+from oodit.errors import InputError, naming_extras
+from oodit.kinds import KINDS
+from oodit.methods.own_parts import OwnRepresentation, OwnScorer
+from oodit.methods.part import Part
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.representations.user_network import UserNetwork
+from oodit.methods.scorers import SCORERS
+from oodit.methods.scorers.neighbours import Reference
+from oodit.model.additions.added_class import AddedClass
+from oodit.model.additions.additions import Additions
+from oodit.model.additions.bad_examples import BadExamples
+from oodit.model.additions.false_alarms import FalseAlarms
+from oodit.model.additions.spaces import Space
+from oodit.model.classes import Classes, ClassPredictor
+from oodit.model.ensemble import FittedView, ViewEnsemble
+from oodit.model.explaining import Examples, Explaining, KnownInputs
+from oodit.model.fusion import EvidenceCurve, Fusion
+from oodit.model.maps import MapScale
+from oodit.model.model import FitRecord, Model
+from oodit.model.profile.data_profile import DataProfile
+from oodit.model.profile.histogram import Histogram
+from oodit.model.profile.kernel_mean import KernelMean, Latent
+from oodit.model.profile.variation import Variation
 from oodit.numerics.curves import Curves
 from oodit.numerics.forest.model import Forest
 from oodit.numerics.forest.regression import RegressionForests
 from oodit.numerics.forest.trees import Trees
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.subspace import Subspace, Whitening
-from oodit.numerics.linear_head import LinearHead
 from oodit.numerics.relations.features import RelationFeatures
 from oodit.numerics.relations.model import RelationModel
 from oodit.numerics.series.autoregression import Autoregression
 from oodit.numerics.series.baseline import Baseline
 from oodit.numerics.series.channels import Channels
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
-from oodit.pipeline.calibration import Calibration
-from oodit.pipeline.class_predictor import ClassPredictor
-from oodit.pipeline.ensemble import FittedView, ViewEnsemble
-from oodit.pipeline.examples import Examples
-from oodit.pipeline.forward_test import ForwardTest
-from oodit.pipeline.fusion import EvidenceCurve, Fusion
-from oodit.pipeline.known_inputs import KnownInputs
-from oodit.pipeline.maps import MapScale
-from oodit.pipeline.model import Model
-from oodit.pipeline.profile.data_profile import DataProfile
-from oodit.pipeline.profile.histogram import Histogram
-from oodit.pipeline.profile.kernel_mean import KernelMean, Latent
-from oodit.pipeline.profile.variation import Variation
-from oodit.pipeline.updates.added_class import AddedClass
-from oodit.pipeline.updates.additions import Additions
-from oodit.pipeline.updates.bad_examples import BadExamples
-from oodit.pipeline.updates.false_alarms import FalseAlarms
-from oodit.pipeline.updates.spaces import Space
-from oodit.state import Stateful
+from oodit.persistence.migrations.old_types import CategoryOfFormat1, PretrainedOfFormat1
 
 #: A registered part needs no line here. It is stored as `ROLE/NAME`, as in `scorer/knn`.
-#: Nor does a kind of data, which lists its own types.
+#: Nor does a kind of data, which is `schema/NAME` and lists its own types.
 TYPES: dict[str, type[Stateful]] = {
     "model": Model,
     "ensemble": ViewEnsemble,
     "view": FittedView,
     "fusion": Fusion,
     "evidence-curve": EvidenceCurve,
-    "calibration": Calibration,
+    **CALIBRATORS,
+    "fit-record": FitRecord,
+    "classes": Classes,
+    "explaining": Explaining,
     "class-predictor": ClassPredictor,
     "linear-classifier": LinearClassifier,
     "examples": Examples,
@@ -83,34 +88,42 @@ TYPES: dict[str, type[Stateful]] = {
     "reference": Reference,
     "own/representation": OwnRepresentation,
     "own/scorer": OwnScorer,
+    "format-1/pretrained": PretrainedOfFormat1,
+    "format-1/category": CategoryOfFormat1,
 }
-for _schema in KINDS.values():
-    TYPES |= {f"schema/{_schema.kind}": _schema, **_schema.stored_types}
 _NAMES = {stored: name for name, stored in TYPES.items()}
 #: Not in `TYPES`, because it imports torch.
 TORCH_MODULE = "representation/module"
 
 
 def stored_class(name: str) -> type[Stateful] | None:
-    """None unless the name is one of oodit's, or that of a part that is installed."""
+    """None unless the name is one of oodit's, or that of a part or a kind that is installed."""
+    if name in TYPES:
+        return TYPES[name]
     if name == TORCH_MODULE:
-        from oodit.components.representations.torch_module import TorchModule
+        with naming_extras():
+            from oodit.methods.representations.torch_module import TorchModule
 
         return TorchModule
-    role, _, part = name.partition("/")
-    for registry in (REPRESENTATIONS, SCORERS):
-        if role == registry.role:
-            return registry.find(part)
-    return TYPES.get(name)
+    owner, _, own = name.partition("/")
+    registries: dict[str, Registry[Any]] = {"schema": KINDS}
+    registries |= {registry.role: registry for registry in (REPRESENTATIONS, SCORERS)}
+    if owner in registries:
+        return registries[owner].find(own)
+    kind = KINDS.find(owner)
+    return None if kind is None else kind.stored_types.get(name)
 
 
 def stored_name(stored: type[Stateful]) -> str:
     name = _NAMES.get(stored)
-    if name is None and issubclass(stored, Part):
-        name = f"{stored.role}/{stored.name}"
+    if name is None and issubclass(stored, Part | Kind):
+        name = f"{stored.role if issubclass(stored, Part) else 'schema'}/{stored.name}"
+    elif name is None:
+        own = (pair for kind in KINDS.names() for pair in KINDS[kind].stored_types.items())
+        name = next((name for name, type_ in own if type_ is stored), None)
     if name is None or stored_class(name) is not stored:
         raise InputError(
             f"{stored.__module__}.{stored.__name__} is not a part that a model file can hold. "
-            "Register it in the entry point group oodit.parts."
+            "Register it in the entry point group oodit.parts, or a kind in oodit.kinds."
         )
     return name

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from oodit import runtime
-from oodit.auditing.audit import run_audit
-from oodit.components.view import View
-from oodit.detector import Detector
-from oodit.pipeline.settings import Settings
+from oodit.core import runtime
+from oodit.fitting.settings import Settings
+from oodit.jobs.audit.audit import run_audit
+from oodit.methods.view import View
+from oodit.options import Options, in_scope
 from oodit.report.page import Report
 
 
@@ -37,24 +37,12 @@ def audit(
         **options: Any other argument of `Detector`, such as `label`. With `network`, the audit
             follows that classifier layer by layer.
     """
-    detector = Detector(views, **options)
-    return audit_report(
-        detector, (X, y, groups, calibration), unknown, model, sweep, in_shell=False
-    )
+    settings = Settings.of(Options(views, **options), X, y, groups, calibration)
+    return audit_report(X, settings, unknown, model, sweep, in_shell=False)
 
 
 def audit_report(
-    detector: Detector,
-    given: tuple[Any, Any, Any, Any],
-    unknown: Any,
-    model: Any,
-    sweep: bool,
-    in_shell: bool,
+    data: Any, settings: Settings, unknown: Any, model: Any, sweep: bool, in_shell: bool
 ) -> Report:
-    """`given` holds the data, its labels, its groups and the calibration data."""
-    with runtime.using(
-        device=str(detector.device), threads=detector.threads, verbose=detector.verbose
-    ):
-        settings = Settings.of(detector.get_params(deep=False), *given)
-        figures, charts = run_audit(given[0], settings, unknown, model, sweep, in_shell)
-    return Report("audit.html", figures, charts)
+    with runtime.using(**in_scope(settings, "process")):
+        return Report("audit.html", *run_audit(data, settings, unknown, model, sweep, in_shell))

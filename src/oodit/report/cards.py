@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from oodit.data.cells import as_text
-from oodit.data.previews import shortened
-from oodit.pipeline.maps import decoder, patch_view
-from oodit.pipeline.model import Model, Scored
-from oodit.pipeline.results import Findings
+from oodit.core.cells import as_text, shortened
+from oodit.jobs.score.results import Findings
+from oodit.kinds.abilities import Maps, Previews
+from oodit.model.maps import decoder, patch_view
+from oodit.model.model import Model, Scored
 
 _NEAREST = 3
 
@@ -15,8 +15,18 @@ def cards_of(model: Model, scored: Scored, found: Findings) -> list[dict[str, An
     """One for each input of the batch. `found` covers all its records."""
     batch, rows = scored.batch, scored.batch.rows
     latent = scored.encodings[model.ensemble.views[0].key].latent
-    nearest = model.examples.nearest(latent, _NEAREST) if model.examples else [[]] * len(rows)
-    shown = zip(rows, model.schema.previews(batch), nearest, _pictures(model, scored), strict=True)
+    nearest = (
+        model.explaining.examples.nearest(latent, _NEAREST)
+        if model.explaining.examples
+        else [[]] * len(rows)
+    )
+    shown = zip(
+        rows,
+        Previews.of(model.kind).previews(batch),
+        nearest,
+        _pictures(model, scored),
+        strict=True,
+    )
     return [
         {
             "id": as_text(found["id"][row]),
@@ -39,19 +49,19 @@ def cards_of(model: Model, scored: Scored, found: Findings) -> list[dict[str, An
 
 def _pictures(model: Model, scored: Scored) -> list[list[tuple[str, str]]]:
     """For each image, what to show of it, with captions. Other kinds get none."""
-    batch = scored.batch
-    if model.map_scale is not None:
-        grids = [heat_map.grid for heat_map in model.heat_maps(scored)]
-        shown = model.schema.map_previews(batch, grids)
-        found = [list(zip(("input", "where"), each, strict=True)) for each in shown]
-    elif model.schema.has_maps:
-        found = [[("input", str(preview))] for preview in model.schema.previews(batch)]
-    else:
+    batch, kind = scored.batch, model.kind
+    if not isinstance(kind, Maps):
         return [[]] * len(batch)
+    if model.explaining.map_scale is not None:
+        grids = [heat_map.grid for heat_map in model.heat_maps(scored)]
+        shown = kind.map_previews(batch, grids)
+        found = [list(zip(("input", "where"), each, strict=True)) for each in shown]
+    else:
+        found = [[("input", str(preview))] for preview in Previews.of(kind).previews(batch)]
     if (part := decoder(model.ensemble)) is None or patch_view(model.ensemble) is not None:
         return found
     for each, decoded in zip(
-        found, model.schema.reconstruction_previews(batch, part.reconstruct), strict=True
+        found, kind.reconstruction_previews(batch, part.reconstruct(batch)), strict=True
     ):
         each += list(zip(("rebuilt", "error"), decoded, strict=True))[: 3 - len(each)]
     return found

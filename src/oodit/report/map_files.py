@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from oodit.data.cells import as_text
+from oodit.core.cells import as_text
 from oodit.errors import InputError
 from oodit.files import output_folder, replacing
+from oodit.jobs.score.results import Findings
+from oodit.jobs.score.stream import ResultStream
 from oodit.numerics.heat import coloured
-from oodit.pipeline.results import Findings
-from oodit.pipeline.stream import ResultStream
 
 _LONGEST_NAME = 200
 
@@ -19,12 +19,12 @@ class MapWriter:
 
     def __init__(self, stream: ResultStream, folder: Path) -> None:
         stream.model.check_maps()
-        for source in stream.sources:
+        for source in stream.given:
             _check_apart(folder, source.path)
         stream.with_maps = True
         stream.observers.append(self._write)
         self.folder = output_folder(folder)
-        names = list(dict.fromkeys(source.name for source in stream.sources))
+        names = list(dict.fromkeys(source.name for source in stream.given))
         self.subfolders = dict(zip(names, _subfolders(names), strict=True))
         #: Hashes, which keep the memory small. In lower case, as some file systems compare names.
         self._taken: set[int] = set()

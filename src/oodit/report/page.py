@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oodit import __version__
-from oodit.data.cells import as_text
-from oodit.data.previews import shortened
+from oodit.core.cells import as_text, shortened
 from oodit.files import check_page_output, replacing
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from oodit.data.cells import as_text, map_distinct
+from oodit.core.cells import as_text, map_distinct
 from oodit.errors import InputError
 from oodit.files import replacing
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from oodit import runtime
-from oodit.detector import Detector
+from oodit.core import runtime
 from oodit.errors import InputError
-from oodit.pipeline.settings import Settings
+from oodit.fitting.settings import Settings
+from oodit.jobs.scan.findings import Scan
+from oodit.jobs.scan.summary import summarise
+from oodit.kinds.abilities import Previews
+from oodit.options import Options, in_scope
 from oodit.report.page import Report
-from oodit.scanning.findings import Scan
-from oodit.scanning.summary import summarise
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -52,16 +53,12 @@ def scan(
     if "X" in (others or ()):
         raise InputError('The name "X" is that of the first set. Give the other set another.')
     sets = {"X": X} | {str(name): data for name, data in (others or {}).items()}
-    return scan_report(Detector(**options), sets, y, groups)
+    return scan_report(sets, Settings.of(Options(**options), X, y, groups))
 
 
-def scan_report(detector: Detector, sets: Mapping[str, Any], y: Any, groups: Any) -> ScanReport:
-    """The detector lends only its parameters."""
-    with runtime.using(
-        device=str(detector.device), threads=detector.threads, verbose=detector.verbose
-    ):
-        first = next(iter(sets.values()))
-        found = Scan.run(sets, Settings.of(detector.get_params(deep=False), first, y, groups, None))
-        rows = found.table(detector.ambiguous_ratio)
-        charts = {"preview_style": found.inputs.training.schema.preview_style}
+def scan_report(sets: Mapping[str, Any], settings: Settings) -> ScanReport:
+    with runtime.using(**in_scope(settings, "process")):
+        found = Scan.run(sets, settings)
+        rows = found.table(settings.ambiguous_ratio)
+        charts = {"preview_style": Previews.of(found.inputs.training.kind).preview_style}
         return ScanReport("scan.html", summarise(found, rows), charts, rows)

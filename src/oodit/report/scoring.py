@@ -5,42 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from oodit.arrays import Array
-from oodit.data.cells import as_text
-from oodit.data.loading import read_again
-from oodit.detector import Detector
+from oodit.core import Array, fdr_cutoff, is_flagged
+from oodit.core.cells import as_text
 from oodit.errors import counted
-from oodit.pipeline import results
-from oodit.pipeline.calibration import Calibration, is_flagged
-from oodit.pipeline.model import Model, Scored
-from oodit.pipeline.results import Findings
-from oodit.pipeline.stream import ResultStream
+from oodit.jobs.check.check import SIGNIFICANCE
+from oodit.jobs.check.comparisons import compare_flags
+from oodit.jobs.score import results
+from oodit.jobs.score.results import Findings
+from oodit.jobs.score.stream import ResultStream
+from oodit.kinds.abilities import Previews
+from oodit.kinds.loading import read_again
+from oodit.model.model import Model, Scored
 from oodit.report.cards import cards_of
 from oodit.report.page import Report
 from oodit.report.timeline import Timeline
 
 _STRANGEST, _UNREADABLE, _POINTS = 24, 50, 1500
 _SLIDER = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3)
-#: A shift is announced only on evidence this strong, and if it moves this share of the batch.
-_SHIFT_P_VALUE, _SHIFT_SIZE = 0.01, 0.02
-
-
-def score_report(
-    detector: Detector, X: Any, alpha: float | None = None, fdr: float | None = None
-) -> Report:
-    """Score `X` and describe it: how many were flagged, whether it has shifted, what is strangest.
-
-    Args:
-        detector: A fitted detector.
-        X: New inputs, in any form that `Detector.inspect` takes.
-        alpha: As for `Detector.inspect`.
-        fdr: As for `Detector.inspect`.
-    """
-    stream = detector.inspect_batches(X, alpha=alpha, fdr=fdr)
-    collector = Collector(stream)
-    for _ in stream:
-        pass
-    return collector.report()
 
 
 class Collector:
@@ -50,8 +31,7 @@ class Collector:
         stream.observers.append(self._add)
         self.stream = stream
         self.model = stream.model
-        self.sources = stream.sources
-        self.tally = self.model.calibration.tally(np.zeros(0))
+        self.tally = self.model.calibrator.tally(np.zeros(0))
         self.doubted = self.tally.copy()
         self.read: Counter[str] = Counter()
         self.unreadable: list[dict[str, str]] = []
@@ -66,7 +46,7 @@ class Collector:
     def _add(self, piece: Findings) -> None:
         count = len(piece["score"])
         name = piece["source"][0]
-        tally = self.model.calibration.tally
+        tally = self.model.calibrator.tally
         self.tally += tally(piece["p_value"])
         self.doubted += tally(piece["p_value"][piece["doubt"] != ""])
         unreadable = np.isnan(piece["score"])
@@ -82,27 +62,27 @@ class Collector:
 
     def report(self) -> Report:
         """Once the stream has ended."""
-        model, calibration = self.model, self.model.calibration
+        model, calibration = self.model, self.model.calibrator
         rate, fdr = self.stream.rate, self.stream.is_fdr
         with self.stream.running():
             cards = self._cards()
             episodes = self.stream.episodes.strangest() if self.stream.episodes else []
             timelines = self.timeline.charts(episodes) if self.timeline else []
-        cutoff = calibration.fdr_cutoff(self.tally, rate) if fdr else rate
+        cutoff = fdr_cutoff(calibration.levels, self.tally, rate) if fdr else rate
         readable = int(self.tally.sum())
         stops = [
             self._at(alpha)
             for alpha in sorted({cutoff, *(a for a in _SLIDER if a >= calibration.levels[0])})
         ]
-        now, shift = self._at(cutoff), _shift(calibration, self.tally)
+        now, shift = self._at(cutoff), _shift(model, self.tally, rate)
         headline = f"{now['flagged']:,} of {readable:,} inputs are flagged as unknown"
         advice = [_on_chance(now, rate, fdr), _on_shift(shift)]
-        if model.forward is not None:
+        if calibration.summary(rate)["forward_false_alarm_rate"] is not None:
             advice[0] += " That is an estimate, measured forward in time."
         if self.stream.episodes is not None:
             headline += f", in {counted(self.stream.episodes.count, 'episode')}"
-            # The test for a shift needs rows that are independent.
-            advice, shift = advice[:1], shift | {"shifted": False, "p_value": None}
+            # In a series, a long fault is within what a check allows for. That is no all-clear.
+            advice = advice[: 1 + shift["shifted"]]
         unsure = np.column_stack(
             [self.sample[key] for key in ("epistemic", "aleatoric", "p_value")]
         )
@@ -116,18 +96,20 @@ class Collector:
             "n": self.read.total(),
             "n_unreadable": self.read.total() - readable,
             "shift": shift,
-            "sources": [source.name for source in self.sources if source.name],
-            "kind": model.schema.kind,
+            "sources": [source.name for source in self.stream.given if source.name],
+            "kind": model.kind.name,
             "views": [view.name for view in model.ensemble.views],
             "n_calibration": len(calibration),
-            "n_examples": len(model.examples.previews) if model.examples else 0,
+            "n_examples": len(model.explaining.examples.previews)
+            if model.explaining.examples
+            else 0,
             "n_episodes": self.stream.episodes.count if self.stream.episodes else None,
             "episodes": self.timeline.listed(episodes) if self.timeline else [],
             "strangest": cards,
             "unreadable": self.unreadable,
         }
         charts = {
-            "preview_style": model.schema.preview_style,
+            "preview_style": Previews.of(model.kind).preview_style,
             "timelines": timelines,
             "stops": stops,
             "start": stops.index(now),
@@ -138,11 +120,11 @@ class Collector:
         return Report("scores.html", data, charts)
 
     def _at(self, alpha: float) -> dict[str, Any]:
-        within = is_flagged(self.model.calibration.levels, alpha)
+        within = is_flagged(self.model.calibrator.levels, alpha)
         return {
             "alpha": alpha,
             "flagged": int(self.tally[within].sum()),
-            "by_chance": round(self.model.chance(alpha) * int(self.tally.sum())),
+            "by_chance": round(self.model.calibrator.chance(alpha) * int(self.tally.sum())),
             "ambiguous": int(self.doubted[~within].sum()),
         }
 
@@ -151,9 +133,9 @@ class Collector:
         wanted, cards = defaultdict(list), []
         for name, row in zip(self.strangest["source"], self.strangest["row"], strict=True):
             wanted[name].append(row)
-        for place, source in enumerate(self.sources):
+        for source in self.stream.sources:
             rows = np.array(wanted.pop(source.name, []), int)
-            for _, batch in read_again(source, self.stream.model_for(place).schema, rows):
+            for _, batch in read_again(source, self.model.kind, rows):
                 if len(batch):
                     cards += _describe(self.model, self.model.score(batch), source.name)
         return sorted(cards, key=lambda card: -card["score"])
@@ -169,16 +151,15 @@ def _describe(model: Model, scored: Scored, source: str) -> list[dict[str, Any]]
     return cards_of(model, scored, results.examine(model, scored, source, rate=1.0))
 
 
-def _shift(calibration: Calibration, tally: Array) -> dict[str, Any]:
-    """A one-sided Kolmogorov-Smirnov test of the batch against the calibration scores. It counts
-    both sample sizes, since all the p-values share one calibration set."""
-    batch, known = int(tally.sum()), len(calibration)
-    excess = float(np.max(np.cumsum(tally) / max(batch, 1) - calibration.levels, initial=0))
-    p_value = float(np.exp(-2 * excess**2 * batch * known / (batch + known)))
+def _shift(model: Model, tally: Array, alpha: float) -> dict[str, Any]:
+    """By the test that a check gives the flags."""
+    if not tally.any():
+        return {"shifted": False, "p_value": 1.0, "excess": 0.0}
+    found = compare_flags(model, tally, alpha)
     return {
-        "shifted": p_value < _SHIFT_P_VALUE and excess > _SHIFT_SIZE,
-        "p_value": p_value,
-        "excess": excess,
+        "shifted": found.fails(SIGNIFICANCE),
+        "p_value": min(found.change.p_value, 1.0),
+        "excess": max(found.change.new - found.change.known, 0.0),
     }
 
 

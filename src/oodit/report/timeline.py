@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oodit.arrays import Array
-from oodit.data.loading import batches
+from oodit.core import Array, Episode
 from oodit.errors import without_warnings
-from oodit.pipeline.episodes import Episode
-from oodit.pipeline.results import Findings
-from oodit.pipeline.stream import ResultStream
+from oodit.jobs.score.results import Findings
+from oodit.jobs.score.stream import ResultStream
+from oodit.kinds.loading import batches
 
 _MOST_SERIES, _MOST_CHANNELS, _MOST_LISTED = 4, 8, 30
 #: Each keeps its lowest and its highest value, so that no peak is lost.
@@ -23,7 +22,7 @@ class Timeline:
     def __init__(self, stream: ResultStream) -> None:
         stream.observers.append(self._add)
         self.stream = stream
-        self.schema = stream.model.schema
+        self.kind: Any = stream.model.kind  # it is `InTime`
         #: The first and the last time of each series.
         self.spans: dict[str, tuple[float, float]] = {}
 
@@ -38,8 +37,8 @@ class Timeline:
             {
                 "episode": episode.number,
                 "series": episode.series,
-                "start": self.schema.show_time(episode.start),
-                "end": self.schema.show_time(episode.end),
+                "start": self.kind.show_time(episode.start),
+                "end": self.kind.show_time(episode.end),
                 "flagged": episode.flagged,
                 "score": episode.score,
                 "column": episode.column,
@@ -50,9 +49,8 @@ class Timeline:
 
     def charts(self, episodes: list[Episode]) -> list[dict[str, Any]]:
         """`episodes` has the strangest first, and so do the series and their channels."""
-        channels = self.schema.time_channels()
-        assert channels is not None
-        columns = list(self.schema.summary()["columns"])
+        channels = self.kind.time_channels()
+        columns = list(self.kind.summary()["columns"])
         varying = [columns[place] for place in channels.places]
         names = list(dict.fromkeys([*(e.series for e in episodes), *self.spans]))[:_MOST_SERIES]
         shown = {}
@@ -63,7 +61,7 @@ class Timeline:
         return [
             {
                 "series": name,
-                "ends": [self.schema.show_time(time) for time in self.spans[name]],
+                "ends": [self.kind.show_time(time) for time in self.spans[name]],
                 "channels": [
                     {"name": column, **_drawn(extremes[name][..., place])}
                     | {"marks": self._marks(episodes, name, column)}
@@ -81,9 +79,7 @@ class Timeline:
         """For each series: (lowest and highest, buckets, channels)."""
         found = {name: np.full((2, _BUCKETS, len(each)), np.nan) for name, each in places.items()}
         with without_warnings():  # the reading that scored gave them
-            for batch in (
-                b for source in self.stream.sources for b in batches(source, self.schema)
-            ):
+            for batch in (b for source in self.stream.sources for b in batches(source, self.kind)):
                 assert batch.past is not None
                 for name, (lowest, highest) in found.items():
                     rows = batch.past.names == name

@@ -15,7 +15,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from oodit import __version__
 from oodit.detector import Detector
 from oodit.errors import InputError
-from oodit.pipeline.calibration import check_rate
+from oodit.kinds.abilities import JsonForm
+from oodit.options import check_rate
 from oodit.service.batching import Batcher
 from oodit.service.bodies import parse_body
 from oodit.service.flags import Flags
@@ -63,12 +64,12 @@ class Service:
         self._batcher.close()
 
     def _openapi(self, app: FastAPI) -> dict[str, Any]:
-        schema = self.watcher.current.model.schema
-        about = f"Flags inputs unlike the known ones. This model takes {schema.describe()}."
+        kind = self.watcher.current.model.kind
+        about = f"Flags inputs unlike the known ones. This model takes {kind.describe()}."
         found = get_openapi(
             title="oodit", version=__version__, description=about, routes=app.routes
         )
-        found["paths"]["/score"]["post"] |= score_operation(schema.json_schema())
+        found["paths"]["/score"]["post"] |= score_operation(JsonForm.of(kind).json_schema())
         return found
 
     async def health(self) -> dict[str, str]:
@@ -114,11 +115,11 @@ class Service:
         job = Job(body, _alpha(query.get("alpha", body.alpha)), "cards" in query)
         if body.texts:
             await asyncio.to_thread(body.check_length, model)
-        key = None if job.with_cards else body.batching_key(model.schema)
+        key = None if job.with_cards else body.batching_key(model.kind)
         reply = await self._batcher.submit(job, None if key is None else (job.alpha, key))
         content = {"results": reply.results, "warnings": reply.warnings}
         if job.with_cards:
-            content["html"] = results_fragment(reply, model.schema)
+            content["html"] = results_fragment(reply, model.kind)
         return _as_response(content)
 
 

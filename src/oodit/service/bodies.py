@@ -11,20 +11,23 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import HTTPException
+from pydantic import ValidationError
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from oodit.data.cells import valid_text
-from oodit.data.readers.dispatch import file_source
-from oodit.data.readers.folders import IMAGE_SUFFIXES
-from oodit.data.readers.hints import File
-from oodit.data.readers.memory import memory_source
-from oodit.data.schema import Schema
-from oodit.data.source import IMAGES_PER_CHUNK, Source, sliced
+from oodit.core import Kind, Partition, Source
+from oodit.core.cells import valid_text
+from oodit.core.records import IMAGES_PER_CHUNK, sliced
 from oodit.errors import InputError, without_warnings
-from oodit.pipeline.model import Model
+from oodit.kinds.abilities import JsonForm
+from oodit.model.model import Model
 from oodit.service import limits
 from oodit.service.guards import too_large
+from oodit.service.openapi import ScoreRequest
+from oodit.sources.file import File
+from oodit.sources.files import file_source
+from oodit.sources.folders import IMAGE_SUFFIXES
+from oodit.sources.memory import memory_source
 
 #: No compressed format, whose size the limit on a body would not bound.
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
@@ -41,26 +44,26 @@ class Body:
     texts: list[tuple[str, bytes, str]] = field(default_factory=list)
     images: list[tuple[str, bytes]] = field(default_factory=list)
 
-    def batching_key(self, schema: Schema) -> Hashable | None:
+    def batching_key(self, kind: Kind) -> Hashable | None:
         """Bodies with the same key may be scored as one. None for one that must go alone."""
         if len(self.inputs) > _MOST_BATCHED:
             return None
-        keys = set(map(schema.batching_key, self.inputs))
+        keys = set(map(JsonForm.of(kind).batching_key, self.inputs))
         return keys.pop() if len(keys) == 1 else None
 
     def sources(self, model: Model, folder: Path | None) -> list[Source]:
         """`folder` is an empty one, if there are text files. Readers take those from disk."""
-        hints, sources = model.hints(None), []
+        plan, sources = model.read_plan(), []
         if self.inputs:
-            sources.append(memory_source(model.schema.from_json(self.inputs), hints=hints))
+            sources.append(memory_source(JsonForm.of(model.kind).from_json(self.inputs), plan=plan))
         for place, (name, content, suffix) in enumerate(self.texts):
             assert folder is not None
             (path := folder / f"{place}{suffix}").write_bytes(content)
-            sources.append(file_source(File(path, name), hints))
+            sources.append(file_source(File(path, name), plan))
         if self.images:
             names, contents = map(list, zip(*self.images, strict=True))
             chunks = partial(sliced, contents, IMAGES_PER_CHUNK, ids=names)
-            sources.append(Source("", "images", chunks, len(names), named=True))
+            sources.append(Source("", "images", [Partition(chunks, len(names))], named=True))
         return sources
 
     def check_length(self, model: Model) -> None:
@@ -92,11 +95,14 @@ def _from_json(content: bytes) -> Body:
         given = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise HTTPException(400, f"The body is not JSON: {error}.") from error
-    if not isinstance(given, dict) or not isinstance(given.get("inputs"), list):
-        raise InputError('The body must be {"inputs": [...]}, with records, strings or vectors.')
-    if len(given["inputs"]) > limits.INPUTS:
-        raise too_large("inputs", limits.INPUTS)
-    return Body(given["inputs"], given.get("alpha"))
+    try:
+        request = ScoreRequest.model_validate(given)
+    except ValidationError as error:
+        if error.errors(include_input=False)[0]["type"] == "too_long":
+            raise too_large("inputs", limits.INPUTS) from error
+        shape = 'The body must be {"inputs": [...]}, with records, strings or vectors.'
+        raise InputError(shape) from error
+    return Body(request.inputs, request.alpha)
 
 
 async def _from_form(content: bytes, headers: Headers) -> Body:

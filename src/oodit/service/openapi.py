@@ -1,11 +1,12 @@
-"""The OpenAPI description of `/score`, with one model's own inputs."""
+"""What `/score` takes and gives, and its OpenAPI description with one model's own inputs."""
 
-from typing import Any
+from typing import Any, Literal
 
-from oodit.pipeline.results import COLUMNS, VERDICTS
+from pydantic import BaseModel, Field, create_model
+
+from oodit.jobs.score.results import COLUMNS, VERDICTS
 from oodit.service import limits
 
-_NUMBERS = ("p_value", "score", "aleatoric", "epistemic", "episode")
 _REFUSALS = {
     "400": "The body is not what its Content-Type says.",
     "413": "The request is past a limit.",
@@ -15,28 +16,41 @@ _REFUSALS = {
 }
 
 
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties)}
+class ScoreRequest(BaseModel):
+    #: The model's kind reads each, so that one bad input spoils no other.
+    inputs: list[Any] = Field(max_length=limits.INPUTS)
+    alpha: Any = Field(None, description="The false-alarm rate.")
 
 
-def _list(items: dict[str, Any], **more: Any) -> dict[str, Any]:
-    return {"type": "array", "items": items, **more}
+class _Upload(BaseModel):
+    files: list[bytes] = Field(max_length=limits.FILES)
+
+
+_TYPES: dict[str, Any] = dict.fromkeys(COLUMNS, Any) | {"verdict": Literal[VERDICTS]}
+_TYPES |= dict.fromkeys(("p_value", "score", "aleatoric", "epistemic", "episode"), float | None)
+_Result = create_model("Result", **_TYPES)
+
+
+class _Reply(BaseModel):
+    results: list[Any]
+    warnings: list[str]
+
+
+def _with_items(model: type[BaseModel], name: str, items: dict[str, Any]) -> dict[str, Any]:
+    schema = model.model_json_schema()
+    schema["properties"][name]["items"] = items
+    return schema
 
 
 def score_operation(one_input: dict[str, Any]) -> dict[str, Any]:
-    result: dict[str, Any] = {
-        n: {"type": ["number", "null"]} if n in _NUMBERS else {} for n in COLUMNS
-    }
-    result["verdict"] = {"enum": list(VERDICTS)}
-    reply = _object(results=_list(_object(**result)), warnings=_list({"type": "string"}))
-    files = _list({"type": "string", "format": "binary"}, maxItems=limits.FILES)
     bodies = {
-        "application/json": _object(inputs=_list(one_input, maxItems=limits.INPUTS)),
+        "application/json": _with_items(ScoreRequest, "inputs", one_input),
         "text/csv": {"type": "string"},
-        "multipart/form-data": _object(files=files),
+        "multipart/form-data": _Upload.model_json_schema(),
     }
+    reply = {"schema": _with_items(_Reply, "results", _Result.model_json_schema())}
+    answered = {"description": "One result for each input.", "content": {"application/json": reply}}
     rate = {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}
-    answered = {"description": "One result for each input."}
     return {
         "parameters": [
             {"name": "alpha", "in": "query", "description": "The false-alarm rate.", "schema": rate}
@@ -45,6 +59,6 @@ def score_operation(one_input: dict[str, Any]) -> dict[str, Any]:
             "required": True,
             "content": {type_: {"schema": schema} for type_, schema in bodies.items()},
         },
-        "responses": {"200": answered | {"content": {"application/json": {"schema": reply}}}}
+        "responses": {"200": answered}
         | {status: {"description": meaning} for status, meaning in _REFUSALS.items()},
     }

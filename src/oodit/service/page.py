@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
-from oodit.data.schema import Schema
-from oodit.pipeline.results import VERDICTS
+from oodit.core import Kind
+from oodit.jobs.score.results import VERDICTS
+from oodit.kinds.abilities import JsonForm, Previews
 from oodit.report.page import render
 from oodit.service.flags import Flags, Mark
 from oodit.service.metrics import Metrics
@@ -27,7 +28,7 @@ def page_routes(name: str, watcher: ModelWatcher, metrics: Metrics, flags: Flags
             "serve.html",
             name=name,
             info=served.info,
-            form=served.model.schema.json_schema(),
+            form=JsonForm.of(served.model.kind).json_schema(),
             keeps=flags.most > 0,
             # Only the page's own script runs, whatever a fragment may hold.
             nonce=secrets.token_urlsafe(),
@@ -39,7 +40,7 @@ def page_routes(name: str, watcher: ModelWatcher, metrics: Metrics, flags: Flags
     async def recent(response: Response) -> dict[str, Any]:
         served = watcher.current
         response.headers.update(_PRIVATE)
-        cards, style = flags.latest(MOST_CARDS), served.model.schema.preview_style
+        cards, style = flags.latest(MOST_CARDS), Previews.of(served.model.kind).preview_style
         traffic = {
             "minutes": metrics.last_hour(),
             "check": served.check,
@@ -69,7 +70,7 @@ def page_routes(name: str, watcher: ModelWatcher, metrics: Metrics, flags: Flags
     return routes
 
 
-def results_fragment(reply: Reply, schema: Schema) -> str:
+def results_fragment(reply: Reply, kind: Kind) -> str:
     counts = Counter(result["verdict"] for result in reply.results)
     summary = {
         "n": len(reply.results),
@@ -79,7 +80,7 @@ def results_fragment(reply: Reply, schema: Schema) -> str:
         "unreadable": [r for r in reply.results if r["verdict"] == "unreadable"][:MOST_CARDS],
     }
     return _fragment(
-        "serve_cards.html", cards=reply.cards, style=schema.preview_style, reply=summary
+        "serve_cards.html", cards=reply.cards, style=Previews.of(kind).preview_style, reply=summary
     )
 
 

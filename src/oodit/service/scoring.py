@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from oodit import runtime
+from oodit.core import is_flagged, runtime
 from oodit.detector import Detector
 from oodit.errors import without_warnings
-from oodit.monitoring.check import Check
-from oodit.monitoring.windows import WindowedCheck
-from oodit.pipeline.calibration import is_flagged
-from oodit.pipeline.feed import Continuation
-from oodit.pipeline.model import Model, Scored
-from oodit.pipeline.profile.data_profile import Observed
-from oodit.pipeline.results import Findings
+from oodit.jobs.check.check import Check, WindowedCheck
+from oodit.jobs.score.feed import Feed
+from oodit.jobs.score.results import Findings
+from oodit.kinds.abilities import JsonForm
+from oodit.model.model import Model, Scored
+from oodit.model.profile.data_profile import Observed
 from oodit.report.cards import cards_of
 from oodit.service.bodies import Body
 from oodit.service.flags import Flags
@@ -73,7 +72,7 @@ class _Watcher:
                 doubt = found["doubt"][row]
                 card |= {"verdict": "ambiguous" if doubt else "known", "reason": doubt}
             elif self.most_flags:
-                record = self.model.schema.as_record(batch.records, row)
+                record = JsonForm.of(self.model.kind).as_record(batch.records, row)
             self.cards.append((card, record))
         if self.with_cards:
             self.cards = sorted(self.cards, key=lambda each: -each[0]["score"])[:MOST_CARDS]
@@ -89,7 +88,7 @@ class ServedModel:
         stream = detector.inspect_batches([])
         self.model, self.alpha, self.info = stream.model, stream.rate, detector.info()
         self.check = WindowedCheck(Check(self.model, self.alpha), window)
-        self._past = Continuation(stream)
+        self._feed = Feed(stream)
 
     def answer(self, jobs: list[Job]) -> list[Reply]:
         """Several jobs must have one alpha, and inputs from JSON alone."""
@@ -100,14 +99,14 @@ class ServedModel:
             runtime.using(follows_paths=False),
             without_warnings() as warnings,
         ):
-            alpha = self.model.calibration.reachable(first.alpha or self.alpha, "alpha")
+            alpha = self.model.calibrator.reachable(first.alpha or self.alpha, "alpha")
             watcher = _Watcher(self.model, alpha, self.flags.most, first.with_cards)
             sources = body.sources(self.model, None if folder is None else Path(folder))
-            found = self._past.columns(sources, alpha, watcher)
+            found = self._feed.columns(sources, rate=alpha, on_scored=watcher)
         columns = {name: _as_json(values) for name, values in found.items()}
         self._record(watcher, columns)
         lengths = [len(job.body.inputs) for job in jobs] if len(jobs) > 1 else [len(columns["id"])]
-        if len(jobs) > 1 and self.model.schema.id_column() is None:
+        if len(jobs) > 1 and self.model.kind.id_column() is None:
             columns["id"] = [row for length in lengths for row in range(length)]
         rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
         cards, said = [card for card, _ in watcher.cards], list(dict.fromkeys(warnings))

@@ -8,8 +8,8 @@ from samples import blobs, digits
 from scipy import stats
 from scipy.spatial.distance import pdist
 
-from oodit.components.representations.vae import divergence_from_prior
-from oodit.data.batch import Batch
+from oodit.core import Batch
+from oodit.methods.representations.autoencoder import divergence_from_prior
 from oodit.numerics.networks.training import Plan
 
 

@@ -8,19 +8,12 @@ import pandas as pd
 import pytest
 import torch
 from frozen_parts import encode, small_cnn
-from samples import (
-    digits,
-    needs_hub,
-    photo,
-    photo_folder,
-    sentences,
-    tiny_image_model,
-)
+from samples import digits, needs_hub, photo, photo_folder, sentences, tiny_image_model
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
-from oodit.components.representations.pretrained import Pretrained
-from oodit.data.kinds import KINDS
+from oodit.kinds import KINDS
+from oodit.methods.representations.pretrained import Pretrained
 
 ODD_TEXTS = ["", "word " * 20_000, "🙂🙂", "今日は雨ですか", "  Mixed CASE, déjà vu  "]
 PHOTOS = [photo(seed, (70, 50)) for seed in range(3)]

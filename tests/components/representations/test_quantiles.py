@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from oodit import Detector
-from oodit.components.representations.quantiles import Quantiles
-from oodit.data.batch import Batch
+from oodit.core import Batch
+from oodit.methods.representations.columns import Quantiles
 
 
 def test_within_the_range_it_is_the_normal_score_of_the_rank():

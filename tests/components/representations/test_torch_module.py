@@ -7,12 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from frozen_parts import encode, small_cnn
-from samples import (
-    blobs,
-    digits,
-    fixed_module,
-    photo,
-)
+from samples import blobs, digits, fixed_module, photo
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 

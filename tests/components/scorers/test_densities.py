@@ -4,8 +4,8 @@ import torch
 from fitted_parts import NEW, Y, Z, scorer
 from scipy import stats
 
-from oodit.components.scorers.dirichlet import dirichlet_prediction, evidential_loss
-from oodit.data.encoding import Encoding
+from oodit.core import Encoding
+from oodit.methods.scorers.dirichlet import dirichlet_prediction, evidential_loss
 from oodit.numerics.networks.flows import RadialFlows
 from oodit.numerics.networks.training import seeded
 

@@ -7,9 +7,8 @@ from sklearn.covariance import LedoitWolf
 from sklearn.decomposition import PCA
 from sklearn.neighbors import KernelDensity
 
-from oodit.components.scorers.reference import reference_rows
-from oodit.data.batch import Batch
-from oodit.data.encoding import Encoding
+from oodit.core import Batch, Encoding
+from oodit.methods.scorers.neighbours import reference_rows
 from oodit.numerics.geometry.subspace import Subspace
 
 

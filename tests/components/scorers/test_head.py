@@ -11,9 +11,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.networks import usual_scorers
 from oodit import Detector, InputError, TorchModule, View
-from oodit.components.scorers import SCORERS
-from oodit.data.encoding import Encoding
-from oodit.numerics.linear_head import LinearHead
+from oodit.core import Encoding, LinearHead
+from oodit.methods.scorers import SCORERS
 
 RANDOM = np.random.default_rng(0)
 HEAD = LinearHead(RANDOM.normal(0, 0.1, (20, 5)).astype(np.float32), np.float32([0, 1, 0, -1, 0]))

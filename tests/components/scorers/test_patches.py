@@ -6,9 +6,9 @@ from scipy.ndimage import convolve1d
 from scipy.spatial.distance import cdist
 
 from oodit import Detector, InputError
-from oodit.components.scorers import SCORERS
-from oodit.data.encoding import Encoding
-from oodit.data.image.defaults import patch_trust
+from oodit.core import Encoding
+from oodit.kinds.image.networks import patch_trust
+from oodit.methods.scorers import SCORERS
 from oodit.numerics.geometry.coreset import coreset
 
 

@@ -7,8 +7,8 @@ from PIL import Image
 from samples import photo, photo_folder
 
 from oodit import Detector, OoditWarning
-from oodit.data.image import decoding
-from oodit.data.source import Records
+from oodit.core import Records
+from oodit.kinds.image import decoding
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def detector(tmp_path_factory):
 
 
 def pixels(detector, picture):
-    return detector._fitted.schema.prepare(Records([picture])).values[0]
+    return detector._fitted.kind.prepare(Records([picture])).values[0]
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tif"])

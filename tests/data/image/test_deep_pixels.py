@@ -12,8 +12,8 @@ from PIL import Image
 from samples import photo, thermal_images, tiny_image_model
 
 from oodit import Detector, OoditWarning, TorchModule, View
-from oodit.data.image import decoding
-from oodit.data.image.window import find_window
+from oodit.kinds.image import decoding
+from oodit.kinds.image.window import find_window
 
 RANDOM = np.random.default_rng(0)
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oodit.data.cells import WORD
-from oodit.data.parsing.dates import format_date, looks_like_date, order_evidence, read_dates
+from oodit.core.cells import WORD
+from oodit.sources.parsing.dates import format_date, looks_like_date, order_evidence, read_dates
 
 FORMS = {
     "%Y-%m-%d": None,

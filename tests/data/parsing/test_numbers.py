@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oodit.data.cells import WORD
-from oodit.data.parsing.number_format import NumberFormat
-from oodit.data.parsing.numbers import read_numbers, shown_mark
-from oodit.data.table_form import TableForm
+from oodit.core import TableForm
+from oodit.core.cells import WORD
+from oodit.sources.parsing.numbers import NumberFormat, read_numbers, shown_mark
 
 
 def cells(*values):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oodit.data.cells import WORD
-from oodit.data.parsing.times import duration, format_duration, format_time, time_of_day
+from oodit.core.cells import WORD
+from oodit.sources.parsing.times import duration, format_duration, format_time, time_of_day
 
 
 @given(st.integers(0, 86_399))

@@ -4,7 +4,7 @@ import pytest
 from samples import bytes_kept, photo, photo_folder
 
 from oodit import Detector, OoditWarning
-from oodit.data.readers.dispatch import open_source
+from oodit.sources.dispatch import open_source
 
 
 def test_what_a_folder_holds(cli):

@@ -7,7 +7,7 @@ import pytest
 from bird_tables import NEW, TRAIN, dated, with_lines
 
 from oodit import Detector
-from oodit.data import limits
+from oodit.core import limits
 
 FORMS = {
     "plain.csv": lambda f, p: f.to_csv(p, index=False),

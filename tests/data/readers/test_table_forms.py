@@ -17,7 +17,7 @@ import pytest
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
-from oodit.data import limits
+from oodit.core import limits
 
 
 def gauges(rows, seed):

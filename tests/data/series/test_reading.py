@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sensors import cut, fleet, sensors
 
 from oodit import Detector, InputError, OoditWarning
-from oodit.data import source
-from oodit.data.series import reading
+from oodit.core import source
+from oodit.kinds.series import reading
 
 TRAIN, LATER = cut(fleet(1000, "ab"), 1600)
 LATER.loc[[100, 101, 331], "flow"] += 40

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 from samples import blobs, bytes_kept
 
-from oodit.data.readers.dispatch import open_source
-from oodit.data.table.cache import CachedTable
+from oodit.kinds.table.cache import CachedTable
+from oodit.sources.dispatch import open_source
 
 
 def test_a_training_file_is_held_at_about_its_size(tmp_path):

@@ -1,9 +1,7 @@
-from samples import (
-    sentences,
-)
+from samples import sentences
 
 from oodit import Detector
-from oodit.data import limits
+from oodit.core import limits
 
 ODD_TEXTS = ["", "word " * 20_000, "🙂🙂", "今日は雨ですか", "  Mixed CASE, déjà vu  "]
 

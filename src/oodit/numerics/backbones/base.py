@@ -1,14 +1,13 @@
 """What every backbone offers."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from oodit.arrays import Array
-from oodit.numerics.linear_head import LinearHead
+from oodit.core import Array, LinearHead
 
 #: The fields of an `Encoding`: always `latent`, and where they apply `logits` and `truncated`.
 #: Any earlier layers that were asked for are under their `layer_key`.
@@ -25,14 +24,14 @@ class BackboneSpec(NamedTuple):
     revision: str | None
     crop: bool
     imagenet_pixels: bool
-    #: For a model of format 1: without prompts and truncation, and with only four poolings.
-    plain_pooling: bool = False
     #: Whether an ONNX file is read at its head, whatever other outputs it has.
     as_classifier: bool = False
     #: `float32`, `int8`, or None for whichever is faster here.
     precision: str | None = "float32"
     #: The side that images are resized to, if not the model's own.
     image_size: int | None = None
+    #: Reads a text model's `Recipe` from its files, in place of `read_recipe`.
+    recipe_reader: Callable[[Any], Any] | None = None
 
     @property
     def is_onnx(self) -> bool:
@@ -60,8 +59,6 @@ class Backbone(Protocol):
 
     def find_layers(self, originals: Any, values: Array) -> list[str]:
         """The names of those before its latent, in order. The arguments are as for `embed`."""
-
-    def has_weights(self, fingerprint: str) -> bool: ...
 
     def warn_of_inputs(self, originals: Any) -> None:
         """If it is ill suited to these training inputs."""

@@ -2,23 +2,54 @@
 
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 import transformers
 from torch import Tensor, nn
 
-from oodit import runtime
-from oodit.arrays import Array
+from oodit.core import Array, LinearHead, runtime
 from oodit.errors import InputError, counted
 from oodit.numerics.backbones import anatomy, int8
 from oodit.numerics.backbones.base import BackboneSpec, Outputs, fingerprint_files
 from oodit.numerics.backbones.hub_files import ModelFiles
-from oodit.numerics.linear_head import LinearHead
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def run_apart(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    """Map in order, without gradients."""
+
+    def run(job: Job) -> Result:
+        with torch.no_grad():
+            return work(job)
+
+    usual = torch.get_num_threads()
+    with runtime.torch_session():
+        workers = torch.get_num_threads()
+        if workers == 1 or len(jobs) < workers:
+            return [run(job) for job in jobs]
+        pool = ThreadPoolExecutor(workers, initializer=_keep_to_one_thread, initargs=(usual,))
+        try:
+            return list(pool.map(run, jobs))
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the queue
+
+
+def _keep_to_one_thread(usual: int) -> None:
+    torch.get_num_threads()  # torch sets a thread up at its first use, which would undo the next
+    torch.set_num_threads(1)
+    # That call also set the number for threads yet to start, which may be the user's.
+    reset = threading.Thread(target=torch.set_num_threads, args=[usual])
+    reset.start()
+    reset.join()
+
 
 _HEADS = {
     "ForImageClassification": "AutoModelForImageClassification",
@@ -107,9 +138,6 @@ class HubModel:
 
     def trial_inputs(self) -> list[Any]:
         raise NotImplementedError
-
-    def has_weights(self, fingerprint: str) -> bool:
-        return fingerprint == self.fingerprint or self.files.has_weights(fingerprint)
 
     def warn_of_inputs(self, originals: Any) -> None:
         pass

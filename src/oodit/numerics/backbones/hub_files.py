@@ -10,7 +10,7 @@ from typing import Any
 import huggingface_hub
 from huggingface_hub.errors import EntryNotFoundError
 
-from oodit import runtime
+from oodit.core import runtime
 from oodit.errors import InputError
 from oodit.numerics.backbones.base import fingerprint_files
 
@@ -79,13 +79,6 @@ class ModelFiles:
                 shards = map(self.find, sorted(set(index["weight_map"].values())))
                 return [shard for shard in shards if shard is not None]
         return []
-
-    def has_weights(self, fingerprint: str) -> bool:
-        if fingerprint_files(self.weights()) == fingerprint:
-            return True
-        # A model file of format 1 hashed every file of weights in the folder, used or not.
-        every = [*self.folder.glob("*.safetensors")] or [*self.folder.glob("pytorch_model*.bin")]
-        return fingerprint_files(every) == fingerprint
 
     def digests(self, files: Collection[str], idle_keys: Collection[str] = ()) -> dict[str, str]:
         """Of those that exist. A JSON file's layout does not count, and nor do `idle_keys`."""

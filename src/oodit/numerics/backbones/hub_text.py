@@ -2,22 +2,74 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from transformers import AutoTokenizer
 
-from oodit import runtime
-from oodit.arrays import Array
-from oodit.errors import warn
+from oodit.core import Array, runtime
+from oodit.errors import InputError, warn
 from oodit.numerics.backbones.base import Outputs, joined
-from oodit.numerics.backbones.hub import HubModel
-from oodit.numerics.backbones.hub_files import digest_of_json
-from oodit.numerics.backbones.sentence_recipe import read_recipe
-from oodit.numerics.backbones.workers import run_apart
+from oodit.numerics.backbones.hub import HubModel, run_apart
+from oodit.numerics.backbones.hub_files import ModelFiles, digest_of_json
 from oodit.numerics.pooling import pooled_tokens
+
+#: Each flag of the older configuration and its method, in the order in which they are joined.
+_POOLINGS = {
+    "cls_token": "cls",
+    "max_tokens": "max",
+    "mean_tokens": "mean",
+    "mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
+    "weightedmean_tokens": "weightedmean",
+    "lasttoken": "lasttoken",
+}
+
+
+class Recipe(NamedTuple):
+    """The defaults are for a model that says nothing."""
+
+    poolings: tuple[str, ...] = ("mean",)
+    normalise: bool = False
+    max_tokens: int | None = None
+    lower_case: bool = False
+    prompt: str = ""
+    pools_prompt: bool = True
+    width: int | None = None
+
+
+def read_recipe(files: ModelFiles) -> Recipe:
+    steps = {m["type"].rpartition(".")[2]: m["path"] for m in files.read_json("modules.json") or []}
+    if not steps:
+        return Recipe()
+    if unknown := sorted(set(steps) - {"Transformer", "Pooling", "Normalize"}):
+        raise _refusal(files, f"a {unknown[0]} step")
+    pooling = files.read_json(f"{steps['Pooling']}/config.json") if "Pooling" in steps else {}
+    flagged = [name for key, name in _POOLINGS.items() if pooling.get(f"pooling_mode_{key}")]
+    named = pooling.get("pooling_mode")
+    poolings = [named] if isinstance(named, str) else named or flagged or ["mean"]
+    tokens = files.read_json("sentence_bert_config.json") or {}
+    if unknown := sorted(set(poolings) - set(_POOLINGS.values())):
+        raise _refusal(files, f"the pooling {unknown[0]}")
+    whole = files.read_json("config_sentence_transformers.json") or {}
+    return Recipe(
+        poolings=tuple(poolings),
+        normalise="Normalize" in steps,
+        max_tokens=tokens.get("max_seq_length"),
+        lower_case=bool(tokens.get("do_lower_case")),
+        prompt=(whole.get("prompts") or {}).get(whole.get("default_prompt_name")) or "",
+        pools_prompt=pooling.get("include_prompt", True),
+        width=whole.get("truncate_dim"),
+    )
+
+
+def _refusal(files: ModelFiles, what: str) -> InputError:
+    return InputError(
+        f"{files.name} has {what}, which oodit does not run. Compute the embeddings with "
+        "sentence-transformers and pass them as vectors."
+    )
+
 
 _TOKENS_PER_BATCH, _TOKENS_PER_THREAD = 2048, 512
 #: No token is this long, so cutting a text at this many characters a token loses nothing.
@@ -50,7 +102,7 @@ class HubTextModel(HubModel):
             config.pad_token_id = self.tokenizer.pad_token_id
         # A decoder's head finds the last real token by the network's own mark of padding.
         self.padding = config.pad_token_id if self.has_head else self.tokenizer.pad_token_id
-        self.recipe = read_recipe(self.files, self.spec.plain_pooling)
+        self.recipe = (self.spec.recipe_reader or read_recipe)(self.files)
         self.settings["pooling and prompt"] = digest_of_json(self.recipe)
         positions = getattr(config, "max_position_embeddings", 512)
         self.max_tokens = self.recipe.max_tokens or min(self.tokenizer.model_max_length, positions)

@@ -3,15 +3,13 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from oodit import runtime
-from oodit.arrays import Array
-from oodit.errors import InputError, needing_extra
-from oodit.numerics.backbones import onnx_anatomy
+from oodit.core import Array, LinearHead, runtime
+from oodit.errors import InputError, naming_extras
 from oodit.numerics.backbones.base import (
     BackboneSpec,
     Outputs,
@@ -19,9 +17,74 @@ from oodit.numerics.backbones.base import (
     joined,
     layer_key,
 )
-from oodit.numerics.linear_head import LinearHead
 from oodit.numerics.pixels import as_images, channels_first, resized, unit_pixels
 from oodit.numerics.pooling import coarsely_pooled, mean_pooled
+
+_ENDINGS = ("Softmax", "LogSoftmax", "Identity")
+_RESHAPING = ("Flatten", "Reshape")
+
+
+class OnnxHead(NamedTuple):
+    #: The names of its output and its input.
+    logits: str
+    latent: str
+    #: None if its weights are computed, rather than stored.
+    layer: LinearHead | None
+
+
+def _makers(graph: Any) -> dict[str, Any]:
+    return {name: node for node in graph.node for name in node.output}
+
+
+def _stored(graph: Any, name: str) -> Array | None:
+    from onnx import numpy_helper
+
+    return next((numpy_helper.to_array(t) for t in graph.initializer if t.name == name), None)
+
+
+def find_head(graph: Any, output: str, endings: tuple[str, ...] = ()) -> OnnxHead | None:
+    """The linear layer behind an output, and behind any softmax or other `endings`."""
+    makers = _makers(graph)
+    while output in makers and makers[output].op_type in _ENDINGS + endings:
+        output = makers[output].input[0]
+    node, added = makers.get(output), []
+    if node is not None and node.op_type == "Add":
+        added = [entry for entry in node.input if entry not in makers]
+        node = next((makers[entry] for entry in node.input if entry in makers), None)
+    if node is None or node.op_type not in ("Gemm", "MatMul"):
+        return None
+    weights = _stored(graph, node.input[1])
+    if weights is None:
+        return OnnxHead(output, node.input[0], None)
+    if any(entry.name == "transB" and entry.i for entry in node.attribute):
+        weights = weights.T
+    bias = np.zeros(weights.shape[1], np.float32)
+    for name in [*node.input[2:], *added]:
+        if (stored := _stored(graph, name)) is not None:
+            bias += stored.ravel()
+    return OnnxHead(output, node.input[0], LinearHead(np.ascontiguousarray(weights), bias))
+
+
+def find_layers(graph: Any, latent: str) -> list[str]:
+    """What each layer with stored weights reads, apart from the first such layer and the head."""
+    makers = _makers(graph)
+    stored = {tensor.name for tensor in graph.initializer}
+    read = []
+    for node in graph.node:
+        if node.op_type in ("Conv", "Gemm", "MatMul") and node.input[1] in stored:
+            name = node.input[0]
+            while name != latent and name in makers and makers[name].op_type in _RESHAPING:
+                name = makers[name].input[0]
+            read.append(name)
+    before = read[: read.index(latent)] if latent in read else read
+    return list(dict.fromkeys(before))[1:]
+
+
+def set_outputs(graph: Any, names: list[str]) -> None:
+    del graph.output[:]
+    for name in names:
+        graph.output.add().name = name
+
 
 IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 _BATCH, _USUAL_SIDE = 32, 224
@@ -39,7 +102,7 @@ class OnnxModel:
     has_patches = False
 
     def __init__(self, spec: BackboneSpec) -> None:
-        with needing_extra("onnx"):
+        with naming_extras():
             import onnx
             import onnxruntime  # noqa: F401
 
@@ -73,19 +136,19 @@ class OnnxModel:
         if len(self.outputs) > 1 and not self.spec.as_classifier:
             return
         endings = ("Sigmoid",) if self.spec.as_classifier else ()
-        head = onnx_anatomy.find_head(graph, self.logits or self.outputs[0], endings)
+        head = find_head(graph, self.logits or self.outputs[0], endings)
         if head is not None:
             self.outputs = [head.logits, head.latent]
             self.logits = head.logits
             self.head = head.layer
-        self._layers = onnx_anatomy.find_layers(graph, self.outputs[-1])
+        self._layers = find_layers(graph, self.outputs[-1])
 
     def model_with(self, layers: Sequence[str]) -> Any:
         """Whose outputs are `outputs` and then those layers."""
         import onnx
 
         model = onnx.load(self.path)
-        onnx_anatomy.set_outputs(model.graph, [*self.outputs, *layers])
+        set_outputs(model.graph, [*self.outputs, *layers])
         return model
 
     def _session(self, layers: Sequence[str]) -> Any:
@@ -100,9 +163,6 @@ class OnnxModel:
             content = self.model_with(layers).SerializeToString()
             self._sessions[key] = onnxruntime.InferenceSession(content, options)
         return self._sessions[key]
-
-    def has_weights(self, fingerprint: str) -> bool:
-        return fingerprint == self.fingerprint
 
     def warn_of_inputs(self, originals: Any) -> None:
         pass

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oodit import runtime
-from oodit.arrays import Array
+from oodit.core import Array, runtime
 
 BINS = 256
 

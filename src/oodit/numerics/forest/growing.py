@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.numerics.compiled import kernel
 from oodit.numerics.forest.binning import BINS, Binned
 

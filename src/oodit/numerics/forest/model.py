@@ -7,14 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oodit import runtime
-from oodit.arrays import Array
+from oodit.core import Array, Stateful, fitted, runtime
 from oodit.errors import InputError
 from oodit.numerics.forest.binning import bin_features
 from oodit.numerics.forest.growing import grow_tree
 from oodit.numerics.forest.trees import Trees
 from oodit.numerics.uncertainty.measures import Uncertainty
-from oodit.state import Stateful, fitted
 
 
 @dataclass(eq=False)

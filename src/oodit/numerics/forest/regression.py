@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oodit import runtime
-from oodit.arrays import Array
+from oodit.core import Array, runtime
 from oodit.numerics.compiled import summing_kernel
 from oodit.numerics.forest.binning import Binned, bin_features
 from oodit.numerics.forest.regression_growing import DRAWS, GrownTree, grow_regression_tree

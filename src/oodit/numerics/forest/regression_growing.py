@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.numerics.compiled import kernel, summing_kernel
 from oodit.numerics.forest.binning import Binned
 

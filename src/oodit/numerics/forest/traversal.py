@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.numerics.compiled import kernel
 
 _u = np.uint64  # unsigned indices spare numba its check for negative ones

@@ -6,10 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from oodit import runtime
-from oodit.arrays import Array
+from oodit.core import Array, Stateful, runtime
 from oodit.numerics.forest.traversal import LANES, Nodes, ordered_keys, sum_leaves
-from oodit.state import Stateful
 
 #: A block of rows stays in the second-level cache while every tree passes over it.
 _BLOCK_VALUES, _BLOCK_ROWS = 2**17, (256, 4096)

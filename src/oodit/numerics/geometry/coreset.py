@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 
 #: Patch features are unit vectors times this, as bytes.
 UNIT_LENGTH = 127

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from oodit import runtime
-from oodit.arrays import Array
+from oodit.core import Array, runtime
 
 _PAIRS = 100_000  # a block of them stays in the second-level cache
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.numerics.wild_values import is_tame, tame_limits
 
 #: Values are clipped here so that their squares, summed, still fit in float32.

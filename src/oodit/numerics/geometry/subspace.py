@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array, Stateful
 from oodit.numerics.wild_values import ordinary_rows
-from oodit.state import Stateful
 
 #: Directions are estimated from an even sample of at most this many rows.
 _ROWS, _ROWS_IF_WIDE = 20_000, 3000

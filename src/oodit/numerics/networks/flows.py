@@ -8,8 +8,8 @@ import torch
 import zuko
 from torch import Tensor, nn
 
+from oodit.core.stored import State
 from oodit.numerics.networks.training import Plan
-from oodit.state import State
 
 FLOW_PLAN = Plan(usual_epochs=10, step_range=(300, 2000), learning_rate=2e-3)
 

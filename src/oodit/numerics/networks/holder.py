@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from oodit.state import State, Stateful, fitted
+from oodit.core import Stateful, fitted
+from oodit.core.stored import State
 
 
 @dataclass(eq=False)

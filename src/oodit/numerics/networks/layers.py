@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.numerics.geometry.scaling import column_scales
 
 POOL = "pool"

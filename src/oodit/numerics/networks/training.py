@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from oodit import runtime
-from oodit.arrays import Array
+from oodit.core import Array, runtime
 from oodit.errors import InputError
 from oodit.numerics.networks.layers import image_layout
 

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array, Stateful
 from oodit.numerics.geometry.scaling import Scaling
 from oodit.numerics.geometry.subspace import spectrum
 from oodit.numerics.relations.screening import MOST_LEVELS, column_axes
 from oodit.numerics.wild_values import is_tame, tame_limits
-from oodit.state import Stateful
 
 #: Standardised numbers are clipped here. As a feature, a gap lies below them all.
 FARTHEST, GAP = 1e6, -1e7

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array, Stateful, fitted
 from oodit.numerics.curves import Curves
 from oodit.numerics.forest.regression import DrawSummary, RegressionForests, Target
 from oodit.numerics.relations.features import RelationFeatures
 from oodit.numerics.relations.screening import predictors
-from oodit.state import Stateful, fitted
 
 #: The fit learns from at most this many rows, each tree from at most this many of those, and the
 #: evidence from the errors on this many.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.numerics.geometry.scaling import Scaling
 
 #: The screening compares at most this many axes, on this many rows.

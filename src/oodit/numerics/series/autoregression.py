@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oodit.arrays import Array
-from oodit.numerics.series.past import History, Past
-from oodit.state import Stateful
+from oodit.core import Array, History, Past, Stateful
 
 _ORDER = 3
 _RIDGE = 1e-3

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from oodit.arrays import Array
+from oodit.core import Array, History, Past, Stateful
 from oodit.numerics.series.channels import Channels
 from oodit.numerics.series.cycles import fit_profile, usual_values, without_trend
-from oodit.numerics.series.past import History, Past
-from oodit.state import Stateful
 
 #: A series with fewer training rows counts as never seen.
 FEWEST_ROWS = 16

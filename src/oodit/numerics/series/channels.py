@@ -9,18 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from oodit.arrays import Array
+from oodit.core import Array, Past, Stateful
 from oodit.numerics.normal_scores import CERTAIN, score_of_share
-from oodit.numerics.series.cycles import (
-    Cycle,
-    find_cycle,
-    fit_profile,
-    usual_values,
-    without_trend,
-)
-from oodit.numerics.series.past import Past
+from oodit.numerics.series.cycles import Cycle, find_cycle, fit_profile, usual_values, without_trend
 from oodit.numerics.wild_values import tame_limits
-from oodit.state import Stateful
 
 #: A channel drifts if this share of its variance lies between this many stretches of a series.
 _DRIFT_SHARE, _STRETCHES = 0.35, 8

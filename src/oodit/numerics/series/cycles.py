@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from oodit.arrays import Array
+from oodit.core import Array
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
 #: A cycle is looked for only in data that spans this many.

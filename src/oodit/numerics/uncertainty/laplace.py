@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from oodit.arrays import Array
+from oodit.core import Array
 
 #: With more weights than this, each class gets its own block and their covariance is dropped.
 _FULL_WEIGHTS = 3000

@@ -5,15 +5,53 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from oodit.arrays import Array
+from oodit.core import Array, LinearHead, Stateful
 from oodit.numerics.geometry.scaling import unit_rows
 from oodit.numerics.geometry.subspace import Whitening
-from oodit.numerics.graphs import geometry as graphs
-from oodit.numerics.graphs.builder import Value
-from oodit.numerics.linear_head import LinearHead
-from oodit.numerics.logistic import fit_logistic
 from oodit.numerics.uncertainty.measures import ClassPrediction, entropy
-from oodit.state import Stateful
+
+_BLOCK_LOGITS = 500_000
+#: The bias of a class number that does not occur.
+_NEVER = -1e4
+
+
+def fit_logistic(features: Array, labels: Array, penalty: float) -> LinearHead:
+    """Minimises the summed cross-entropy plus penalty |W|^2 / 2."""
+    from scipy.optimize import minimize
+
+    present, targets = np.unique(labels, return_inverse=True)
+    points = np.column_stack([features, np.ones(len(features))]).astype(np.float32)
+    shape = (points.shape[1], len(present))
+    step = max(1, _BLOCK_LOGITS // len(present))
+
+    def loss_and_gradient(flat: Array) -> tuple[float, Array]:
+        weights = flat.reshape(shape).astype(np.float32)
+        gradient = penalty * flat.reshape(shape)
+        gradient[-1] = 0  # the bias is free
+        loss = float(np.square(gradient).sum() / penalty / 2)
+        for start in range(0, len(points), step):
+            block, wanted = points[start : start + step], targets[start : start + step]
+            logits = block @ weights
+            logits -= logits.max(axis=1, keepdims=True)
+            right = (np.arange(len(block)), wanted)
+            loss -= logits[right].sum(dtype=np.float64)
+            errors = np.exp(np.maximum(logits, -60, out=logits), out=logits)
+            sums = errors.sum(axis=1, keepdims=True)
+            loss += np.log(sums).sum(dtype=np.float64)
+            errors /= sums
+            errors[right] -= 1
+            gradient += block.T @ errors
+        return loss, gradient.ravel()
+
+    options = {"maxiter": 100, "ftol": 1e-4}
+    found = minimize(
+        loss_and_gradient, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options
+    )
+    every = np.zeros((shape[0], present[-1] + 1), np.float32)
+    every[-1] = _NEVER
+    every[:, present] = found.x.reshape(shape)
+    return LinearHead(every[:-1].copy(), every[-1].copy())
+
 
 #: Past this many classes a fit takes minutes.
 MOST_CLASSES = 1000
@@ -58,12 +96,6 @@ class LinearClassifier(Stateful):
         return self.head.logits(
             features if self.origin is None else unit_rows(features - self.origin)
         )
-
-    def logits_graph(self, latent: Value) -> Value:
-        features = self.head.features_graph(latent)
-        if self.origin is not None:
-            features = graphs.unit_rows(features - self.origin)
-        return self.head.logits_graph(features)
 
     def predict_classes(self, latent: Array) -> ClassPrediction:
         logits = self.logits(latent)

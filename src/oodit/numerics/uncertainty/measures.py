@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oodit.arrays import Array
+from oodit.core import Array
 from oodit.errors import InputError
 
 Measure = Literal["entropy", "variance"]

@@ -1,0 +1,97 @@
+"""Calibrators whose rate cannot be promised, and so is measured forward in time."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from oodit.calibration.conformal import FixedCalibrator
+from oodit.core import Array, Calibrator, Stateful, fitted, is_flagged
+
+_STRETCHES, _BLOCKS = 4, 5
+
+
+@dataclass(eq=False)
+class ForwardTest(Stateful):
+    """What later rows got from what was learnt of earlier ones."""
+
+    #: In the order of time.
+    p_values: Array
+    #: The least that one could be. A smaller alpha is measured there.
+    smallest: float
+    #: The columns that drift, in a table that was fitted as if its rows were independent.
+    columns: list[str]
+
+    @classmethod
+    def of_blocks(cls, blocks: list[Array]) -> "ForwardTest":
+        """Each block of scores is judged by the others, as new rows will be by all of them."""
+        if len(blocks) < 2:
+            blocks = [each for each in np.array_split(blocks[0], 2) if len(each)]
+        p_values, smallest = [], 0.0
+        for place, block in enumerate(blocks):
+            others = np.concatenate(blocks[:place] + blocks[place + 1 :] or blocks)
+            p_values.append(FixedCalibrator.fit([others], "forward").p_values(block))
+            smallest = max(smallest, 1 / (len(others) + 1))
+        return cls(np.concatenate(p_values), smallest, [])
+
+    def _flags(self, alpha: float) -> Array:
+        return is_flagged(self.p_values, max(alpha, self.smallest))
+
+    def rate(self, alpha: float) -> float:
+        return float(self._flags(alpha).mean())
+
+    def range(self, alpha: float) -> tuple[float, float]:
+        """The lowest and the highest rate in a quarter of the rows."""
+        stretches = np.array_split(self._flags(alpha), _STRETCHES)
+        rates = [float(flags.mean()) for flags in stretches if len(flags)]
+        return min(rates), max(rates)
+
+
+@dataclass(eq=False)
+class ForwardCalibrator(FixedCalibrator):
+    """For a series, whose held-out scores come in blocks that follow what their views learnt."""
+
+    test: ForwardTest = fitted()
+
+    @classmethod
+    def fit(
+        cls, blocks: list[Array], method: str, labels: Array | None = None, contamination: float = 0
+    ) -> Self:
+        calibrator = super().fit(blocks, method, labels, contamination)
+        kept = (block[block <= calibrator.bounds[-1]] for block in blocks)
+        calibrator.test = ForwardTest.of_blocks([block for block in kept if len(block)])
+        return calibrator
+
+    def refitted(self, scores: Array) -> Calibrator:
+        return self.fit(np.array_split(scores, _BLOCKS), "forward")
+
+    def chance(self, alpha: float) -> float:
+        usual = super().chance(alpha)
+        return max(usual, self.test.rate(alpha)) if usual else usual
+
+    def false_alarm_range(self, alpha: float) -> tuple[float, float]:
+        return self.test.range(alpha)
+
+    def summary(self, alpha: float) -> dict[str, Any]:
+        return super().summary(alpha) | {
+            "forward_false_alarm_rate": self.test.rate(alpha),
+            "drifting_columns": self.test.columns,
+        }
+
+
+@dataclass(eq=False)
+class DriftingCalibrator(ForwardCalibrator):
+    """For rows that were fitted as if they were independent, and that failed a forward test."""
+
+    @classmethod
+    def of(cls, calibrator: Calibrator, test: ForwardTest) -> Self:
+        return cls.from_state(calibrator.state() | {"test": test})
+
+    def refitted(self, scores: Array) -> Calibrator:
+        return self.of(FixedCalibrator.fit([scores], "given"), self.test)
+
+    def guarantee(self, alpha: float) -> str:
+        return (
+            "none (the rows drift in time): fitted on the earlier training rows, these views flag "
+            f"{self.test.rate(alpha):.1%} of the later ones. Fit with --time"
+        )

@@ -1,0 +1,103 @@
+"""What p-value a score has."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from oodit.core.arrays import Array
+from oodit.core.stored import Stateful
+from oodit.errors import warn
+from oodit.options import check_rate
+
+
+def is_flagged(p_values: Array, cutoff: float | Array) -> Array:
+    """The rule behind every verdict. An unreadable input, whose p-value is NaN, is not flagged."""
+    return p_values <= cutoff
+
+
+def inputs_needed(alpha: float) -> int:
+    """The fewest calibration scores with which a p-value can reach `alpha`."""
+    return math.ceil(1 / alpha - 1e-9) - 1
+
+
+def fdr_cutoff(p_values: Array, counts: Array, fdr: float) -> float:
+    """The largest p-value that Benjamini and Hochberg's procedure rejects, or 0. It takes each
+    distinct one, rising, and its count, so that a stream needs no more memory than those."""
+    passing = (counts > 0) & (p_values * counts.sum() <= fdr * np.cumsum(counts) * (1 + 1e-12))
+    return float(p_values[passing].max(initial=0.0))
+
+
+@dataclass(eq=False)
+class Calibrator(Stateful):
+    """For inputs drawn like the known data, `P(p_value <= alpha) <= chance(alpha)`.
+
+    A subclass writes the methods that raise NotImplementedError.
+    """
+
+    #: Of known inputs that nothing was fitted on or chosen by. Sorted.
+    scores: Array
+    _: KW_ONLY
+    #: The class number behind each score, if it is known.
+    labels: Array | None = None
+
+    def refitted(self, scores: Array) -> "Calibrator":
+        """On the scores of other known inputs, in the order of those inputs."""
+        raise NotImplementedError
+
+    def p_values(self, scores: Array) -> Array:
+        """Each is one of `levels`, or NaN for NaN. A higher score never has a higher one."""
+        raise NotImplementedError
+
+    def threshold(self, alpha: float) -> float:
+        """A p-value is at most `alpha` exactly when its score is above this."""
+        raise NotImplementedError
+
+    @property
+    def levels(self) -> Array:
+        """Every p-value that can occur, rising."""
+        raise NotImplementedError
+
+    def chance(self, alpha: float) -> float:
+        """The share of known inputs that `alpha` can be expected to flag."""
+        raise NotImplementedError
+
+    def summary(self, alpha: float) -> dict[str, Any]:
+        """For `Detector.info`: its name, its guarantee, and where the real rate may lie."""
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @property
+    def effective_size(self) -> float:
+        """As how many independent scores these count."""
+        return len(self)
+
+    def highest_chance(self, alpha: float) -> float:
+        """`chance`, if what the calibration took for granted is wrong."""
+        return self.chance(alpha)
+
+    def flagged_by_class(self, alpha: float, classes: int) -> tuple[Array, Array]:
+        """For each class, how many of its scores `alpha` would flag, and how many it has."""
+        if self.labels is None:
+            return np.zeros(classes, int), np.zeros(classes, int)
+        above = self.labels[self.scores > self.threshold(alpha)]
+        return np.bincount(above, minlength=classes), np.bincount(self.labels, minlength=classes)
+
+    def reachable(self, rate: Any, name: str) -> float:
+        """A checked alpha or FDR. Warns if no p-value can be that small."""
+        checked = check_rate(rate, name)
+        if len(self) < inputs_needed(checked):
+            warn(
+                f"{name} = {checked:g} cannot be reached, so nothing will be flagged: with "
+                f"{len(self):,} calibration inputs the smallest p-value is {self.levels[0]:.3g}. "
+                f"It takes at least {inputs_needed(checked):,}. Fit on more data, or recalibrate."
+            )
+        return checked
+
+    def tally(self, p_values: Array) -> Array:
+        """How many of the p-values lie at each of `levels`. Tallies of shards add up."""
+        places = np.searchsorted(self.levels, p_values[~np.isnan(p_values)])
+        return np.bincount(places, minlength=len(self.levels))

@@ -1,0 +1,103 @@
+"""Rows in time, each with the rows before it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+
+from oodit.core.arrays import Array
+
+#: No result looks further back than this many rows, so a history need carry no more.
+MEMORY = 168
+#: A row with fewer than this before it is said to lack a past.
+WARM_UP = 32
+UNSEEN = -1
+#: The last rows of each series, by its name. A row is its time and then its values.
+Endings = dict[str, Array]
+
+
+@dataclass(eq=False)
+class History:
+    """Runs of rows. A run is of one series, in order, and has no gap."""
+
+    #: (rows, columns), as a table's `Batch.values`.
+    values: Array
+    #: In seconds, if the series has a calendar.
+    times: Array
+    #: The name of each row's series, and its number among those of the fit, or `UNSEEN`.
+    names: Array
+    series: Array
+    #: How many rows of its run come before each.
+    depth: Array
+
+    def arrays(self) -> list[Array]:
+        return [getattr(self, entry.name) for entry in fields(self)]
+
+    def earlier(self, lag: int | Array, rows: Array | None = None) -> Array:
+        """The place of the row that far back, or else of the first in the run."""
+        rows = np.arange(len(self.depth)) if rows is None else rows
+        return np.asarray(rows - np.minimum(self.depth[rows], lag))
+
+    def filled(self, values: Array) -> Array:
+        """Each NaN replaced by the last value before it, if that is recent."""
+        if not np.isnan(values).any():
+            return values
+        rows = np.arange(len(values))[:, None]
+        last = np.maximum.accumulate(np.where(np.isnan(values), -1, rows), axis=0)
+        is_recent = last >= self.earlier(WARM_UP)[:, None]
+        return np.where(is_recent, np.take_along_axis(values, last, axis=0), np.nan)
+
+
+@dataclass(eq=False)
+class Past:
+    """Some rows of a history. Choosing among them leaves each its whole past."""
+
+    history: History
+    rows: Array
+    #: Of the series in the history, once all of its rows have gone by.
+    endings: Endings = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, places: Array) -> "Past":
+        return Past(self.history, self.rows[places], self.endings)
+
+    @property
+    def times(self) -> Array:
+        return np.asarray(self.history.times[self.rows])
+
+    @property
+    def names(self) -> Array:
+        return np.asarray(self.history.names[self.rows])
+
+    @property
+    def series(self) -> Array:
+        return np.asarray(self.history.series[self.rows])
+
+    @staticmethod
+    def join(pieces: Sequence["Past"]) -> "Past":
+        histories = [piece.history for piece in pieces]
+        starts = np.cumsum([0, *(len(history.times) for history in histories[:-1])])
+        joined = map(np.concatenate, zip(*(history.arrays() for history in histories), strict=True))
+        rows = [start + piece.rows for start, piece in zip(starts, pieces, strict=True)]
+        return Past(History(*joined), np.concatenate(rows))
+
+    def separated(self) -> "Past":
+        """Each row with a past of its own, which can be changed without changing another's."""
+        lengths = np.minimum(self.history.depth[self.rows], MEMORY) + 1
+        ends = np.cumsum(lengths)
+        depth = np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)
+        places = np.repeat(self.rows - lengths + 1, lengths) + depth
+        history = History(*(array[places] for array in self.history.arrays()))
+        history.depth = depth
+        return Past(history, ends - 1)
+
+    def progress(self) -> Array:
+        """For each row: how many of these rows of its series come before it, and in all."""
+        order = np.lexsort((self.times, self.series))
+        counts = np.unique(self.series, return_counts=True)[1]
+        found = np.empty((2, len(self)), np.int64)
+        found[0, order] = np.arange(len(self)) - np.repeat(np.cumsum(counts) - counts, counts)
+        found[1, order] = np.repeat(counts, counts)
+        return found

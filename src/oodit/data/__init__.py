@@ -1,1 +1,0 @@
-"""Files and in-memory objects, read in batches."""

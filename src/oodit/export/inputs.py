@@ -1,0 +1,87 @@
+"""Converters for vectors, images and text, as the inputs of a graph."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from oodit.core import Array, Features, Kind, Records
+from oodit.errors import InputError, warn
+from oodit.export.converters import GraphBatch, graph_inputs, graph_probes
+from oodit.export.graphs.builder import BYTE, FLOAT, Graph, Port
+from oodit.export.graphs.geometry import finite, resized
+from oodit.kinds.image.kind import ImageKind
+from oodit.kinds.image.preparing import in_layout
+from oodit.kinds.image.window import FARTHEST
+from oodit.kinds.text.kind import TextKind
+from oodit.kinds.vector.kind import VectorKind
+from oodit.numerics.geometry.scaling import Scaling
+
+
+@graph_inputs.register
+def _vectors(kind: VectorKind, graph: Graph, features: Features | None) -> GraphBatch:
+    values, unreadable = finite(graph.input("vectors", FLOAT, ["batch", kind.width]))
+    return GraphBatch(values, unreadable, values, (kind.width,))
+
+
+@graph_probes.register
+def _vector_probes(
+    kind: VectorKind, ports: Sequence[Port], scaling: Scaling | None, count: int, random: Generator
+) -> tuple[dict[str, Array], Records]:
+    """It warns of a column that the graph cannot take well."""
+    rows = random.random((count, kind.width))
+    if scaling is None:
+        rows *= 255 if kind.scale == "bytes" else 1
+    else:
+        centre, scale = scaling
+        rows = centre + 2 * rows * scale
+        if len(blurred := np.flatnonzero(1e4 * scale < np.abs(centre))):
+            warn(
+                f"The graph takes float32, which blurs column {blurred[0]}: it varies by "
+                f"{scale[blurred[0]]:.3g} about {centre[blurred[0]]:.3g}. Its scores will differ "
+                "from those of float64 data. Centre that column, or fit on a table."
+            )
+    rows = rows.astype(np.float32)
+    return {ports[0].name: rows}, Records(rows)
+
+
+@graph_inputs.register
+def _images(kind: ImageKind, graph: Graph, features: Features | None) -> GraphBatch:
+    shape: list[int | str] = ["batch", *kind.size, kind.channels]
+    given = graph.input("images", FLOAT if kind.floats else BYTE, shape)
+    given = given.cast(FLOAT).op("Transpose", perm=[0, 3, 1, 2])
+    pixels, unreadable = finite(given if kind.floats else given / np.float32(255))
+    shown = pixels
+    if (window := kind.window) is not None:
+        low, width = float(np.float32(window[0])), window[1] - window[0]
+        shown = ((pixels - low) / width).clip(-FARTHEST, FARTHEST)
+    small = pixels if kind.keeps_scale else shown
+    if kind.working_size != kind.size:
+        small = resized(small, kind.size, kind.working_size)
+    return GraphBatch(small, unreadable, shown, (kind.channels, *kind.size))
+
+
+@graph_probes.register
+def _image_probes(
+    kind: ImageKind, ports: Sequence[Port], scaling: Scaling | None, count: int, random: Generator
+) -> tuple[dict[str, Array], Records]:
+    shares = random.random((count, *kind.size, kind.channels))
+    low, high = kind.window or (0, 1)
+    floats = (low + (high - low) * shares).astype(np.float32)
+    images = floats if kind.floats else (256 * shares).astype(np.uint8)
+    laid_out = images
+    if kind.array_shape is not None:
+        laid_out = in_layout(np.moveaxis(images, 3, 1), (count, *kind.array_shape))
+    return {ports[0].name: images}, Records(laid_out)
+
+
+@graph_inputs.register
+def _text(kind: TextKind, graph: Graph, features: Features | None) -> GraphBatch:
+    raise InputError("Cannot export a model of text: ONNX holds no tokenizer.")
+
+
+def describe_inputs(kind: Kind) -> str:
+    if isinstance(kind, ImageKind) and kind.floats and kind.unit_range:
+        is_unit = all(0 <= end <= 1 for end in kind.window or ())
+        return kind.describe() + ", from 0 to 1" * is_unit
+    return kind.describe()

@@ -1,0 +1,1 @@
+"""From a user's data and options to a `Model`: read, split, fit the views, fuse, calibrate."""

@@ -1,0 +1,108 @@
+"""Anomalies in the training data: setting them aside on request, and otherwise warning of them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from oodit.core import Array, Encoding
+from oodit.core.cells import as_text
+from oodit.errors import warn
+from oodit.fitting.training_set import TrainingSet
+from oodit.methods.scorers.neighbours import Knn, NeighbourScorer
+from oodit.methods.view import ViewParts
+from oodit.model.ensemble import ViewEnsemble
+from oodit.model.fusion import Fusion
+from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.sampling import sample_of
+
+#: The screening is rough, and one anomaly left in hides its kind. So it errs on the safe side.
+_MARGIN = 3
+_REFERENCE = 1500
+_MOST_SUSPECT = 0.6
+#: A class may lose this many times its share, so that a rare one is not lost whole.
+_CLASS_MARGIN = 2
+#: A cluster has at least this many members, and at most this share of the inputs.
+_FEWEST_IN_A_CLUSTER, _LARGEST_CLUSTER = 5, 0.05
+_INPUTS_SEARCHED = 5000
+
+
+def _beyond_cluster(share: float, inputs: int) -> Knn:
+    """Looks past any cluster of that share of the inputs, whose members vouch for each other."""
+    k = max(3, math.ceil(share * min(inputs, _REFERENCE)) + 1)
+    return Knn(k=k, metric="manhattan", max_reference=_REFERENCE)
+
+
+def screening_views(
+    training: TrainingSet, views: Sequence[ViewParts], scorer: Knn
+) -> list[ViewParts]:
+    """On the representations in which the views search for neighbours, if they are quick to fit."""
+    quick = [view for view in views if view.representation.frozen or not view.representation.slow]
+    searched = [view for view in quick if isinstance(view.scorer, NeighbourScorer)] or quick
+    parts = {view.representation.spec: view.representation for view in searched}
+    if not parts:
+        spec = training.kind.plain_representation(training.batch.values)
+        parts[spec] = training.builder.representation(spec)
+    return [ViewParts(part, scorer) for part in parts.values()]
+
+
+def find_suspects(
+    training: TrainingSet, views: Sequence[ViewParts], share: float, seed: int
+) -> Array:
+    """For each input, whether the views should be fitted without it."""
+    screens = screening_views(training, views, _beyond_cluster(share, len(training.batch)))
+    batch, labels = training.batch, training.labels
+    ensemble, encodings = ViewEnsemble.fit(screens, training.kind, batch, labels, seed)
+    each = ensemble.score(encodings)
+    scores = Fusion.fit(each, np.ones(len(screens))).apply(each)
+    return highest_of_each_class(scores, labels, min(_MARGIN * share, _MOST_SUSPECT))
+
+
+def highest_of_each_class(scores: Array, labels: Array | None, share: float) -> Array:
+    """Whether each is among that share of the highest, without taking too much of any class."""
+    is_high = _is_among_highest(scores, share)
+    for label in () if labels is None else np.unique(labels[is_high]):
+        most = min(_CLASS_MARGIN * share, _MOST_SUSPECT)
+        is_high[labels == label] &= _is_among_highest(scores[labels == label], most)
+    return is_high
+
+
+def _is_among_highest(scores: Array, share: float) -> Array:
+    """Equal inputs stay on one side."""
+    return np.asarray(scores > np.quantile(scores, 1 - share, method="higher"))
+
+
+def warn_of_far_cluster(training: TrainingSet, rows: Array, latent: Array, seed: int) -> None:
+    """`latent` is that of these rows of the training set."""
+    places = sample_of(np.arange(len(rows)), _INPUTS_SEARCHED, seed)
+    members = rows[places[_far_cluster(latent[places], seed)]]
+    if training.labels is not None and len(members):  # a class of their own is meant to be there
+        sizes = np.bincount(training.labels[rows[places]], minlength=training.labels.max() + 1)
+        labels = training.labels[members]
+        members = members[2 * np.bincount(labels)[labels] < sizes[labels]]
+    if len(members) >= max(_FEWEST_IN_A_CLUSTER, len(places) / 500):
+        ids = ", ".join(as_text(id_) for id_ in training.batch.ids[members[:5]])
+        warn(
+            f"About {len(members) / len(places):.1%} of the training inputs form a small cluster, "
+            f"far from the rest (such as {ids}). Inputs like them will count as known. If they are "
+            "anomalies, remove them or pass --contamination (contamination= in Python)."
+        )
+
+
+def _far_cluster(latent: Array, seed: int) -> Array:
+    """The places of inputs that are far from the bulk, and near to each other."""
+    if len(latent) * _LARGEST_CLUSTER < _FEWEST_IN_A_CLUSTER:
+        return np.zeros(0, np.int64)
+    reference = min(len(latent), 300)
+    scorer = Knn(k=round(2 * _LARGEST_CLUSTER * reference), max_reference=reference)
+    encoding = Encoding(latent)
+    scorer.fit(encoding, None, seed)
+    order = np.argsort(scorer.score(encoding), kind="stable")
+    bulk, outer = np.split(order, [int((1 - _LARGEST_CLUSTER) * len(order))])
+    search = Neighbours(latent[bulk])
+    spacing = np.quantile(search.nearest(latent[bulk[-200:]], 2)[0][:, 1], 0.9)
+    radius = np.sqrt(latent[bulk].var(axis=0, dtype=np.float64).sum())
+    to_bulk = search.nearest(latent[outer], 1)[0][:, 0]
+    to_own = Neighbours(latent[outer]).nearest(latent[outer], 3)[0][:, -1]
+    is_far = to_bulk > max(1.25 * radius, 1.5 * spacing)
+    return np.sort(outer[is_far & (to_own < 0.8 * to_bulk) & (to_own < max(radius, spacing) * 1.5)])

@@ -1,0 +1,127 @@
+"""Which views read which field, and which frozen networks encode inputs as they are read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from oodit.core import Batch, Kind
+from oodit.errors import InputError, warn
+from oodit.fitting.network import network_representations
+from oodit.fitting.settings import Settings
+from oodit.kinds.abilities import Networks
+from oodit.methods.representations.user_network import NetworkLayer, UserNetwork
+from oodit.methods.spec import format_part, parse_part, split_view
+from oodit.methods.view import View, ViewBuilder, ViewParts
+
+
+def reading_field(representation: str, name: str | None) -> str:
+    """The spec of the same representation, reading that field."""
+    if name is None:
+        return representation
+    part, options = parse_part(representation)
+    return format_part(part, {"column": name} | options)
+
+
+def on_field(view: str, name: str | None) -> str:
+    representation, scorer = split_view(view)
+    return f"{reading_field(representation, name)}:{scorer}"
+
+
+def spread_over_fields(views: Any, builder: ViewBuilder) -> Any:
+    """A user's views, each repeated for every field that it can read, so that none goes unseen.
+
+    Once a view names a column, the user has said what reads what.
+    """
+    listed = [views] if isinstance(views, str | View) else views
+    if not builder.kind.fields() or not isinstance(listed, Sequence):
+        return views
+    if not all(isinstance(view, str | View) for view in listed):
+        return views
+    sides = [View(*split_view(view)) if isinstance(view, str) else view for view in listed]
+    specs = [view.representation for view in sides if isinstance(view.representation, str)]
+    if any("column" in parse_part(spec)[1] for spec in specs):
+        return views
+    spread = []
+    for view in sides:
+        readers = _readers(view.representation, builder) or [view.representation]
+        spread += [View(reader, view.scorer) for reader in readers]
+    return spread
+
+
+def _readers(representation: Any, builder: ViewBuilder) -> list[str]:
+    if not isinstance(representation, str):
+        return []
+    trial = ViewBuilder(builder.kind, builder.shared_options, builder.network)
+    readers = []
+    for name in (None, *builder.kind.fields()):
+        try:
+            trial.representation(reading_field(representation, name))
+        except InputError:
+            continue
+        readers.append(reading_field(representation, name))
+    return readers
+
+
+def builder_with_network(
+    first: Batch, kind: Kind, settings: Settings, with_defaults: bool
+) -> ViewBuilder:
+    """It knows the layers to read of the user's network, if there is one."""
+    if settings.network is None:
+        return ViewBuilder(kind, settings.shared_options)
+    if not len(first):
+        raise InputError(f"The first inputs are unreadable: {first.records.problems[0]}.")
+    network = UserNetwork.of(settings.network, kind, first)
+    builder = ViewBuilder(kind, settings.shared_options, network)
+    wanted = network_representations(network, settings.network_layers) if with_defaults else []
+    for spec in [NetworkLayer.name, *wanted]:
+        builder.representation(spec)
+    return builder
+
+
+def add_chosen_views(builder: ViewBuilder, first: Batch, settings: Settings) -> list[ViewParts]:
+    """Those that the user chose, checked and with their networks loaded."""
+    if settings.views is None:
+        return []
+    given = (first.records.labels, settings.labels, builder.network)
+    labelled = any(each is not None for each in given)
+    views = builder.build(spread_over_fields(settings.views, builder), labelled)
+    builder.load_frozen()
+    return views
+
+
+def needs_backbones(settings: Settings) -> bool:
+    # The user's network takes the place of the usual backbone, which would be a download.
+    is_replaced = settings.network is not None and "backbone" not in settings.shared_options
+    return settings.views is None and not is_replaced
+
+
+def add_backbones(builder: ViewBuilder, first: Batch, settings: Settings) -> dict[str | None, str]:
+    """Those that suit the data and its fields: see `TrainingSet.backbones`."""
+    backbones = {}
+    for name, backbone in _default_backbones(builder.kind, first, settings).items():
+        try:
+            builder.add_frozen(
+                reading_field(backbone, name),
+                Networks.of(builder.kind.of_field(name)).backbone_needs(),
+            )
+        except InputError as error:
+            if needs_backbones(settings):
+                raise
+            warn(f"{str(error).splitlines()[0]} The raw input is the reference instead.")
+        else:
+            backbones[name] = backbone
+    return backbones
+
+
+def _default_backbones(kind: Kind, first: Batch, settings: Settings) -> dict[str | None, str]:
+    named = settings.shared_options.get("backbone")
+    fields = kind.fields()
+    # A backbone that the user named is for the fields that can use it, or else for the whole input.
+    takers = [n for n, each in fields.items() if named and Networks.of(each).takes_backbone(named)]
+    found = {
+        name: Networks.of(kind.of_field(name)).default_backbone(
+            named is not None and (name in takers if takers else name is None),
+            first.of_field(name).values,
+        )
+        for name in (None, *fields)
+    }
+    return {name: spec for name, spec in found.items() if spec is not None}

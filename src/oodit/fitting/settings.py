@@ -1,0 +1,64 @@
+"""A detector's options, checked, with what the user gave beside the data."""
+
+import os
+import re
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+from oodit.options import OPTIONS, Options, checked, in_scope
+from oodit.sources.frames import is_frame
+
+_LABEL_FILE = re.compile(r"\.(txt|csv|tsv|dat|np[yz]|gz|idx\d?|parquet|xlsx?|jsonl?)$|ubyte$", re.I)
+
+
+@dataclass(eq=False, kw_only=True)
+class Settings(Options):
+    #: None, a value for each input, or a file of those.
+    labels: Any = None
+    groups: Any = None
+    calibration: Any = None
+    #: Frozen networks, which are slow, encode a random sample of at most this many inputs.
+    most_embedded: int | None = None
+    #: Whether to keep every readable input, however many there are and whatever they copy.
+    keeps_all: bool = False
+    #: How many of the network's earlier layers to read, beside those of the default views.
+    network_layers: int = 0
+
+    @classmethod
+    def of(cls, options: Options, X: Any, y: Any, groups: Any, calibration: Any = None) -> Self:
+        """The other arguments are those of `Detector.fit`."""
+        settings = cls(**{name: checked(options, name) for name in OPTIONS})
+        label, settings.labels = _column_or_values(X, settings.label, y)
+        group, settings.groups = _column_or_values(X, settings.group, groups)
+        settings.label, settings.group = (None if n is None else str(n) for n in (label, group))
+        settings.calibration = calibration
+        return settings
+
+    @property
+    def seed(self) -> int:
+        return self.random_state or 0
+
+    @property
+    def shared_options(self) -> dict[str, Any]:
+        """They are set on every part that has them."""
+        return {name: value for name, value in in_scope(self, "part").items() if value is not None}
+
+
+def _column_or_values(X: Any, column: str | None, given: Any) -> tuple[str | None, Any]:
+    """`y` and `groups` may name a column, which then takes that role."""
+    is_name = isinstance(given, str) and not os.path.isfile(given)
+    if is_name and (is_frame(X) or not _LABEL_FILE.search(given)):
+        return given, None
+    # detector.fit(frame, frame["species"]) must not make the label a feature too.
+    name = getattr(given, "name", None)
+    if column is None and is_frame(X) and _is_column_of(X, name, given):
+        return name, given
+    return column, given
+
+
+def _is_column_of(frame: Any, name: Any, values: Any) -> bool:
+    if not isinstance(name, str | Integral) or name not in list(frame.columns):
+        return False
+    # Any series that came from an array may be named 0.
+    return isinstance(name, str) or bool(values.equals(frame[name]))

@@ -1,0 +1,69 @@
+"""An audit's findings on the user's own network, layer by layer."""
+
+from collections.abc import Sequence
+
+from oodit.jobs.audit.diagnosis import Figures, merit
+from oodit.jobs.audit.recommendation import Recommendation
+from oodit.methods.spec import parse_part
+
+_SHOWN = ("density_spearman", "neighbours_kept", "auroc", "probe_auroc", "diagnosis")
+
+
+def layer_figures(view: Figures) -> Figures:
+    """`layer` is None for the last hidden one."""
+    layer = parse_part(view["representation"])[1].get("layer")
+    return {"layer": layer} | {key: view[key] for key in _SHOWN}
+
+
+def _name(layer: Figures) -> str:
+    return "its last hidden layer" if layer["layer"] is None else f"its layer `{layer['layer']}`"
+
+
+def headline(layers: Sequence[Figures]) -> str:
+    last = layers[-1]
+    is_probed = last["probe_auroc"] is not None
+    if last["diagnosis"] == "forgotten":
+        kept = [place for place, layer in enumerate(layers) if layer["diagnosis"] != "forgotten"]
+        first_lost = layers[max(kept, default=-1) + 1]
+        has = "has" if is_probed else "may have"
+        return f"Your network {has} forgotten the unknown by {_name(first_lost)}"
+    if not is_probed:
+        return "Your network shows no signs of having forgotten"
+    if last["diagnosis"] == "alike":
+        return "Your network cannot tell this unknown data from the known, and nor can its input"
+    return "Your network still holds what tells this unknown data from the known"
+
+
+def sentences(
+    layers: Sequence[Figures], views: Sequence[Figures], recommended: Recommendation
+) -> list[str]:
+    last = layers[-1]
+    said = [
+        f"Its last hidden layer keeps {last['neighbours_kept']:.0%} of each input's neighbours, "
+        f"and the input's density with a rank correlation of {last['density_spearman'] or 0:.2f}."
+    ]
+    if len(layers) > 1:
+        kept = [1.0, *(layer["neighbours_kept"] for layer in layers)]
+        steepest = max(range(len(layers)), key=lambda place: kept[place] - kept[place + 1])
+        said.append(
+            f"It loses most neighbours on the way to {_name(layers[steepest])}: from "
+            f"{kept[steepest]:.0%} to {kept[steepest + 1]:.0%}."
+        )
+    own = [view for view in views if view["representation"] == "network"]
+    if own and last["auroc"] is not None:
+        best = max(own, key=merit)
+        said.append(
+            f"The best scorer that was tried on that last layer is `{best['scorer']}` (AUROC "
+            f"{merit(best):.3f})."
+        )
+    reach = "" if recommended.auroc is None else f" Here they reach {recommended.auroc:.3f}."
+    if recommended.is_default:
+        said.append(
+            "Keep the network as it is. The remedy below guards it with views of its last layer, "
+            f"of earlier ones and of the input.{reach}"
+        )
+    else:
+        said.append(f"The remedy below keeps the network, with the best of your views.{reach}")
+    if last["auroc"] is None:
+        said.append("A few real unknown inputs, passed with `--unknown`, would say far more.")
+    return said

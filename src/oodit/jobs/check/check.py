@@ -1,0 +1,215 @@
+"""One verdict on a batch, on each of its days or groups, or on each window of a stream."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oodit.core import Array, Engine, Source, StreamState, is_flagged
+from oodit.core.cells import fold
+from oodit.errors import InputError, counted
+from oodit.jobs.check.comparisons import Comparison, compare, levels_for, percent
+from oodit.jobs.check.two_sample import Change
+from oodit.jobs.running import in_sequence, pieces_of
+from oodit.jobs.score.reasons import reasons_for
+from oodit.kinds.abilities import Columns
+from oodit.kinds.grouping import GroupReader
+from oodit.model.model import Model, Scored
+from oodit.model.profile.data_profile import Observed, Tally
+from oodit.numerics.sampling import sample_of
+from oodit.options import check_rate
+
+SIGNIFICANCE = 0.01
+MOST_GROUPS = 1000
+_MOST_CHARTED, _MOST_EXPLAINED = 12, 500
+#: Fewer inputs than this show only gross faults.
+_SMALL_BATCH = 30
+_NO_PROFILE = (
+    "This model holds no profile of its data, so only its flags and unreadable inputs were "
+    "counted. Fit it again to compare each column, the mix of classes and the latent too."
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    model: Model
+    alpha: float
+    significance: float = SIGNIFICANCE
+    #: It takes the place of the tests of how many inputs are unknown or unreadable.
+    max_unknown: float | None = None
+    by: str | None = None
+
+    def __post_init__(self) -> None:
+        check_rate(self.significance, "significance")
+        limit: Any = self.max_unknown
+        if limit is not None and not (isinstance(limit, Real) and 0 <= float(limit) <= 1):
+            raise InputError(
+                f"max_unknown must be a share from 0 to 1, such as 0.1; got {limit!r}."
+            )
+
+    def new_tally(self) -> Tally:
+        return self.model.new_tally(levels_for(self.alpha))
+
+    def run(self, sources: Sequence[Source], engine: Engine) -> dict[str, Any]:
+        whole, groups = self._count(sources, engine)
+        # So that it bounds the chance that any verdict on a clean batch is a failure.
+        significance = self.significance / (1 + len(groups))
+        found = self.verdict(whole, significance)
+        found["sources"] = [source.name for source in sources if source.name]
+        found["groups"] = []
+        for name in sorted(groups, key=_natural_order):
+            verdict = self.verdict(groups[name], significance)
+            kept = ("passed", "n", "n_unknown", "n_unreadable", "findings")
+            found["groups"].append(
+                {"name": name or "(empty)"} | {key: verdict[key] for key in kept}
+            )
+            # A fault of one day is lost among the others, so that day's columns are charted.
+            found["charts"] += [
+                chart | {"group": name or "(empty)"} for chart in verdict["charts"][:1]
+            ]
+        del found["charts"][_MOST_CHARTED:]
+        failed = sum(not group["passed"] for group in found["groups"])
+        found["passed"] &= not failed
+        found["headline"] = self._headline(found, failed)
+        found["advice"] = [] if self.model.profile.latents else [_NO_PROFILE]
+        if found["passed"] and len(whole) < _SMALL_BATCH:
+            found["advice"].append("So few inputs show only gross faults.")
+        return found
+
+    def _count(self, sources: Sequence[Source], engine: Engine) -> tuple[Tally, dict[str, Tally]]:
+        tallies, state = defaultdict[str | None, Tally](self.new_tally), StreamState()
+        sources = in_sequence(self.model, sources, state)
+        for piece in pieces_of(self.model, sources, self._task, engine, state):
+            for name, tally in piece.items():
+                tallies[name].absorb(tally)
+            self._check_groups(len(tallies) - 1)
+        return tallies[None], {name: each for name, each in tallies.items() if name is not None}
+
+    def _task(self, source: Source) -> Callable[[Scored], dict[str | None, Tally]]:
+        """Each chunk gives a tally for each of its groups, and under None one for all."""
+        reader = None if self.by is None else GroupReader(source, self.by)
+
+        def tallied(scored: Scored) -> dict[str | None, Tally]:
+            observed = self.model.observe(scored, self._blame(scored))
+            tallies = defaultdict[str | None, Tally](self.new_tally)
+            tallies[None].add(observed)
+            if reader is not None:
+                codes, names = pd.factorize(reader.take(len(scored.scores)))
+                self._check_groups(len(names))
+                for code, name in enumerate(names):
+                    tallies[name].add(observed.take(codes == code))
+            return dict(tallies)
+
+        return tallied
+
+    def _check_groups(self, count: int) -> None:
+        if count > MOST_GROUPS:
+            raise InputError(
+                f"The column {self.by!r} makes over {MOST_GROUPS:,} groups. Check by a column of "
+                "dates, or of a few names."
+            )
+
+    def _blame(self, scored: Scored) -> Array:
+        """The columns at fault. A sample of the flags tells that well enough."""
+        model, rows = self.model, scored.batch.rows
+        blamed = np.full(len(scored.scores), "", object)
+        if Columns.of(model.kind).variables():
+            flagged = is_flagged(model.calibrator.p_values(scored.scores[rows]), self.alpha)
+            places = sample_of(np.flatnonzero(flagged), _MOST_EXPLAINED, model.record.seed)
+            blamed[rows[places]] = [each.column for each in reasons_for(model, scored, places)]
+        return blamed
+
+    def verdict(self, tally: Tally, significance: float) -> dict[str, Any]:
+        """As plain data, with the findings in the order of `Comparison.rank`."""
+        comparisons = self._comparisons(tally)
+        comparisons.sort(key=lambda each: each.rank(significance))
+        findings = [each for each in comparisons if each.fails(significance)]
+        return {
+            "passed": not findings,
+            "n": len(tally),
+            "n_unknown": int(tally.flagged[0]),
+            "n_unreadable": tally.unreadable,
+            "alpha": self.alpha,
+            "expected_unknown_share": self.model.calibrator.chance(self.alpha),
+            "significance": self.significance,
+            "max_unknown": self.max_unknown,
+            "by": self.by,
+            "findings": [each.to_dict() for each in findings],
+            "columns": [
+                each.to_dict() | {"changed": each.fails(significance)}
+                for each in comparisons
+                if each.test == "column"
+            ],
+            "charts": [
+                {"name": each.name, "words": each.words, "bars": each.bars, "group": None}
+                for each in findings
+                if each.bars
+            ],
+        }
+
+    def _comparisons(self, tally: Tally) -> list[Comparison]:
+        if not len(tally):
+            return [Comparison("empty", "the batch", Change(np.pi, 0), "it has no inputs")]
+        found = compare(self.model, tally)
+        if self.by is not None:  # each group has only one of its values
+            found = [c for c in found if c.test != "column" or fold(c.name) != fold(self.by)]
+        if self.max_unknown is None and tally.readable:
+            return found
+        share, limit = (tally.flagged[0] + tally.unreadable) / len(tally), self.max_unknown or 0
+        found = [each for each in found if each.test not in ("unknown", "unreadable")]
+        if not tally.readable:
+            words = "none of the inputs can be read"
+            found.append(Comparison("unreadable", "unreadable inputs", Change(np.pi, 0), words))
+        elif share > limit:
+            words = f"{percent(share)} (the limit: {percent(limit)})"
+            name = "unknown or unreadable inputs"
+            found.append(Comparison("limit", name, Change(np.pi, 0), words))
+        return found
+
+    def _headline(self, found: dict[str, Any], failed: int) -> str:
+        inputs = counted(found["n"], "input")
+        if found["passed"]:
+            return f"Passed: no change that matters in {inputs}"
+        if failed:
+            return f"Failed: {failed:,} of {counted(len(found['groups']), 'group')} changed"
+        if not found["n"]:
+            return "Failed: the batch is empty"
+        return f"Failed: {counted(len(found['findings']), 'finding')} in {inputs}"
+
+
+def _natural_order(name: str) -> list[Any]:
+    """Store 2 comes before store 10."""
+    parts = re.split(r"([0-9]{1,18})", name)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+class WindowedCheck:
+    """Window k is checked at significance / (k (k + 1)). Those add up to the significance, so that
+    bounds the chance that a clean stream ever fails, however long it runs."""
+
+    def __init__(self, check: Check, size: int) -> None:
+        self.check, self.size = check, size
+        self.windows = 0
+        self.waiting = 0
+        #: Of the last whole window.
+        self.verdict: dict[str, Any] | None = None
+        self._pieces: list[Observed] = []
+
+    def add(self, observed: Observed) -> bool:
+        """Whether that ended a window."""
+        self._pieces.append(observed)
+        self.waiting += len(observed.p_values)
+        if self.waiting < self.size:
+            return False
+        tally = self.check.new_tally()
+        tally.add(Observed.join(self._pieces))
+        self._pieces, self.waiting = [], 0
+        self.windows += 1
+        significance = self.check.significance / (self.windows * (self.windows + 1))
+        self.verdict = self.check.verdict(tally, significance)
+        return True

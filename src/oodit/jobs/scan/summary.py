@@ -1,0 +1,147 @@
+"""What a scan found, as plain data: counts, and the worst of each kind beside its evidence."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oodit.core import Array, Reason
+from oodit.core.cells import as_text
+from oodit.errors import counted, joined
+from oodit.jobs.scan.findings import Scan
+
+_SHOWN, _UNREADABLE = 24, 50
+
+
+def summarise(scan: Scan, table: pd.DataFrame) -> dict[str, Any]:
+    inputs, check = scan.inputs, scan.check
+    readable = table.iloc[inputs.training.batch.rows].reset_index(drop=True)
+    unreadable = table[table.verdict == "unreadable"]
+    flagged = np.flatnonzero(scan.outliers.is_flagged)
+    data = {
+        "n": len(table),
+        "n_outliers": len(flagged),
+        "n_wrong_labels": None if check is None else len(scan.wrong_labels),
+        "estimated_wrong_labels": None if check is None else round(np.nansum(check.wrong)),
+        "n_duplicates": len(scan.copies),
+        "n_conflicts": int(_conflicts(scan).sum()),
+        "n_unreadable": len(unreadable),
+        "leaks": _leaks(scan),
+        "columns": dict(Counter(filter(None, readable.column)).most_common()),
+        "sources": [name for name in inputs.names if name],
+        "kind": inputs.training.kind.name,
+        "views": [view.name for view in scan.outliers.cross.folds[0].ensemble.views],
+        **_cards(scan, readable, flagged),
+        "unreadable": [
+            {"id": as_text(row.id), "source": row.source, "reason": row.reason}
+            for row in unreadable[:_UNREADABLE].itertuples()
+        ],
+    }
+    return {"headline": _headline(data), "advice": _advice(data, scan), **data}
+
+
+def _conflicts(scan: Scan) -> Array:
+    """For each of the copies, whether its label is not its original's."""
+    if (labels := scan.inputs.labels) is None:
+        return np.zeros(len(scan.copies), bool)
+    own, first = labels[scan.copies], labels[scan.originals[scan.copies]]
+    return np.asarray((own != first) & (own >= 0) & (first >= 0))
+
+
+def _leaks(scan: Scan) -> list[dict[str, Any]]:
+    """For each pair of sources, how many of the later one's inputs the earlier one has too."""
+    inputs = scan.inputs
+    sources = inputs.sources[inputs.training.batch.rows]
+    found = []
+    for first, name in enumerate(inputs.names[:-1]):
+        is_shared = np.isin(scan.originals, scan.originals[sources == first])
+        counts = np.bincount(sources[is_shared], minlength=len(inputs.names))
+        found += [
+            {"from": name, "into": inputs.names[at], "n": int(counts[at]), "share": float(share)}
+            for at in range(first + 1, len(inputs.names))
+            if counts[at] and (share := counts[at] / np.sum(sources == at))
+        ]
+    return found
+
+
+def _cards(scan: Scan, table: pd.DataFrame, flagged: Array) -> dict[str, list[dict[str, Any]]]:
+    """A copy of an input that is already shown is left for the copies."""
+
+    def once(places: Array) -> list[int]:
+        firsts = np.unique(scan.originals[places], return_index=True)[1]
+        return list(places[np.sort(firsts)][:_SHOWN].tolist())
+
+    sources = scan.inputs.sources[scan.inputs.training.batch.rows]
+    is_leak = sources[scan.copies] != sources[scan.originals[scan.copies]]
+    worst = flagged[np.argsort(-scan.outliers.scores[flagged], kind="stable")]
+    # The columns take turns, so that one odd column does not fill the page.
+    turns = table.iloc[worst].groupby("column").cumcount().to_numpy()
+    outliers = once(worst[np.argsort(turns, kind="stable")])
+    copies = once(scan.copies[np.lexsort((~is_leak, ~_conflicts(scan)))])
+    examples = np.zeros((0, 2), int) if scan.check is None else scan.check.examples
+    evidence: dict[str, dict[int, Sequence[int]]] = {
+        "outliers": {place: [scan.outliers.cross.nearest[place]] for place in outliers},
+        "wrong_labels": {place: list(examples[place, ::-1]) for place in once(scan.wrong_labels)},
+        "duplicates": {place: [scan.originals[place]] for place in copies},
+    }
+    pairs = [pair for each in evidence.values() for pair in each.items()]
+    places = sorted({at for place, others in pairs for at in (place, *others) if at >= 0})
+    previews = dict(zip(places, scan.inputs.training.previews(np.array(places, int)), strict=True))
+
+    def shown(place: int) -> dict[str, Any]:
+        row = table.iloc[place]
+        label = None if row.label is None else str(row.label)
+        return {"id": as_text(row.id), "source": row.source, "label": label} | {
+            "preview": previews[place]
+        }
+
+    def card(place: int, others: Sequence[int]) -> dict[str, Any]:
+        row = table.iloc[place]
+        return shown(place) | {
+            "reason": row.reason,
+            "column": row.column,
+            "cell": scan.reasons.get(place, Reason()).cell,
+            "expected": row.expected,
+            "score": float(row.score),
+            "label_score": None if np.isnan(row.label_score) else float(row.label_score),
+            "suggested_label": None if row.suggested_label is None else str(row.suggested_label),
+            "others": [shown(other) for other in others if other >= 0],
+        }
+
+    return {kind: [card(*pair) for pair in each.items()] for kind, each in evidence.items()}
+
+
+def _headline(data: dict[str, Any]) -> str:
+    things = {
+        "n_outliers": "outlier",
+        "n_wrong_labels": "likely wrong label",
+        "n_duplicates": "duplicate",
+        "n_unreadable": "unreadable input",
+    }
+    found = [counted(data[key], thing) for key, thing in things.items() if data[key]]
+    return f"Among {data['n']:,} inputs, the scan found {joined(found) if found else 'no fault'}"
+
+
+def _advice(data: dict[str, Any], scan: Scan) -> list[str]:
+    advice = [
+        f"{leak['into']} shares {counted(leak['n'], 'input')} with {leak['from']}, which is "
+        f"{leak['share']:.1%} of it."
+        for leak in data["leaks"]
+    ]
+    if columns := list(data["columns"].items())[:3]:
+        named = joined([f"{name} ({count:,})" for name, count in columns])
+        advice.append(f"The outliers are most often odd in {named}.")
+    if data["estimated_wrong_labels"]:
+        advice.append(
+            f"With the doubtful cases weighed in, about {data['estimated_wrong_labels']:,} of the "
+            "labels may be wrong."
+        )
+    if scan.inputs.labels is not None and scan.check is None:
+        advice.append("The labels were not checked, since that takes two classes of five inputs.")
+    if data["n_conflicts"]:
+        advice.append(
+            f"The label differs from the original's in {counted(data['n_conflicts'], 'duplicate')}."
+        )
+    return advice

@@ -1,0 +1,1 @@
+"""A verdict, a p-value and a reason for each input."""

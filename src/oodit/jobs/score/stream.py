@@ -1,0 +1,150 @@
+"""The one way to score: from sources to result tables, a chunk at a time."""
+
+import itertools
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oodit.core import Array, Engine, Source, StreamState, fdr_cutoff, inputs_needed
+from oodit.errors import warn
+from oodit.jobs.running import in_sequence, pieces_of
+from oodit.jobs.score import results
+from oodit.jobs.score.episodes import Episodes
+from oodit.jobs.score.results import Findings
+from oodit.model.model import Model, Scored
+
+_ROWS_IN_A_TABLE = 4096
+
+
+@dataclass(eq=False)
+class ResultStream(Iterator[pd.DataFrame]):
+    """Gives at least one table. Nothing is scored until the first is asked for."""
+
+    model: Model
+    given: Sequence[Source]
+    #: Alpha, or the false discovery rate. No p-value above it is flagged.
+    rate: float
+    is_fdr: bool
+    ambiguous_ratio: float
+    #: Enters the detector's device and threads, which must not outlast a call.
+    running: Callable[[], AbstractContextManager[None]]
+    #: It moves on as the rows are decided.
+    state: StreamState = field(default_factory=StreamState)
+    engine: Engine = field(default_factory=Engine)
+    #: Whether the findings hold each image's map.
+    with_maps: bool = False
+    #: Each is shown every chunk's findings, in order.
+    observers: list[Callable[[Findings], None]] = field(default_factory=list)
+    #: Is shown each chunk with its encodings, in the process that scores it.
+    on_scored: Callable[[Scored, Findings], None] | None = None
+
+    def __post_init__(self) -> None:
+        self.episodes = Episodes.of(self.model.kind, self.state)
+        self._tables: Iterator[pd.DataFrame] | None = None
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return in_sequence(self.model, self.given, self.state)
+
+    def __next__(self) -> pd.DataFrame:
+        if self._tables is None:
+            self._tables = self._numbered_tables()
+        with self.running():
+            return next(self._tables)
+
+    def whole(self) -> pd.DataFrame:
+        """Instead of iterating: all the rows as one table."""
+        return results.as_table(self.columns())
+
+    def columns(self) -> dict[str, Any]:
+        """Those of `whole`, without the cost of a data frame."""
+        with self.running():
+            found = results.join(list(self._findings()))
+        cutoff = self.rate
+        if self.is_fdr:
+            cutoff = self._fdr_cutoff(self.model.calibrator.tally(found["p_value"]))
+        return results.decide_columns(found, cutoff, self.episodes)
+
+    def _findings(self) -> Iterator[Findings]:
+        # An engine may ship the task, so it must not hold the stream.
+        model, on_scored = self.model, self.on_scored
+        settings = self.rate, self.ambiguous_ratio, self.with_maps
+
+        def examined(name: str, scored: Scored) -> Findings:
+            found = results.examine(model, scored, name, *settings)
+            if on_scored is not None:
+                on_scored(scored, found)
+            return found
+
+        def task(source: Source) -> Callable[[Scored], Findings]:
+            return partial(examined, source.name)
+
+        for found in pieces_of(model, self.sources, task, self.engine, self.state):
+            self.state.count += len(found["score"])
+            for observe in self.observers:
+                observe(found)
+            yield found
+
+    def _numbered_tables(self) -> Iterator[pd.DataFrame]:
+        found = _in_larger_pieces(self._findings())
+        count = 0
+        for table in self._decided_by_fdr(found) if self.is_fdr else self._decided(found):
+            table.index += count
+            count += len(table)
+            yield table
+        if not count:
+            yield results.decide(results.join([]), self.rate)
+
+    def _decided(self, found: Iterable[Findings]) -> Iterator[pd.DataFrame]:
+        return (results.decide(piece, self.rate, self.episodes) for piece in found)
+
+    def _decided_by_fdr(self, found: Iterable[Findings]) -> Iterator[pd.DataFrame]:
+        """The findings wait on disk until all have been seen."""
+        calibration = self.model.calibrator
+        tally = calibration.tally(np.zeros(0))
+        pieces = 0
+        with tempfile.TemporaryFile() as waiting:
+            for piece in found:
+                pickle.dump(piece, waiting)
+                tally += calibration.tally(piece["p_value"])
+                pieces += 1
+            cutoff = self._fdr_cutoff(tally)
+            waiting.seek(0)
+            for _ in range(pieces):
+                yield results.decide(pickle.load(waiting), cutoff, self.episodes)
+
+    def _fdr_cutoff(self, tally: Array) -> float:
+        cutoff = fdr_cutoff(self.model.calibrator.levels, tally, self.rate)
+        count = len(self.model.calibrator)
+        if not cutoff and tally[0] and count >= inputs_needed(self.rate):
+            warn(
+                f"Nothing is flagged at fdr = {self.rate:g}, although {tally[0]:,} of "
+                f"{tally.sum():,} inputs are stranger than all {count:,} calibration inputs: their "
+                "p-values can go no lower. Recalibrate on more data, or use alpha."
+            )
+        return cutoff
+
+
+def _in_larger_pieces(found: Iterable[Findings]) -> Iterator[Findings]:
+    """Images come a few at a time. Each piece costs a data frame, and in Parquet a row group whose
+    description stays in memory to the end."""
+    # Joining ids of two types would turn whole numbers into floats or text.
+    for _, alike in itertools.groupby(found, lambda piece: piece["id"].dtype.kind):
+        pieces = []
+        rows = 0
+        for piece in alike:
+            pieces.append(piece)
+            rows += len(piece["score"])
+            if rows >= _ROWS_IN_A_TABLE:
+                yield results.join(pieces)
+                pieces = []
+                rows = 0
+        if pieces:
+            yield results.join(pieces)

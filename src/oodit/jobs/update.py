@@ -1,0 +1,243 @@
+"""From a model and some feedback to a model with `Additions`."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oodit.core import Array, Batch, Source, inputs_needed, is_flagged, pick
+from oodit.core.cells import category
+from oodit.errors import InputError, counted, listed, warn, without_warnings
+from oodit.kinds.abilities import InTime
+from oodit.kinds.loading import load_all
+from oodit.methods.scorers.neighbours import MAX_REFERENCE, NeighbourScorer, Reference
+from oodit.model.additions.added_class import AddedClass, held_out_distances
+from oodit.model.additions.additions import Additions
+from oodit.model.additions.bad_examples import MOST_BAD_EXAMPLES, SHARE_OF_FLAGS, BadExamples
+from oodit.model.additions.false_alarms import FalseAlarms
+from oodit.model.additions.matching import score_at, widened
+from oodit.model.additions.spaces import Placed, Space, place
+from oodit.model.digests import batch_digests
+from oodit.model.model import Model
+from oodit.numerics.sampling import sample_of
+from oodit.sources.labels import NO_LABEL, number_classes, number_groups, read_labels
+
+_SMALLEST_CLASS, _SMALLEST_CLUSTER, _LARGEST_CLASS = 5, 20, 1000
+#: A false alarm's own p-value becomes this many times alpha.
+_CLEARED = 3
+#: Past this share of the training inputs, the additions deserve a fit.
+_MUCH = 0.25
+
+
+class _Known(NamedTuple):
+    """Distinct inputs."""
+
+    batch: Batch
+    placed: Placed
+    groups: Array | None
+    #: The places of the inputs of each class that the model lacks.
+    new_classes: dict[Any, Array]
+
+
+def updated(
+    model: Model, known: Source | None, labels: Any, unknown: Source | None, alpha: float
+) -> Model:
+    if isinstance(model.kind, InTime):
+        raise InputError(
+            "A row of a series is judged by its past, which picked rows lack, so this model cannot "
+            "be updated. Run oodit recalibrate on a later stretch, or fit again."
+        )
+    model = replace(model, additions=model.additions or Additions(_spaces(model)))
+    bad = None if unknown is None else _read(model, unknown, None)[0]
+    if bad is not None:
+        model = _with_bad_examples(model, bad)
+    if known is not None:
+        model = _with_known(model, _read_known(model, known, labels), alpha)
+    if bad is not None:
+        missed = ~is_flagged(model.calibrator.p_values(model.score(bad).scores[bad.rows]), alpha)
+        if missed.mean() > 0.5:
+            warn(
+                f"{missed.sum():,} of the {counted(len(bad), 'bad example')} are still not "
+                "flagged: to this model's views, they look like known inputs."
+            )
+    return model
+
+
+def _additions(model: Model) -> Additions:
+    assert model.additions is not None
+    return model.additions
+
+
+def _spaces(model: Model) -> list[Space]:
+    """Those that hold the same training inputs as the first."""
+    views = model.ensemble.views
+    searches = {v.scorer.reference: v.key for v in views if isinstance(v.scorer, NeighbourScorer)}
+    if not searches and model.explaining.examples is not None:
+        reference = Reference(None, False, None, depth=3)
+        reference.neighbours = model.explaining.examples.neighbours
+        searches = {reference: views[0].key}
+    if not searches:
+        raise InputError(
+            "This model keeps no training inputs to compare new ones with. To update it, fit it "
+            "again without --no-examples, or with a view such as raw:knn."
+        )
+    count = len(next(iter(searches)).neighbours.reference)
+    return [
+        Space(key, each)
+        for each, key in searches.items()
+        if len(each.neighbours.reference) == count
+    ]
+
+
+def _read(model: Model, source: Source, labels: Any) -> tuple[Batch, Array | None]:
+    """The distinct inputs of a bounded sample, each encoded once, and their labels."""
+    count = source.counted()
+    labels = None if labels is None else read_labels(labels, count, "labels")
+    if count > MAX_REFERENCE:
+        rows = sample_of(np.arange(count), MAX_REFERENCE, model.record.seed)
+        source, labels = source.only(rows), pick(labels, rows)
+        warn(f"{source.title}: using a random {MAX_REFERENCE:,} of its {count:,} inputs.")
+    batch = load_all(source, model.kind, model.ensemble.encode)
+    batch = batch.take(np.sort(np.unique(batch_digests(batch), return_index=True)[1]))
+    return batch, pick(batch.records.labels if labels is None else labels, batch.rows)
+
+
+def _read_known(model: Model, source: Source, given: Any) -> _Known:
+    batch, labels = _read(model, source, given)
+    additions, new = _additions(model), {}
+    with without_warnings():  # here an input may well lack its label
+        codes, names = (None if labels is None else number_classes(labels)) or (np.zeros(0), [])
+    # A model without classes cannot tell which of these are new, unless it is told of them.
+    if model.classes.names or given is not None:
+        old = {*map(category, [*model.classes.names, *(each.name for each in additions.classes)])}
+        for code, name in enumerate(names):
+            if name != NO_LABEL and category(name) not in old:
+                new[name] = np.flatnonzero(codes == code)
+    groups = pick(batch.records.groups, batch.rows)
+    groups = None if groups is None else number_groups(groups)
+    return _Known(batch, place(additions.spaces, batch.encodings), groups, new)
+
+
+def _with_bad_examples(model: Model, batch: Batch) -> Model:
+    """The calibration makes room for their view once, however often examples are added."""
+    old = _additions(model)
+    points = place(old.spaces, batch.encodings).points
+    if old.bad_examples is not None:
+        pairs = zip(old.bad_examples.examples, points, strict=True)
+        points = [np.concatenate([earlier.reference, later]) for earlier, later in pairs]
+    narrow = model.calibrator if old.narrow_calibration is None else old.narrow_calibration
+    view = BadExamples.fit(old.spaces, [each[-MOST_BAD_EXAMPLES:] for each in points], narrow)
+    additions = replace(old, bad_examples=view, narrow_calibration=narrow)
+    state = model.calibrator.state() | {"scores": widened(narrow, SHARE_OF_FLAGS)}
+    calibrator = model.calibrator.from_state(state)
+    return replace(model, additions=additions, calibrator=calibrator)
+
+
+def _with_known(model: Model, known: _Known, alpha: float) -> Model:
+    classes = {
+        name: rows for name, rows in known.new_classes.items() if len(rows) >= _SMALLEST_CLASS
+    }
+    if few := [str(name) for name in known.new_classes if name not in classes]:
+        warn(
+            f"With under {_SMALLEST_CLASS} inputs, {listed(few, 'new label')} cannot be a class. "
+            "Those inputs are taken for false alarms."
+        )
+    rest = np.setdiff1d(np.arange(len(known.batch)), np.concatenate([[], *classes.values()]))
+    if len(cluster := _cluster(model, known, rest)):
+        classes[None] = cluster
+    if classes:
+        model = _with_classes(model, known, classes, alpha)
+    model = _with_false_alarms(model, known, np.setdiff1d(rest, cluster), alpha)
+    additions = replace(_additions(model), n_known=_additions(model).n_known + len(known.batch))
+    if additions.n_known > _MUCH * model.record.n_training:
+        warn(
+            f"Updates have added {additions.n_known:,} known inputs to the fit's "
+            f"{model.record.n_training:,}. They are judged by distance alone, so a full refit "
+            "on all the data would now detect more."
+        )
+    return replace(model, additions=additions)
+
+
+def _cluster(model: Model, known: _Known, rows: Array) -> Array:
+    """Those that lie nearer to each other than to the training inputs: a new kind of input. False
+    alarms lie scattered around the old kinds, and must not calibrate anything."""
+    if len(rows) >= _SMALLEST_CLUSTER:
+        placed = known.placed.take(rows)
+        held_out = held_out_distances(_additions(model).spaces, placed, pick(known.groups, rows))
+        rows = rows[(held_out < 0.8 * placed.distances).mean(axis=1) > 0.5]
+    return rows if len(rows) >= _SMALLEST_CLUSTER else rows[:0]
+
+
+def _with_classes(model: Model, known: _Known, classes: dict[Any, Array], alpha: float) -> Model:
+    old, names, added, scattered = _additions(model), list(model.classes.names), [], []
+    room = (MAX_REFERENCE - sum(map(len, old.classes))) // len(classes)
+    if room < min(inputs_needed(alpha), max(map(len, classes.values()))) or room < _SMALLEST_CLASS:
+        raise InputError(
+            f"Added classes may hold {MAX_REFERENCE:,} inputs in all, and this model has no room "
+            f"for {len(classes):,} more. Fit it again on all the data."
+        )
+    for name, members in classes.items():
+        rows = sample_of(members, min(room, _LARGEST_CLASS), model.record.seed)
+        placed = known.placed.take(rows)
+        held_out = held_out_distances(old.spaces, placed, pick(known.groups, rows))
+        is_predicted = name is not None and bool(names) and model.network is None
+        title, label = None if name is None else str(name), len(names) if is_predicted else None
+        added.append(AddedClass.fit(title, label, old.spaces, placed, held_out, model.calibrator))
+        names += [name] * is_predicted
+        scattered += [str(name)] * bool(np.mean(held_out > 1.2 * placed.distances) > 0.5)
+    _warn_of_classes(model, added, scattered, alpha)
+    offsets = model.fusion.class_offsets
+    offsets = None if offsets is None else np.pad(offsets, (0, len(names) - len(offsets)))
+    model = replace(
+        model,
+        additions=replace(old, classes=old.classes + added),
+        classes=replace(model.classes, names=names),
+        fusion=replace(model.fusion, class_offsets=offsets),
+    )
+    return _with_profile_of(model, known.batch.take(np.concatenate(list(classes.values()))))
+
+
+def _warn_of_classes(
+    model: Model, added: list[AddedClass], scattered: list[str], alpha: float
+) -> None:
+    if small := [str(each.name or NO_LABEL) for each in added if len(each) < inputs_needed(alpha)]:
+        warn(
+            f"With under {inputs_needed(alpha):,} inputs, the false-alarm rate of "
+            f"{listed(small, 'new label')} is only a guess."
+        )
+    if scattered:
+        warn(
+            f"The inputs of {listed(scattered, 'new label')} lie farther from each other than from "
+            "the training inputs. To let such a class pass, the model must let many unknown inputs "
+            "pass too. If they are false alarms, give them their old labels, or none."
+        )
+    if model.network is not None and any(each.name for each in added):
+        warn("The new classes are no longer flagged, but your network still cannot predict them.")
+
+
+def _with_profile_of(model: Model, batch: Batch) -> Model:
+    """A check now expects the new classes too, in the share that they have of all known inputs."""
+    profile, scored, tally = model.profile, model.score(batch), model.new_tally()
+    tally.add(model.observe(scored._replace(scores=scored.scores[batch.rows])))
+    earlier = model.record.n_training + _additions(model).n_known
+    share = len(batch) / (earlier + len(batch))
+    return replace(model, profile=profile.mixed(tally, share, profile.readable, profile.unreadable))
+
+
+def _with_false_alarms(model: Model, known: _Known, rows: Array, alpha: float) -> Model:
+    old, calibration = _additions(model), model.calibrator
+    wanted = float(score_at(calibration, np.array(min(_CLEARED * alpha, (1 + alpha) / 2))))
+    if len(rows):
+        batch = known.batch.take(rows)
+        rows = rows[model.score(batch).scores[batch.rows] > wanted]
+    if not len(rows):
+        return model
+    batch, undiscounted = known.batch.take(rows), replace(old, classes=[], false_alarms=None)
+    scores = replace(model, additions=undiscounted).score(batch).scores[batch.rows]
+    floor = float(calibration.scores[0]) if old.false_alarms is None else old.false_alarms.floor
+    discounts = (scores - wanted) / np.maximum(scores - floor, scores - wanted)
+    found = FalseAlarms(old.spaces[0].search_of(known.placed.points[0][rows]), discounts, floor)
+    none = FalseAlarms(old.spaces[0].search_of(known.placed.points[0][:0]), discounts[:0], floor)
+    return replace(
+        model, additions=replace(old, false_alarms=(old.false_alarms or none).joined(found))
+    )

@@ -1,0 +1,242 @@
+"""What a kind may be able to do, beyond reading. It derives from each ability that it has.
+
+Each method here is what a kind without the ability gets, so every job works on every kind.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from oodit.core import Array, Batch, Encoding, Endings, Kind, Reason, Records, Source, Stateful
+from oodit.kinds.embedding_views import embedding_views
+from oodit.numerics.backbones.base import Backbone, BackboneSpec
+from oodit.numerics.relations.model import RelationModel
+from oodit.numerics.series.channels import Channels
+
+#: An image's data URL, a row's first cells by column, or else a short text.
+Preview = str | dict[str, str]
+
+CELLS_SHOWN = 12
+#: A user's function from one input to what their torch module takes.
+Transform = Callable[[Any], Any]
+
+
+class Ability:
+    @classmethod
+    def of(cls, kind: Kind) -> Self:
+        return kind if isinstance(kind, cls) else cls()
+
+
+class Previews(Ability):
+    """Showing an input in a report."""
+
+    preview_style: ClassVar[Literal["picture", "cells", "excerpt"]] = "excerpt"
+    #: Whether its previews read well as quotations in a reason.
+    quotable: ClassVar[bool] = False
+
+    def previews(self, batch: Batch) -> list[Preview]:
+        more = ", ..." if batch.flat.shape[1] > CELLS_SHOWN else ""
+        shown = batch.flat[:, :CELLS_SHOWN]
+        return [", ".join(f"{value:.3g}" for value in row) + more for row in shown]
+
+
+@dataclass(eq=False)
+class Explainer(Stateful):
+    """Says why inputs are strange, in the data's own terms. It has no part in any score."""
+
+    def explain(self, batch: Batch, relations: RelationModel | None = None) -> list[Reason]:
+        """`relations` is there if a view predicts each column from the others."""
+        raise NotImplementedError
+
+
+class Explains(Ability):
+    def fit_explainer(self, values: Array) -> Explainer | None:
+        """Without one, a flag's reason is that of the view that raised it."""
+        return None
+
+
+class Variable(NamedTuple):
+    """A column whose distribution a check compares."""
+
+    name: str
+    #: What each of its codes stands for. Empty for a quantity.
+    categories: Sequence[str] = ()
+    show: Callable[[float], str] = "{:.4g}".format
+
+
+class FirstValues:
+    """Watches the inputs of a set that is too large to fit on whole."""
+
+    def among(self, cells: Array) -> Array:
+        """The places of the inputs in this chunk that a sample should not lack."""
+        raise NotImplementedError
+
+
+class Columns(Ability):
+    """Its inputs have columns, which can be counted, compared and watched one by one."""
+
+    def n_features(self) -> int | None:
+        """scikit-learn's `n_features_in_`, where that means something."""
+        return None
+
+    def category_columns(self) -> list[int]:
+        """The places in `Batch.cells` that hold codes, rather than quantities."""
+        return []
+
+    def variables(self) -> list[Variable]:
+        return []
+
+    def variable_cells(self, batch: Batch) -> Array:
+        """(inputs, variables): NaN for an empty cell, and infinite for one of the wrong type."""
+        return np.zeros((len(batch), 0))
+
+    def first_values(self) -> FirstValues | None:
+        return None
+
+    def recording_times(self, source: Source) -> Array | None:
+        """When each training record was made, if they say so and are taken to be independent."""
+        return None
+
+    def drifting_columns(self, earlier: Array, later: Array) -> list[str]:
+        """Between two sets of `Batch.values`, the most changed first."""
+        return []
+
+
+class Networks(Ability):
+    """Feeding its inputs to a network that was trained elsewhere."""
+
+    #: What `pretrained` loads unless it is told otherwise.
+    usual_backbone: ClassVar[str | None] = None
+    #: Whether a backbone takes so long on each input that reading should run ahead of it.
+    slow_to_embed: ClassVar[bool] = False
+
+    @classmethod
+    def of_type(cls, kind: type[Kind]) -> type["Networks"]:
+        return kind if issubclass(kind, Networks) else cls
+
+    def default_backbone(self, given: bool, sample: Array) -> str | None:
+        """The spec of the frozen representation that the default views read, if any.
+
+        `given` says that the user named a backbone, and `sample` holds some `Batch.values`.
+        """
+        return "pretrained" if given or self.usual_backbone else None
+
+    def backbone_needs(self) -> frozenset[str]:
+        """What the default views read of a backbone, beyond its latent."""
+        return frozenset()
+
+    def backbone_views(self, backbone: str, encoding: Encoding, classes: int) -> list[str]:
+        """`encoding` is what the backbone made of the training inputs."""
+        # The backbone discards what its training did not need. The input itself is the safeguard.
+        return [*embedding_views(backbone, classes), "pca:residual(trust=0.4)"]
+
+    @classmethod
+    def takes_backbone(cls, location: str) -> bool:
+        return False
+
+    @classmethod
+    def open_backbone(cls, spec: BackboneSpec) -> Backbone:
+        """Only if it `takes_backbone`."""
+        raise NotImplementedError
+
+    @classmethod
+    def check_transform(cls, transform: Transform | None) -> None:
+        """Raise InputError if a user's module cannot be fed with this."""
+
+    @classmethod
+    def module_inputs(cls, originals: Any, transform: Transform | None) -> Array | list[Any]:
+        """What a user's module takes: one array, or what `transform` made of each input."""
+        if transform is None:
+            return np.ascontiguousarray(originals)
+        return [transform(item) for item in originals]
+
+
+class Shifts(Ability):
+    def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
+        """Known inputs made unknown on purpose, for an audit. `batch` has its originals."""
+        return {}
+
+
+class Slips(Ability):
+    """Finding, for a scan, what went wrong as the data was put together."""
+
+    def fingerprints(self, source: Source) -> Array | None:
+        """For each record, a number that only its copies share, however common its values are."""
+        return None
+
+    def near_copies(self, batch: Batch) -> Array:
+        """(pairs, 2): the places of inputs that are the same, though their values differ."""
+        return np.zeros((0, 2), np.int64)
+
+    def typing_errors(self, batch: Batch, source: Source) -> dict[int, Reason]:
+        """By place in `batch`, which holds all the inputs of `source`."""
+        return {}
+
+
+class JsonForm(Ability):
+    """Its inputs as JSON, for the service."""
+
+    def json_schema(self) -> dict[str, Any]:
+        """Of one input."""
+        return {}
+
+    def from_json(self, inputs: list[Any]) -> list[Any]:
+        """In a form that `open_source` takes."""
+        return inputs
+
+    def batching_key(self, given: Any) -> Hashable | None:
+        """Inputs from JSON that have one key are read alike, whether together or apart."""
+        return None
+
+    def as_record(self, records: Records, row: int) -> dict[str, Any] | None:
+        """One of the records that `adapt` gave, as an update can read it back from JSON."""
+        return None
+
+
+class Maps:
+    """Its `Batch.values` are pictures, over which a map can show where an input is strange."""
+
+    def map_sizes(self, batch: Batch) -> list[tuple[int, int]]:
+        """Each input's own height and width, upright."""
+        raise NotImplementedError
+
+    def map_previews(self, batch: Batch, maps: list[Array]) -> list[list[str]]:
+        """For each input, itself and then its map laid over it."""
+        raise NotImplementedError
+
+    def reconstruction_previews(self, batch: Batch, decoded: Array) -> list[list[str]]:
+        """For each input, pictures of what a decoder made of it, and of the error."""
+        raise NotImplementedError
+
+
+class Blame(NamedTuple):
+    """What a representation finds strange in one of `Batch.cells`."""
+
+    place: int
+    symptom: str
+    expected: float = math.nan
+
+
+class InTime:
+    """Its batches have a `past`."""
+
+    def time_channels(self) -> Channels:
+        raise NotImplementedError
+
+    def continued(self, endings: Endings) -> Kind:
+        """As if its training data had gone on to there."""
+        raise NotImplementedError
+
+    def stale_series(self, endings: Endings) -> list[str]:
+        """Those that a stream must forget, to keep its state bounded."""
+        raise NotImplementedError
+
+    def show_time(self, time: float) -> str:
+        raise NotImplementedError
+
+    def explain_blame(self, batch: Batch, blames: list[Blame]) -> list[Reason]:
+        raise NotImplementedError

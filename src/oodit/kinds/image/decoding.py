@@ -1,0 +1,236 @@
+"""Decoding any image: to upright 8-bit grey or RGB, or on request to all that it holds."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from os import PathLike
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from oodit.core import Array, limits, runtime
+from oodit.numerics.pixels import GREY_MODES, eight_bit
+
+#: An encoded image: its path, or its content.
+ImageFile = PathLike[str] | bytes
+
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+#: As the TIFF standard numbers them.
+_PLAIN_PHOTOMETRICS, _ALPHA_SAMPLES = (1, 2), (1, 2)
+
+
+class TiffLayout(NamedTuple):
+    width: int
+    height: int
+    #: Without any that the file marks as transparency.
+    bands: int
+    #: False if its compression needs the package imagecodecs, and that is not installed.
+    decodable: bool
+
+
+def readable(file: ImageFile) -> Any:
+    return io.BytesIO(file) if isinstance(file, bytes) else file
+
+
+def _is_tiff(file: ImageFile) -> bool:
+    if isinstance(file, bytes):
+        return file.startswith(_TIFF_STARTS)
+    with open(file, "rb") as stream:
+        return stream.read(4) in _TIFF_STARTS
+
+
+def tiff_layout(file: ImageFile) -> TiffLayout | None:
+    """None unless the file is a TIFF that Pillow cannot give whole."""
+    if not _is_tiff(file):
+        return None
+    import tifffile
+
+    with tifffile.TiffFile(readable(file)) as tiff:
+        page = tiff.pages.first
+    bands = page.samplesperpixel - sum(extra in _ALPHA_SAMPLES for extra in page.extrasamples)
+    is_plain_colour = bands == 3 and page.bitspersample <= 8 and page.photometric == 2
+    is_plain_grey = bands == 1 and page.dtype not in (np.float16, np.float64)
+    if page.photometric not in _PLAIN_PHOTOMETRICS or is_plain_grey or is_plain_colour:
+        return None
+    decodable = (
+        page.compression in tifffile.TIFF.DECOMPRESSORS
+        and page.predictor in tifffile.TIFF.UNPREDICTORS
+    )
+    return TiffLayout(page.imagewidth, page.imagelength, bands, decodable)
+
+
+def tiff_bands(file: ImageFile) -> Array:
+    """(bands, height, width) of the first page, as they are stored."""
+    import tifffile
+
+    with tifffile.TiffFile(readable(file)) as tiff:
+        page = tiff.pages.first
+        stored = page.asarray(maxworkers=1)
+    samples = np.moveaxis(stored, page.axes.index("S"), 0) if "S" in page.axes else stored[None]
+    first_extra = len(samples) - len(page.extrasamples)
+    alpha = [
+        first_extra + n for n, extra in enumerate(page.extrasamples) if extra in _ALPHA_SAMPLES
+    ]
+    return np.delete(samples, alpha, axis=0)
+
+
+def is_deep(image: Image.Image) -> bool:
+    """Whether it has over 8 bits to a value. Pillow's mode does not show that for colour."""
+    return image.mode.startswith(("I", "F")) or _is_deep_colour_png(image)
+
+
+def _is_deep_colour_png(image: Image.Image) -> bool:
+    return image.format == "PNG" and [t[3] for t in getattr(image, "tile", ())] == ["RGB;16B"]
+
+
+def deep_bands(image: Image.Image, file: ImageFile | None) -> Array:
+    """(bands, height, width) of an image that `is_deep`, upright. `file` is what it came from."""
+    if not _is_deep_colour_png(image):
+        values = np.asarray(ImageOps.exif_transpose(image))[None]
+        # Pillow holds some 16-bit files in 32 bits.
+        return values.astype(np.float32) / 65535 if image.mode == "I" else values
+    high = np.asarray(ImageOps.exif_transpose(image)).astype(np.uint16)
+    if file is None:
+        return np.moveaxis(high * 257, 2, 0)
+    # Pillow keeps each value's high byte. Told that the order is the other, it keeps the low one.
+    with Image.open(readable(file), formats=["PNG"]) as again:
+        again.tile = [again.tile[0]._replace(args="RGB;16L")]
+        low = np.asarray(ImageOps.exif_transpose(again))
+    return np.asarray(np.moveaxis(high << 8 | low, 2, 0))
+
+
+ImageOrFile = Image.Image | ImageFile
+Result = TypeVar("Result")
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM", "JPEG2000")
+#: No representation looks at more detail than this, so larger photos are reduced as they decode.
+_ENOUGH_SIDE = 512
+_LONGEST_ASPECT = 20
+
+
+class Header(NamedTuple):
+    width: int
+    height: int
+    channels: int
+    #: Whether 8-bit grey or RGB would lose some of it.
+    is_deep: bool = False
+    #: Whether that loss cannot be helped without the package imagecodecs.
+    lacks_codec: bool = False
+
+
+def _check_size(width: int, height: int, channels: int = 1) -> None:
+    if width * height * max(1, channels / 4) > limits.IMAGE_PIXELS:
+        raise Image.DecompressionBombError
+
+
+@contextmanager
+def _opened(given: ImageOrFile) -> Iterator[Image.Image]:
+    if isinstance(given, Image.Image):
+        _check_size(*given.size)
+        yield given
+        return
+    try:
+        image: Image.Image = Image.open(readable(given), formats=_FORMATS)
+    except UnidentifiedImageError:
+        import pi_heif
+
+        if not pi_heif.is_supported(readable(given)):
+            raise
+        # Its class, since registering it with Pillow would change the caller's process.
+        image = pi_heif.HeifImageFile(readable(given))
+    with image:
+        _check_size(*image.size)
+        yield image
+
+
+def _tiff_layout(given: ImageOrFile) -> TiffLayout | None:
+    layout = None if isinstance(given, Image.Image) else tiff_layout(given)
+    if layout is not None:
+        _check_size(layout.width, layout.height, layout.bands)
+    return layout
+
+
+def _header(given: ImageOrFile) -> Header:
+    layout = _tiff_layout(given)
+    if layout is not None and layout.decodable:
+        return Header(layout.width, layout.height, layout.bands, is_deep=True)
+    with _opened(given) as image:
+        has_depth = is_deep(image)
+        # Asking a PNG for its EXIF would decode it; `info` holds what came before the pixels.
+        known = image.format != "PNG" or "exif" in image.info
+        turned = known and image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+        width, height = image.size[::-1] if turned and image.format != "TIFF" else image.size
+        channels = 1 if image.mode in GREY_MODES else 3
+        return Header(width, height, channels, has_depth, lacks_codec=layout is not None)
+
+
+def _decode(given: ImageOrFile, deep: bool) -> Image.Image | Array:
+    file = None if isinstance(given, Image.Image) else given
+    layout = _tiff_layout(given) if deep else None
+    if file is not None and layout is not None and layout.decodable:
+        return tiff_bands(file)
+    with _opened(given) as image:
+        if deep and is_deep(image):
+            return deep_bands(image, file)
+        if file is not None:
+            image.draft(None, (_ENOUGH_SIDE, _ENOUGH_SIDE))
+        return reduced(eight_bit(ImageOps.exif_transpose(image)))
+
+
+def reduced(image: Image.Image) -> Image.Image:
+    if (factor := min(image.size) // _ENOUGH_SIDE) > 1:
+        image = image.reduce(factor)
+    # A backbone scales the short side up, which would turn a thin strip into gigabytes.
+    longest = _LONGEST_ASPECT * min(image.size)
+    if max(image.size) > longest:
+        image = image.resize((min(image.width, longest), min(image.height, longest)))
+    return image
+
+
+def _attempt(work: Callable[[ImageOrFile], Result], given: ImageOrFile) -> Result | str:
+    try:
+        return work(given)
+    except Image.DecompressionBombError:
+        return f"the image has more than the limit of {limits.IMAGE_PIXELS:,} pixels"
+    except UnidentifiedImageError:
+        if not isinstance(given, Image.Image) and (layout := _layout_if_intact(given)):
+            hint = "" if layout.decodable else ", and its compression needs the package imagecodecs"
+            return f"the TIFF has {layout.bands} bands, unlike the known images{hint}"
+        return f"not an image in a format that oodit reads ({', '.join(_FORMATS)}, HEIF)"
+    except ModuleNotFoundError:
+        raise
+    except Exception as error:  # decoders raise many types; one file must not end a run
+        return f"the image cannot be decoded: {getattr(error, 'strerror', None) or error}"
+
+
+def _layout_if_intact(file: ImageFile) -> TiffLayout | None:
+    try:
+        return tiff_layout(file)
+    except Exception:
+        return None
+
+
+def read_headers(images: Sequence[ImageOrFile]) -> list[Header | str]:
+    """Each header, or the reason why there is none."""
+    return runtime.in_threads(partial(_attempt, _header), images)
+
+
+def full_size(given: ImageOrFile, decoded: Image.Image) -> tuple[int, int]:
+    """The height and width that `decoded` had before it was reduced."""
+    if max(decoded.size) < _ENOUGH_SIDE and max(decoded.size) < _LONGEST_ASPECT * min(decoded.size):
+        return decoded.height, decoded.width
+    header = _attempt(_header, given)
+    sides = decoded.size if isinstance(header, str) else (header.width, header.height)
+    # A header need not show that the image is turned.
+    short, long = sorted(sides)
+    return (long, short) if decoded.height > decoded.width else (short, long)
+
+
+def decode(given: ImageOrFile, deep: bool) -> Image.Image | Array | str:
+    """The image, or the reason why it is unreadable.
+
+    With `deep`, one that `Header.is_deep` comes as an array of (bands, height, width).
+    """
+    return _attempt(partial(_decode, deep=deep), given)

@@ -1,0 +1,101 @@
+"""From what a user passes to batches: a chunk at a time, all at once, or a few chosen rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from oodit.core import Array, Batch, Encoding, Kind, ReadPlan, Records, Source, naming, runtime
+from oodit.errors import InputError, warn, without_warnings
+from oodit.kinds import KINDS
+from oodit.kinds.abilities import Networks, Preview, Previews
+from oodit.options import Options, asked_kind
+from oodit.sources.dispatch import open_source
+
+
+def open_training(data: Any, options: Options) -> tuple[Kind, Source]:
+    """The kind that the user asked for gets the data if it reads such. Otherwise the kind that the
+    data looks like does, and may hand it on."""
+    asked = asked_kind(options)
+    kind = None if asked is None else KINDS.find(asked)
+    if asked is not None and kind is None:
+        raise InputError(f"kind must be one of {', '.join(KINDS.names())}, not {asked!r}.")
+    source = open_source(data, ReadPlan.of_fit(options))
+    if kind is None or source.holds not in kind.reads:
+        kind = KINDS[source.holds]
+    return kind.infer(source, options)
+
+
+def plan_for(kind: Kind, usual_sheet: str | None, sheet: str | None = None) -> ReadPlan:
+    """A workbook must have `sheet`, unless that is only the one that the fit read."""
+    wanted = None if sheet == usual_sheet else sheet
+    return replace(kind.read_plan(), usual_sheet=usual_sheet, sheet=wanted)
+
+
+def open_checked(data: Any, kind: Kind, plan: ReadPlan) -> Source:
+    """Refuses now, before any training, data that will not fit the schema when its turn comes."""
+    source = open_source(data, plan)
+    with without_warnings():
+        next(batches(source, kind), None)
+    return source
+
+
+def batches(source: Source, kind: Kind, ahead: bool = False) -> Iterator[Batch]:
+    """Every chunk in the model's form, with row numbers as ids where it has no others.
+
+    With `ahead`, the next chunk of a file or a folder is decoded while the caller has this one.
+    """
+
+    def prepared(records: Records) -> Batch:
+        with naming(source):
+            return kind.prepare(records)
+
+    chunks = kind.adapt(source).chunks_with_ids()
+    # A user's iterator may reuse its buffers, and what is in memory needs no decoding.
+    is_worth_it = ahead and source.path and Networks.of(kind).slow_to_embed
+    return runtime.one_ahead(prepared, chunks) if is_worth_it else map(prepared, chunks)
+
+
+def load_all(
+    source: Source, kind: Kind, encode_frozen: Callable[[Batch], dict[str, Encoding]]
+) -> Batch:
+    """One pass, in which full-size inputs are encoded and let go."""
+    pieces = []
+    with runtime.progress(f"Reading {source.name or 'the data'}", source.length) as advance:
+        for batch in batches(source, kind, ahead=True):
+            encodings = encode_frozen(batch) if len(batch) else {}
+            pieces.append(replace(batch.without_originals(), encodings=encodings))
+            advance(len(batch.records))
+    loaded = Batch.join(pieces or [Batch(np.zeros((0, 0)))])
+    if problems := loaded.records.problems:
+        ids = np.asarray(loaded.records.ids)
+        first = "; ".join(f"{ids[row]}: {problems[row]}" for row in sorted(problems)[:3])
+        warn(
+            f"{source.title}: leaving out {len(problems):,} unreadable "
+            f"input{'s' * (len(problems) > 1)} ({first})."
+        )
+    if not len(loaded):
+        raise InputError(f"{source.title} has no readable input.")
+    return loaded
+
+
+def read_again(source: Source, kind: Kind, rows: Array) -> Iterator[tuple[Array, Batch]]:
+    """Only these rows, in the source's order. Each batch comes with the rows that it holds."""
+    wanted = np.unique(rows)
+    pieces = batches(source.only(wanted), kind)
+    while True:
+        with without_warnings():  # the first reading gave them
+            batch = next(pieces, None)
+        if batch is None:
+            return
+        here, wanted = np.split(wanted, [len(batch.records)])
+        yield here[batch.rows], batch
+
+
+def previews_of(source: Source, kind: Kind, rows: Array) -> list[Preview]:
+    """One for each of `rows`, in their order."""
+    found: dict[int, Preview] = {}
+    for readable, batch in read_again(source, kind, rows):
+        found |= zip(readable.tolist(), Previews.of(kind).previews(batch), strict=True)
+    return [found.get(row, "") for row in rows.tolist()]

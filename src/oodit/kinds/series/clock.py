@@ -1,0 +1,104 @@
+"""The column that tells each row's time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oodit.core import Array, DateOrder, Stateful, TableForm
+from oodit.core.cells import sample_of_filled
+from oodit.errors import InputError
+from oodit.kinds.table.columns.base import Column
+from oodit.kinds.table.columns.time import DateColumn, TimeColumn
+from oodit.kinds.table.inference import recognised_type
+from oodit.sources.parsing import dates, numbers, times
+
+_HOUR, _DAY = 3600, times.DAY
+#: A wait of this many usual steps is a gap, unless longer ones are common.
+_GAP_STEPS = 10
+
+
+@dataclass(eq=False)
+class Clock(Stateful):
+    """It reads seconds since 1970 if it has a calendar, and otherwise its column's own numbers."""
+
+    column: Column
+    #: The usual time between two rows, and the longest that is no gap.
+    step: float = 1.0
+    longest_wait: float = np.inf
+
+    @classmethod
+    def fit(cls, name: str, cells: Array, form: TableForm) -> "Clock":
+        sample = sample_of_filled(cells)
+        type_ = recognised_type(sample, form) if len(sample) else None
+        if type_ is None or not type_.is_measure:
+            example = f"such as {str(sample[0])[:40]!r}" if len(sample) else "which are all empty"
+            raise InputError(
+                f"the cells of the column {name!r}, {example}, are neither dates nor numbers, so "
+                "it cannot be the time."
+            )
+        if type_.type == "number" and _are_instants(numbers.read_numbers(sample)):
+            return cls(DateColumn(name))
+        column = type_.fit(name, cells, form)
+        if isinstance(column, DateColumn) and column.order is None:
+            column.order = _order_by_span(cells)
+        return cls(column)
+
+    @property
+    def has_calendar(self) -> bool:
+        return isinstance(self.column, DateColumn)
+
+    def read(self, cells: Array, form: TableForm) -> Array:
+        """Not finite for a cell that is no time."""
+        if not self.has_calendar:
+            return self.column.read(cells, form)
+        found = self.column.read(cells, form)
+        if (unread := np.isinf(found)).any() and cells.dtype.kind != "M":
+            found[unread] = _from_fine_epoch(numbers.read_numbers(cells[unread]))
+        return np.round(found * _DAY, 5)  # so that every spelling of an instant is one number
+
+    def show(self, time: float) -> str:
+        return self.column.show(time / _DAY if self.has_calendar else time)
+
+    def show_wait(self, wait: float) -> str:
+        return f"{wait:,.6g}" if self.column.type == "number" else times.format_duration(wait)
+
+    def with_waits(self, waits: Array) -> "Clock":
+        """From those between the training rows of each series."""
+        waits = waits[waits > 0]
+        step = float(np.median(waits))
+        longest = max(_GAP_STEPS * step, 2 * float(np.quantile(waits, 0.99, method="lower")))
+        return replace(self, step=step, longest_wait=longest)
+
+    def goes_on(self, before: Array, after: Array) -> Array:
+        """Whether a row at `after` may follow one at `before`. A clock without a zone goes back an
+        hour on an autumn night, and a time of day goes back at midnight."""
+        back = before - after
+        if isinstance(self.column, TimeColumn):
+            return np.asarray((back <= 0) | (back > _DAY / 2))
+        is_autumn = (back > _HOUR / 2) & (back < _HOUR) & (after % _DAY <= 3.5 * _HOUR)
+        return np.asarray((back <= 0) | (is_autumn & self.has_calendar))
+
+
+def _are_instants(values: Array) -> bool:
+    """Counted from 1970 in any unit, or written as 20250403."""
+    values = values[np.isfinite(values)]
+    days = np.fmin(dates.read_dates(values, None), _from_fine_epoch(values))
+    is_large = (values >= 6e8) | ((values >= 19e6) & (values < 21e6))
+    return bool(np.mean(np.isfinite(days) & is_large) >= 0.9)
+
+
+def _from_fine_epoch(values: Array) -> Array:
+    """Days, from microseconds or nanoseconds since 1970."""
+    units = [(values >= 1e14) & (values < 5e15), (values >= 1e17) & (values < 5e18)]
+    return np.select(units, [values / 864e8, values / 864e11], np.inf)
+
+
+def _order_by_span(cells: Array) -> DateOrder | None:
+    """Dates that all could have their day or their month first lie closer when read rightly."""
+    if dates.order_evidence(cells).doubtful is None:
+        return None
+    readings = (dates.read_dates(cells, "day"), dates.read_dates(cells, "month"))
+    by_day, by_month = (np.ptp(days[np.isfinite(days)]) for days in readings)
+    if abs(by_day - by_month) < 1:
+        return None
+    return "day" if by_day < by_month else "month"

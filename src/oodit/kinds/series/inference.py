@@ -1,0 +1,76 @@
+"""What a fit must settle about a series before it can give any row a past."""
+
+import numpy as np
+import pandas as pd
+
+from oodit.core import Source, naming
+from oodit.errors import InputError, warn, without_warnings
+from oodit.kinds.series.clock import Clock
+from oodit.kinds.series.reading import SeriesReader
+from oodit.kinds.table.cache import CachedTable
+from oodit.kinds.table.inference import choose_columns
+from oodit.kinds.table.kind import TableKind
+from oodit.options import Options
+from oodit.sources.roles import Roles, find_column
+
+#: If more rows than this repeat a time, they are probably of several series.
+_MOST_REPEATED = 0.3
+
+
+def open_series(source: Source, options: Options) -> tuple[SeriesReader, Source]:
+    """A reader whose clock does not yet know its steps, and the source to read from now on."""
+    title = source.title
+    if options.time is None:
+        raise InputError("A series needs --time COLUMN (time= in Python).")
+    if options.text or options.kind not in (None, "table", "series"):
+        raise InputError(
+            f"--time is for a table of numbers and categories, which {title} is not read as."
+        )
+    if options.group is not None:
+        raise InputError("With --time, rows are held out by their time. Use --series, not --group.")
+    cached = CachedTable(source)
+    time, series = (
+        name and find_column(cached, name, title) for name in (options.time, options.series)
+    )
+    assert time is not None
+    if time == series:
+        raise InputError(f"The column {time!r} cannot be both the time and the series.")
+    with naming(source):
+        choice = choose_columns(cached, options, title)
+        clock = Clock.fit(time, cached[time], cached.form)
+    table = TableKind(choice.columns, choice.left_out, Roles.of(options))
+    if table.fields():
+        raise InputError(
+            f"A series cannot hold text, vectors or images, as {next(iter(table.fields()))!r} does."
+        )
+    if not choice.columns:
+        raise InputError(f"{title} has no column to fit on, beside its time.")
+    choice.in_order = []  # a channel may well keep rising
+    choice.warn_of_guesses()
+    return SeriesReader(table, clock, series), cached.source
+
+
+def survey(reader: SeriesReader, source: Source) -> tuple[Clock, list[str]]:
+    """The clock with its steps, and the names of the series."""
+    numbers: dict[str, int] = {}
+    series, times = [], []
+    with without_warnings():  # the reading that fits gives them
+        for chunk in reader.timed(source):
+            codes, names = pd.factorize(chunk.names)
+            known = [numbers.setdefault(name, len(numbers)) for name in names]
+            series.append(np.array(known, np.int32)[codes])
+            times.append(chunk.times)
+    each, when = np.concatenate(series), np.concatenate(times)
+    order = np.lexsort((when, each))
+    waits = np.diff(when[order])[np.diff(each[order]) == 0]
+    name = reader.clock.column.name
+    if not np.any(waits > 0):
+        within = "" if reader.series is None else f" within any {reader.series!r}"
+        raise InputError(f"{source.title}: {name!r} never changes{within}, so no row has a past.")
+    if np.mean(waits == 0) > _MOST_REPEATED:
+        warn(
+            f"{source.title}: {np.mean(waits == 0):.0%} of the rows repeat a value of {name!r}. "
+            "They are taken in the file's order. If they are of several machines, name the column "
+            "that tells those apart with --series (series= in Python)."
+        )
+    return reader.clock.with_waits(waits), list(numbers)

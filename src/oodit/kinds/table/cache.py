@@ -1,0 +1,91 @@
+"""A training table that is read once, and then waits on disk if it is large."""
+
+import itertools
+import math
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from oodit.core import Array, Partition, Records, Source, too_few
+from oodit.sources.parsing.numbers import shown_mark
+
+_BYTES_IN_MEMORY = 16 * 2**20
+#: A column's type is guessed from at most about this many of its cells.
+MOST_CELLS = 100_000
+
+
+class Shelf:
+    """Pickled arrays in a temporary file, which goes when the shelf does."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def put(self, cells: Array) -> tuple[int, int]:
+        start = self._file.seek(0, 2)
+        return start, self._file.write(pickle.dumps(cells))
+
+    def get(self, place: tuple[int, int]) -> Array:
+        with self._lock:
+            self._file.seek(place[0])
+            cells: Array = pickle.loads(self._file.read(place[1]))
+        return cells
+
+
+class CachedTable(Mapping[str, Array]):
+    """Gives a table back by chunk, or by column. A long column comes as runs from all along it.
+
+    A data frame's cells stay as they are.
+    """
+
+    def __init__(self, source: Source) -> None:
+        shelf = Shelf()
+        pack: Callable[[Any], Any] = shelf.put if source.name else np.asarray
+        self._unpack: Callable[[Any], Any] = shelf.get if source.name else np.asarray
+        self._packed, lengths = [], []
+        for chunk in source.chunks():
+            items = {name: pack(cells) for name, cells in chunk.items.items()}
+            self._packed.append(replace(chunk, items=items))
+            lengths.append(len(chunk))
+        if not (rows := sum(lengths)):
+            raise too_few(source, 0)
+        self.is_long = rows > MOST_CELLS
+        self._share = min(MOST_CELLS / max(rows, 1), 1)
+        partitions = [
+            Partition(partial(self._read, each), length)
+            for each, length in zip(self._packed, lengths, strict=True)
+        ]
+        self.source = replace(source, partitions=partitions)
+        first = next(self.source.chunks())
+        texts = (cells[:200] for cells in first.items.values() if cells.dtype == object)
+        self.form = replace(first.form, decimal=shown_mark(itertools.chain(*texts)))
+
+    def _read(self, packed: Records) -> Iterator[Records]:
+        yield replace(packed, items={name: self._unpack(c) for name, c in packed.items.items()})
+
+    def pieces(self, name: str) -> Iterator[Array]:
+        """All the cells of a column, however long."""
+        return (self._unpack(chunk.items[name]) for chunk in self._packed)
+
+    def __getitem__(self, name: str) -> Array:
+        # Copies, because a view would keep all the cells of its piece.
+        runs = [piece[: math.ceil(self._share * len(piece))].copy() for piece in self.pieces(name)]
+        is_mixed = len({run.dtype.kind for run in runs}) > 1
+        return np.concatenate(runs, dtype=object if is_mixed else None)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._packed[0].items
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self._packed[0].items
+
+    def __len__(self) -> int:
+        return len(self._packed[0].items)

@@ -1,0 +1,351 @@
+"""Inputs that are the rows of a table."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from oodit.core import (
+    Array,
+    Batch,
+    DateOrder,
+    DefaultViews,
+    Features,
+    Kind,
+    ReadPlan,
+    Reason,
+    Records,
+    Source,
+    Stateful,
+    naming,
+)
+from oodit.core.cells import map_distinct, object_array, shortened
+from oodit.errors import InputError, counted, listed, warn
+from oodit.kinds.abilities import (
+    CELLS_SHOWN,
+    Columns,
+    Explainer,
+    Explains,
+    FirstValues,
+    JsonForm,
+    Preview,
+    Previews,
+    Shifts,
+    Slips,
+    Variable,
+)
+from oodit.kinds.table import json_form, slips
+from oodit.kinds.table.cache import CachedTable
+from oodit.kinds.table.columns import COLUMN_TYPES
+from oodit.kinds.table.columns.base import Column
+from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
+from oodit.kinds.table.columns.content import ContentColumn
+from oodit.kinds.table.columns.interval import IntervalColumn
+from oodit.kinds.table.drift import drifting_columns
+from oodit.kinds.table.explanations import TableExplainer
+from oodit.kinds.table.features import TableFeatures
+from oodit.kinds.table.inference import choose_columns, sole_content
+from oodit.kinds.table.left_out import LeftOut
+from oodit.kinds.table.matching import find_date_orders, match_columns
+from oodit.kinds.table.slips import row_fingerprints
+from oodit.kinds.text.kind import TextKind
+from oodit.kinds.vector import defaults, shifts
+from oodit.kinds.vector.columns import FirstCells, warn_of_wild_values
+from oodit.numerics.geometry.scaling import LARGEST
+from oodit.options import Options, named_columns
+from oodit.sources.parsing.numbers import RowMarks
+from oodit.sources.roles import Roles, find_column, match_column
+
+
+@dataclass(eq=False)
+class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
+    """`Batch.values` hold one number for each column: its value, or its category's code."""
+
+    name = "table"
+    preview_style = "cells"
+    stored_types: ClassVar[dict[str, type[Stateful]]] = {
+        "table/roles": Roles,
+        "table/features": TableFeatures,
+        "table/profile": TableExplainer,
+        "table/interval": IntervalColumn,
+        **{f"table/{name}": column for name, column in COLUMN_TYPES.items()},
+    }
+
+    columns: list[Column]
+    #: By the column's name.
+    left_out: dict[str, LeftOut]
+    roles: Roles
+    #: A column that was left out because it tells when each row was recorded.
+    clock: Column | None = None
+
+    @classmethod
+    def infer(cls, source: Source, options: Options) -> tuple[Kind, Source]:
+        table = CachedTable(source)
+        title = source.title
+        for name in named_columns(options):
+            find_column(table, name, title)
+        if options.text is not None:
+            text = find_column(table, options.text, title)
+            return TextKind(column=text, roles=Roles.of(options)), table.source
+        with naming(source):
+            choice = choose_columns(table, options, title)
+            content = sole_content(choice, table, options)
+        if content is not None:
+            return replace(content.kind, column=content.name, roles=Roles.of(options)), table.source
+        if options.kind == "images":
+            raise InputError(f"{title} has no single column of images. Name one with --type.")
+        if options.kind == TextKind.name and len(choice.columns) == 1 and not choice.spare:
+            return TextKind(column=choice.columns[0].name, roles=Roles.of(options)), table.source
+        if not choice.columns or options.kind == TextKind.name:
+            left = "; ".join(f"{name}: {why}" for name, why in list(choice.left_out.items())[:12])
+            raise InputError(
+                f"{title} has no column to fit on ({left}). Name a text column with --text, or "
+                "say what a column holds with --type COLUMN=TYPE."
+            )
+        choice.warn_of_guesses()
+        return cls(
+            choice.columns, choice.left_out, Roles.of(options), clock=choice.clock
+        ), table.source
+
+    def after_load(self) -> None:
+        self.left_out = {name: LeftOut(why) for name, why in self.left_out.items()}
+
+    @cached_property
+    def _intervals(self) -> list[IntervalColumn]:
+        return [column for column in self.columns if isinstance(column, IntervalColumn)]
+
+    @cached_property
+    def _given(self) -> list[Column]:
+        """The columns that are read from the data: each interval's ends in place of itself."""
+        own = {column.name: column for column in self.columns if column not in self._intervals}
+        ends = {end.name: end for column in self._intervals for end in column.ends}
+        return list((own | ends).values())
+
+    @property
+    def _names(self) -> list[str]:
+        return [column.name for column in self._given]
+
+    def describe(self) -> str:
+        return f"a table of {counted(len(self.columns), 'column')}"
+
+    def fields(self) -> dict[str, Kind]:
+        return {column.name: column.kind for column in self._contents}
+
+    def category_columns(self) -> list[int]:
+        return [place for place, column in enumerate(self.columns) if column.vocabulary]
+
+    @cached_property
+    def _contents(self) -> list[ContentColumn]:
+        return [column for column in self.columns if isinstance(column, ContentColumn)]
+
+    def read_plan(self) -> ReadPlan:
+        return ReadPlan(
+            kind=self.name,
+            columns=self._names,
+            roles=self.roles.names(),
+            vectors=[column.name for column in self._contents],
+            is_known_category=self._is_known_category,
+        )
+
+    def _is_known_category(self, name: str, cell: Any) -> bool:
+        found = match_column(self._names, name)
+        column = None if found is None else self._given[self._names.index(found)]
+        if not isinstance(column, CategoryColumn):
+            return False
+        return column.key(cell) != "" and column.code(cell) != UNSEEN
+
+    def id_column(self) -> str | None:
+        return self.roles.id
+
+    def adapt(self, source: Source, also: Sequence[Column] = ()) -> Source:
+        """The records keep the cells of `also`, which are needed though they are no features."""
+        is_numeric = all(column.type in ("number", "duration") for column in self.columns)
+        if source.holds == "vectors" and is_numeric:
+            source = self._with_names(source)
+        if source.holds != "table":
+            return super().adapt(source)
+        most = min((column.kind.chunk_rows for column in self._contents), default=None)
+
+        def chunks() -> Iterator[Records]:
+            names = None
+            orders: dict[str, DateOrder | None] = {}
+            for chunk in source.chunks():
+                if names is None:
+                    given = [*chunk.items, *chunk.form.unread]
+                    names = match_columns([*self._given, *also], given, self.left_out, source.title)
+                    self._warn_of_absent_keys(chunk, source.title)
+                find_date_orders([*self.columns, *also], orders, chunk, names, source)
+                ours = self._with_our_columns(self.roles.apply(chunk, source.title), names, orders)
+                yield from ours.in_pieces(most or len(ours))
+
+        return source.read_by(chunks)
+
+    def _with_names(self, source: Source) -> Source:
+        def chunks() -> Iterator[Records]:
+            for place, chunk in enumerate(source.chunks()):
+                if chunk.items.shape[1:] != (len(self.columns),):
+                    raise self.refusal(source)
+                if not place:
+                    warn(
+                        "The data has no column names, so its columns are taken in the order of "
+                        "the fit."
+                    )
+                yield replace(chunk, items=dict(zip(self._names, chunk.items.T, strict=True)))
+
+        return source.read_by(chunks, "table")
+
+    def _warn_of_absent_keys(self, chunk: Records, title: str) -> None:
+        if chunk.form.absent:
+            warn(f"{title}: no record has {listed(chunk.form.absent, 'key')}, which the fit had.")
+
+    def _with_our_columns(
+        self, chunk: Records, names: dict[str, str], orders: dict[str, DateOrder | None]
+    ) -> Records:
+        cells = {ours: chunk.items[theirs] for ours, theirs in names.items()}
+        found = {name: order for name, order in orders.items() if order is not None}
+        form = replace(chunk.form, date_orders=found)
+        cells |= {column.name: column.cells_from(cells, form) for column in self._intervals}
+        return replace(chunk, items=cells, form=form)
+
+    def prepare(self, records: Records) -> Batch:
+        cells = records.items
+        numbers = [cells[column.name] for column in self.columns if column.type == "number"]
+        form = replace(records.form, row_marks=RowMarks(numbers))
+        values = np.empty((len(records), len(self.columns)))
+        fields = {}
+        for place, column in enumerate(self.columns):
+            if isinstance(column, ContentColumn):
+                values[:, place], fields[column.name] = column.read_field(cells[column.name], form)
+            else:
+                values[:, place] = column.read(cells[column.name], form)
+        np.clip(values, -LARGEST, LARGEST, out=values, where=np.isfinite(values))
+        return Batch.of(records, values, originals=values, fields=fields)
+
+    def recording_times(self, source: Source) -> Array | None:
+        if self.clock is None:
+            return None
+        clock = self.clock
+        pieces = (clock.read(chunk.items[clock.name], chunk.form) for chunk in source.chunks())
+        try:
+            return np.concatenate(list(pieces))
+        except InputError:  # the day and the month are in doubt, so the rows' order must serve
+            return np.arange(source.counted(), dtype=float)
+
+    def drifting_columns(self, earlier: Array, later: Array) -> list[str]:
+        return drifting_columns(self.columns, earlier, later)
+
+    def first_values(self) -> FirstValues | None:
+        if self._contents:  # they would all have to be decoded
+            return None
+        return FirstCells(len(self.columns), self.category_columns())
+
+    def learn_values(self, values: Array) -> None:
+        measures = [column for column in self.columns if column.is_measure]
+        warn_of_wild_values(
+            values[:, [column.is_measure for column in self.columns]],
+            lambda place, value: f"{measures[place].name} = {measures[place].show(value)}",
+        )
+
+    def default_views(self, values: Array, classes: int) -> DefaultViews:
+        numeric = all(column.type == "number" for column in self.columns)
+        if numeric and defaults.looks_like_embeddings(values):
+            reason, views, _ = defaults.given_embedding_views(classes)
+            # Columns that have names may be measurements all the same.
+            return DefaultViews(reason, [*views, "relations:extremes(trust=0.5)"])
+        if len(self._contents) == len(self.columns):  # only their gaps are left to see
+            return DefaultViews("a table", ["raw:range(graded=false)"], leads=False)
+        # With classes, the likely unknown is a new class, whose columns relate as usual.
+        return DefaultViews("a table", defaults.column_views("raw", 0.5 if classes > 1 else 1.5))
+
+    def input_views(self, values: Array) -> list[str]:
+        return defaults.light_views("raw")
+
+    def fit_features(self, values: Array) -> Features:
+        return TableFeatures.fit(values, [len(column.vocabulary) for column in self.columns])
+
+    def fit_explainer(self, values: Array) -> Explainer:
+        return TableExplainer.fit(values, self.columns)
+
+    def summary(self) -> dict[str, Any]:
+        types = {column.name: column.shown_type for column in self.columns}
+        return {
+            "columns": types,
+            "left_out": {name: why.value for name, why in self.left_out.items()},
+            "reveals": ["every category, and the range and a histogram of every column"],
+        }
+
+    def n_features(self) -> int:
+        return len(self.columns) - len(self._intervals)
+
+    def previews(self, batch: Batch) -> list[Preview]:
+        def shown(column: Column, value: float, row: int) -> str:
+            cell = column.show_cell(value, batch.records.items[column.name][row])
+            return shortened(cell, 30) or "(empty)"
+
+        return [
+            {c.name: shown(c, value, row) for c, value in zip(self.columns, values, strict=False)}
+            for row, values in zip(batch.rows, batch.values[:, :CELLS_SHOWN].tolist(), strict=True)
+        ]
+
+    def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
+        # A category's code is no quantity, so categories can only be shuffled.
+        ordered = np.array([column.is_measure for column in self.columns])
+        found = {}
+        for name, moved in shifts.shifted_rows(batch.values, random).items():
+            movable = ordered | (name == shifts.SHUFFLED)
+            if movable.any():
+                values = np.where(movable, moved, batch.values)
+                found[name] = Batch(values, values, fields=batch.fields)
+        return found
+
+    def fingerprints(self, source: Source) -> Array | None:
+        given = next(source.chunks()).items
+        unnamed = (LeftOut.EMPTY, LeftOut.IGNORED, LeftOut.LABEL, LeftOut.GROUP)
+        others = [name for name, why in self.left_out.items() if why not in unnamed]
+        return row_fingerprints(source, [name for name in self._names if name in given], others)
+
+    def typing_errors(self, batch: Batch, source: Source) -> dict[int, Reason]:
+        found: dict[int, Reason] = {}
+        words = slips.has_words(self.columns, batch.values)
+        places = np.flatnonzero(words.any(axis=1))
+        chunks = list(self.adapt(source.only(batch.rows[places])).chunks())
+        for at, column in enumerate(self.columns):
+            if words[:, at].any() and column not in self._intervals:
+                cells = np.concatenate([chunk.items[column.name] for chunk in chunks], dtype=object)
+                here = words[places, at]
+                strays = slips.stray_words(column, cells[here], len(batch))
+                found |= {int(places[here][place]): fault for place, fault in strays}
+            elif column.vocabulary:
+                found |= slips.misspellings(column, batch.values[:, at])
+        return found
+
+    def variables(self) -> list[Variable]:
+        return [column.variable for column in self.columns]
+
+    def variable_cells(self, batch: Batch) -> Array:
+        empty = [c.vocabulary.index("") if "" in c.vocabulary else np.nan for c in self.columns]
+        is_empty, cells = batch.values == empty, batch.records.items
+        if not isinstance(cells, dict):  # a fit has let them go, and has met all that they hold
+            return np.where(is_empty, np.nan, batch.values)
+        for place, column in enumerate(self.columns):
+            if isinstance(column, CategoryColumn):  # a first gap has the code of any new value
+                rows = np.flatnonzero(batch.values[:, place] == UNSEEN)
+                keys = map_distinct(cells[column.name][batch.rows[rows]], column.key, object)
+                is_empty[rows, place] = keys == ""
+        return np.where(is_empty, np.nan, batch.values)
+
+    def json_schema(self, also: Sequence[Column] = ()) -> dict[str, Any]:
+        return json_form.row_schema([*also, *self._given], self.roles)
+
+    def batching_key(self, given: Any) -> Hashable | None:
+        return json_form.row_key(given)
+
+    def as_record(self, records: Records, row: int) -> dict[str, Any]:
+        cells = {name: records.items[name][row] for name in self._names}
+        return self.roles.cells(records, row) | cells
+
+    def example(self) -> Batch:
+        return self.prepare(Records({column.name: object_array([None]) for column in self.columns}))

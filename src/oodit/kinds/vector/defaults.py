@@ -1,0 +1,47 @@
+"""The default views for rows of numbers, which other kinds build on."""
+
+import numpy as np
+
+from oodit.core import Array, DefaultViews
+from oodit.kinds.embedding_views import embedding_views
+
+_EMBEDDING_WIDTH = 64
+
+
+def given_embedding_views(classes: int) -> DefaultViews:
+    # At this weight, the last adds only what is certain.
+    broken = ["raw:range(trust=0.5,graded=false)", "quantiles:extremes(trust=0.15)"]
+    views = [*embedding_views("raw", classes), *broken]
+    return DefaultViews("embeddings: many continuous columns on one scale", views)
+
+
+def column_views(columns: str, relations: float = 0.5, ranks: float = 1.0) -> list[str]:
+    """`columns` is the representation that standardises them. The others are weights."""
+    return [
+        f"{columns}:local-knn",
+        f"{columns}:knn(k=1)",
+        f"{columns}:local-knn(whiten=true)",
+        f"quantiles:local-knn(trust={ranks},metric=manhattan)",
+        "quantiles:extremes(trust=0.5)",
+        f"relations:extremes(trust={relations})",
+    ]
+
+
+def light_views(columns: str) -> list[str]:
+    scorers = ["local-knn(trust=0.7)", "residual(trust=0.5)", "range(trust=0.5,graded=false)"]
+    return [f"{columns}:{scorer}" for scorer in scorers]
+
+
+def looks_like_embeddings(values: Array) -> bool:
+    sample = values[:: 1 + len(values) // 500]
+    if not np.isfinite(sample).all() or np.all(sample == np.round(sample)):  # gaps, counts, pixels
+        return False
+    spread = sample.std(axis=0)
+    varying = sample[:, spread > 0]
+    if varying.shape[1] < _EMBEDDING_WIDTH:
+        return False
+    low, high = np.quantile(spread[spread > 0], [0.1, 0.99])
+    # Flags and grades take a few values. An embedding takes many, even rounded or after a ReLU.
+    distinct = np.count_nonzero(np.diff(np.sort(varying, axis=0), axis=0), axis=0)
+    continuous = distinct >= np.minimum(40, np.count_nonzero(varying, axis=0) / 2)
+    return bool(high < 30 * low and continuous.mean() > 0.9)

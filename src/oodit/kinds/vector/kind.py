@@ -1,0 +1,225 @@
+"""Inputs that are rows of numbers."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from oodit.core import (
+    Array,
+    Batch,
+    DefaultViews,
+    Kind,
+    ReadPlan,
+    Records,
+    Source,
+    Stateful,
+    TableForm,
+    limits,
+)
+from oodit.core.cells import MOST
+from oodit.core.records import non_finite_rows
+from oodit.errors import InputError
+from oodit.kinds.abilities import Columns, Explainer, Explains, FirstValues, Variable
+from oodit.kinds.content import ContentKind
+from oodit.kinds.vector import cells, defaults, shifts
+from oodit.kinds.vector.columns import FirstCells, PositionExplainer, warn_of_wild_values
+from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
+from oodit.numerics.geometry.scaling import LARGEST
+from oodit.options import Options
+from oodit.sources.parsing.numbers import NumberFormat, RowMarks
+
+#: Of wider vectors, too many rows would hold some column's extreme.
+_MOST_WATCHED = 256
+
+
+@dataclass(eq=False)
+class VectorKind(ContentKind, Columns, Explains):
+    name = "vectors"
+    stored_types: ClassVar[dict[str, type[Stateful]]] = {"vectors/explainer": PositionExplainer}
+
+    #: More than one axis if arrays were flattened on request.
+    shape: list[int]
+    #: "bytes", "unit" (floats within 0 to 1) or "other". Pixels come in either of the first two.
+    scale: str
+
+    @classmethod
+    def infer(cls, source: Source, options: Options) -> tuple[Kind, Source]:
+        if options.kind == "images":
+            raise InputError(
+                f"{source.title} holds vectors, which cannot be read as images. Reshape it to "
+                "(images, height, width) first."
+            )
+        return super().infer(source, options)
+
+    @classmethod
+    def fit(cls, source: Source) -> Self:
+        first = next(source.chunks()).items
+        width = math.prod(first.shape[1:])
+        if width == 0:
+            raise InputError(
+                f"{source.title} has 0 feature(s) (shape={first.shape}) while a minimum of 1 is "
+                "required."
+            )
+        _check_width(width, source.title)
+        return cls(list(first.shape[1:]), "bytes" if first.dtype == np.uint8 else "other")
+
+    @classmethod
+    def recognises(cls, sample: Array, form: TableForm) -> bool:
+        width, share = cells.usual_width(sample[:: 1 + len(sample) // 100])
+        return width > 1 and share >= MOST
+
+    @classmethod
+    def fit_cells(cls, source: Source) -> Self:
+        width, _ = cells.usual_width(next(source.chunks()).items[:200])
+        if not width:
+            raise InputError(f"{source.title} holds no vectors, such as [0.1, 0.2].")
+        _check_width(width, source.title)
+        return cls([width], "other")
+
+    def from_cells(self, records: Records) -> Records:
+        rows, problems = cells.stacked(records.items, self.width)
+        return replace(records, items=rows).with_problems(problems)
+
+    def from_table(self, chunk: Records, source: Source) -> Records:
+        """A table of numbers, with its columns in their order."""
+        columns = _numbers_of(chunk)
+        for name, numbers in columns.items():
+            if np.isinf(numbers).all():
+                raise InputError(
+                    f"{source.title} is a table whose column {name!r} holds no numbers, but the "
+                    "model takes vectors."
+                )
+        return replace(chunk, items=np.column_stack(list(columns.values())))
+
+    def read_plan(self) -> ReadPlan:
+        plan = super().read_plan()
+        return replace(plan, vectors=plan.columns)
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.shape)
+
+    def describe(self) -> str:
+        return f"vectors of {self.width:,} values{self.from_column()}"
+
+    def first_values(self) -> FirstValues | None:
+        return FirstCells(self.width, []) if self.width <= _MOST_WATCHED else None
+
+    def learn_values(self, values: Array) -> None:
+        if values.min() >= 0 and values.max() <= 1:
+            self.scale = "unit"
+        if self.scale != "bytes":
+            warn_of_wild_values(values, lambda place, value: f"column {place} = {value:.6g}")
+
+    def adapt(self, source: Source) -> Source:
+        if source.holds == "images" and len(self.shape) > 1:
+            if isinstance(next(source.chunks(), Records(np.zeros(0))).items, list):
+                raise InputError(f"{source.title} holds images, not vectors of numbers.")
+            return source
+        return super().adapt(source)
+
+    def prepare(self, records: Records) -> Batch:
+        given = records.items
+        rows = given.reshape(len(given), -1)
+        if rows.shape[1] != self.width:
+            raise InputError(
+                f"X has {rows.shape[1]} features, but Detector is expecting {self.width} features "
+                f"as input: its rows have the shape {given.shape[1:]}, not {tuple(self.shape)}."
+            )
+        self._check_scale(rows)
+        # float64 stays: a column may vary by less than float32 resolves at its size.
+        values = rows.astype(np.float64 if rows.dtype.itemsize > 4 else np.float32)
+        np.clip(values, -LARGEST, LARGEST, out=values)
+        return Batch.of(records.with_problems(non_finite_rows(rows)), values, given)
+
+    def _check_scale(self, rows: Array) -> None:
+        if self.scale == "bytes" and rows.dtype.kind == "f":
+            finite = rows[np.isfinite(rows)]
+            if finite.any() and finite.min() >= 0 and finite.max() <= 1:
+                raise InputError(
+                    "the model was fitted on bytes from 0 to 255, but these are floats from 0 to "
+                    "1. Pass bytes, or multiply by 255."
+                )
+        if self.scale == "unit" and rows.dtype == np.uint8 and rows.max() > 1:
+            raise InputError(
+                "the model was fitted on values from 0 to 1, but these are bytes from 0 to 255. "
+                "Pass floats, divided by 255."
+            )
+
+    def default_views(self, values: Array, classes: int) -> DefaultViews:
+        if defaults.looks_like_embeddings(values):
+            return defaults.given_embedding_views(classes)
+        # Without classes to whiten within, ranks say more than distances.
+        views = defaults.column_views("raw(standardise=true)", ranks=1.0 if classes > 1 else 1.5)
+        return DefaultViews("columns of measurements", views)
+
+    def input_views(self, values: Array) -> list[str]:
+        is_one_scale = self.scale != "other" or defaults.looks_like_embeddings(values)
+        return defaults.light_views("raw" if is_one_scale else "raw(standardise=true)")
+
+    def fit_explainer(self, values: Array) -> Explainer:
+        return PositionExplainer()
+
+    @classmethod
+    def takes_backbone(cls, location: str) -> bool:
+        return is_onnx(location)
+
+    @classmethod
+    def open_backbone(cls, spec: BackboneSpec) -> Backbone:
+        from oodit.numerics.backbones.onnx_file import OnnxModel
+
+        return OnnxModel(spec)
+
+    def n_features(self) -> int:
+        return self.width
+
+    def plain_representation(self, values: Array) -> str:
+        spread = values[:5000].std(axis=0)
+        low, high = np.quantile(spread[spread > 0], [0.1, 1]) if spread.any() else (1, 1)
+        return "raw(standardise=true)" if high > 10 * low else "raw"
+
+    def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
+        return {
+            name: Batch(values, shifts.in_form_of(batch.originals, values))
+            for name, values in shifts.shifted_rows(batch.values, random).items()
+        }
+
+    def example(self) -> Batch:
+        dtype = np.uint8 if self.scale == "bytes" else np.float32
+        return self.prepare(Records(np.zeros((1, *self.shape), dtype)))
+
+    def json_schema(self) -> dict[str, Any]:
+        sizes = dict.fromkeys(("minItems", "maxItems"), self.width)
+        return {"type": "array", "items": {"type": "number"}} | sizes
+
+    def batching_key(self, given: Any) -> Hashable | None:
+        # Whether floats stand for bytes is judged over all that are read together.
+        is_plain = isinstance(given, list) and {*map(type, given)} <= {int, float}
+        return len(given) if is_plain and self.scale != "bytes" else None
+
+    def as_cell(self, item: Array) -> list[float]:
+        return [*item.ravel().tolist()]
+
+    def variables(self) -> list[Variable]:
+        return [
+            Variable(f"column {at}") for at in range(self.width * (self.width <= _MOST_WATCHED))
+        ]
+
+    def variable_cells(self, batch: Batch) -> Array:
+        return batch.values if self.width <= _MOST_WATCHED else batch.values[:, :0]
+
+
+def _check_width(width: int, title: str) -> None:
+    if width > limits.VECTOR_WIDTH:
+        raise InputError(
+            f"{title} has {width:,} values a row; the limit is {limits.VECTOR_WIDTH:,}."
+        )
+
+
+def _numbers_of(chunk: Records) -> dict[str, Array]:
+    form = replace(chunk.form, row_marks=RowMarks(list(chunk.items.values())))
+    return {name: NumberFormat().read(column, form) for name, column in chunk.items.items()}

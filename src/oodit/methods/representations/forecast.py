@@ -1,0 +1,114 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.core import Array, Batch, Encoding, Kind, Past, fitted
+from oodit.kinds.abilities import Blame
+from oodit.methods.representations.baseline import TimeRepresentation, past_of
+from oodit.numerics.series.autoregression import Autoregression, tame
+from oodit.numerics.series.trailing import trailing_mean
+
+#: Errors are averaged over each of the first numbers of rows, and movement over the second.
+_ERROR_SPANS, _MOVEMENT_SPAN = (1, 8, 32), 32
+_SPANS = np.array([*_ERROR_SPANS, _MOVEMENT_SPAN])
+#: A long average is seen fewer times over, so its usual size is less sure.
+_WEIGHTS = _SPANS**-0.25
+#: Without a level, the noise of this many earlier rows is what is usual.
+_RECENT = 120
+_LEAST_MOVEMENT = 0.05
+
+
+@dataclass(eq=False)
+class Forecast(TimeRepresentation):
+    """What a short forecast of each channel missed, over the last 1, 8 and 32 rows.
+
+    It shows spikes and shifts. How much the channel has moved shows noise and a stuck sensor.
+    """
+
+    name = "forecast"
+
+    #: For where the level is evidence, and for where it is not.
+    models: list[Autoregression] = fitted()
+    #: For each channel, the usual size of a step.
+    movement: Array = fitted()
+    #: Of the features, as (models, spans, channels).
+    centre: Array = fitted()
+    spread: Array = fitted()
+
+    def adopt(self, kind: Kind) -> None:
+        super().adopt(kind)
+        self.needs_channels()
+
+    def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
+        super().fit(batch, labels, seed)
+        past = past_of(batch)
+        values = self.baseline.deviations(past.history)
+        self.models = [Autoregression.fit(past, values, of_changes) for of_changes in (False, True)]
+        steps = self._steps(past)[past.rows]
+        movement = tame(steps).sum(axis=0) / np.maximum(np.isfinite(steps).sum(axis=0), 1)
+        self.movement = np.where(movement > 0, movement, 1)
+        features = tame(np.stack([self._features(past, values, m) for m in self.models], axis=1))
+        self.centre = features.mean(axis=0) * (np.arange(len(_SPANS)) == len(_ERROR_SPANS))[:, None]
+        spread = np.sqrt(np.square(features - self.centre).mean(axis=0))
+        self.spread = np.maximum(spread, _SPANS[:, None] ** -0.5)  # that of independent errors
+
+    def _steps(self, past: Past) -> Array:
+        history = past.history
+        values = self.baseline.channels.read(history.values) / self.baseline.scale[history.series]
+        steps = np.abs(values - history.filled(values)[history.earlier(1)])
+        steps[history.depth == 0] = np.nan
+        return np.asarray(steps)
+
+    def _features(self, past: Past, values: Array, model: Autoregression) -> Array:
+        """(rows, spans, channels)"""
+        history, ones = past.history, np.ones(len(model.error))
+        errors = model.errors(history, values) / model.error
+        # The longer since the last row, the further a channel may have gone.
+        waits = (history.times - history.times[history.earlier(1)]) / self.baseline.channels.step
+        most = np.inf if model.of_changes else np.maximum(model.error**-2, 1)
+        errors /= np.sqrt(np.minimum(np.maximum(waits, 1)[:, None], most))
+        steps = self._steps(past) / self.movement
+        means = [trailing_mean(past, errors, span, 0 * ones) for span in _ERROR_SPANS]
+        movement = trailing_mean(past, steps, _MOVEMENT_SPAN, ones)
+        if model.of_changes:
+            lately = np.maximum(trailing_mean(past, steps, _RECENT, ones, lag=8), 1)
+            means = [means[0] / lately, means[1] / lately, 0 * means[2]]  # its slope wanders too
+            movement = np.maximum(movement / lately, np.minimum(movement, 1))
+        return np.stack([*means, np.log(movement + _LEAST_MOVEMENT)], axis=1)
+
+    def _latent(self, past: Past) -> Array:
+        values = self.baseline.deviations(past.history)
+        has_level = self.baseline.has_level(past.series)[:, None]
+        latent = np.zeros((len(past), *self.centre.shape[1:]))
+        for place, applies in enumerate((has_level, ~has_level)):
+            if applies.any():
+                features = self._features(past, values, self.models[place])
+                latent += applies * (features - self.centre[place]) / self.spread[place]
+        return np.asarray(latent * _WEIGHTS[:, None])
+
+    def encode(self, batch: Batch) -> Encoding:
+        return Encoding(self._latent(past_of(batch)).reshape(len(batch), -1).astype(np.float32))
+
+    def blame(self, batch: Batch) -> list[Blame]:
+        past, baseline = past_of(batch), self.baseline
+        latent, values = self._latent(past), baseline.deviations(past.history)
+        errors = [model.errors(past.history, values)[past.rows] for model in self.models]
+        has_level = baseline.has_level(past.series)
+        given = baseline.channels.read(batch.cells)
+        forecast = given - np.where(has_level, *errors) * baseline.scale[past.series]
+        lasting = np.where(has_level, baseline.usual(past.series, past.times), np.nan)
+        highest = np.abs(latent).reshape(len(batch), -1).argmax(axis=1)
+        found = []
+        for row, (span, channel) in enumerate(
+            zip(*np.divmod(highest, latent.shape[2]), strict=True)
+        ):
+            is_up, lately = latent[row, span, channel] > 0, f"over the last {_SPANS[span]} rows"
+            if span == 0:
+                symptom, expected = "a jump" if is_up else "a drop", forecast[row, channel]
+            elif span == len(_ERROR_SPANS):
+                symptom, expected = f"{'restless' if is_up else 'too still'} {lately}", np.nan
+            else:
+                words = ("high", "low") if has_level[row, channel] else ("rising", "falling")
+                symptom, expected = f"{words[not is_up]} {lately}", lasting[row, channel]
+            found.append(Blame(int(baseline.channels.places[channel]), symptom, expected))
+        return found

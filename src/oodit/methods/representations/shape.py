@@ -1,0 +1,91 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.core import Array, Batch, Encoding, Kind, Past, fitted
+from oodit.kinds.abilities import Blame
+from oodit.methods.part import option
+from oodit.methods.representations.baseline import TimeRepresentation, past_of
+from oodit.numerics.series.autoregression import tame
+from oodit.numerics.series.trailing import trailing_mean
+
+_LONGEST, _SHORT = 128, 32
+#: A series must hold this many long windows, or else it gets short ones.
+_ENOUGH_WINDOWS = 6
+_WIDTH, _FEWEST_PIECES = 128, 4
+#: Of a channel without a level, whose pace and noise wander too.
+_DRIFTING_WEIGHT = 0.5
+#: In standard deviations. A reason mentions a level that is this far off.
+_FAR = 3
+
+
+@dataclass(eq=False)
+class Shape(TimeRepresentation):
+    """Each channel's last window, without its mean and its cycle.
+
+    Under `knn` it is a matrix profile (Yeh et al. 2016) that keeps the amplitude. Older rows
+    fade, so that an alarm ends soon after its cause. With several channels, neighbouring rows are
+    averaged, so that the latent stays narrow.
+    """
+
+    name = "shape"
+
+    window: int | None = option(None, "in rows; auto: 128, or 32 for a short series", 4, _LONGEST)
+
+    #: A window is this many pieces, of this many rows each.
+    pieces: int = fitted()
+    rows: int = fitted()
+    spread: Array = fitted()
+
+    def adopt(self, kind: Kind) -> None:
+        super().adopt(kind)
+        self.needs_channels()
+
+    def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
+        super().fit(batch, labels, seed)
+        channels = self.baseline.channels
+        is_long = channels.length >= _ENOUGH_WINDOWS * _LONGEST
+        window = self.window or (_LONGEST if is_long else _SHORT)
+        most = max(_WIDTH // len(channels.places), _FEWEST_PIECES)
+        self.rows = -(-window // most)
+        self.pieces = window // self.rows
+        spread = np.sqrt(np.square(tame(self._windows(past_of(batch)))).mean(axis=(0, 1)))
+        self.spread = np.where(spread > 1e-6, spread, 1)
+
+    def _windows(self, past: Past) -> Array:
+        """(inputs, pieces, channels). What is missing counts as the window's mean."""
+        history = past.history
+        values = history.filled(self.baseline.deviations(history))
+        whole = Past(history, np.arange(len(values)))
+        means = trailing_mean(whole, values, self.rows, np.full(values.shape[1], np.nan))
+        lags = self.rows * np.arange(self.pieces)
+        windows = means[history.earlier(lags, past.rows[:, None])]
+        is_there = (lags <= history.depth[past.rows, None])[..., None] & ~np.isnan(windows)
+        windows[~is_there] = 0
+        windows -= (windows.sum(axis=1) / np.maximum(is_there.sum(axis=1), 1))[:, None]
+        windows[~is_there] = 0
+        return np.asarray(windows)
+
+    def _latent(self, past: Past) -> Array:
+        weights = np.where(self.baseline.has_level(past.series), 1, _DRIFTING_WEIGHT) / self.spread
+        fading = 1 - np.arange(self.pieces) / self.pieces
+        return np.asarray(self._windows(past) * weights[:, None] * fading[:, None], np.float32)
+
+    def encode(self, batch: Batch) -> Encoding:
+        return Encoding(self._latent(past_of(batch)).reshape(len(batch), -1))
+
+    def blame(self, batch: Batch) -> list[Blame]:
+        past, baseline = past_of(batch), self.baseline
+        energies = np.square(self._latent(past), dtype=float).sum(axis=1)
+        levels = baseline.deviations(past.history)[past.rows] * baseline.has_level(past.series)
+        usual = baseline.usual(past.series, past.times)
+        symptom = f"an unfamiliar shape over the last {self.pieces * self.rows} rows"
+        found = []
+        for row, channel in enumerate(energies.argmax(axis=1).tolist()):
+            place, level = int(baseline.channels.places[channel]), levels[row, channel]
+            if abs(level) > _FAR:
+                side = "high" if level > 0 else "low"
+                found.append(Blame(place, f"{side}, in {symptom}", usual[row, channel]))
+            else:
+                found.append(Blame(place, symptom))
+        return found

@@ -1,0 +1,46 @@
+"""Scorers turn an `Encoding` into one number for each input. Higher always means stranger."""
+
+from oodit.methods.part import PartRegistry
+from oodit.methods.scorers.base import Scorer
+
+SCORERS = PartRegistry(
+    Scorer,
+    __name__,
+    {
+        "forest-entropy": "forest.ForestEntropy",
+        "forest-variance": "forest.ForestVariance",
+        "knn": "neighbours.Knn",
+        "local-knn": "neighbours.LocalKnn",
+        "patch-knn": "patches.PatchKnn",
+        "kde": "densities.Kde",
+        "mahalanobis": "mahalanobis.Mahalanobis",
+        "relative-mahalanobis": "mahalanobis.RelativeMahalanobis",
+        "range": "extremes.Range",
+        "extremes": "extremes.Extremes",
+        "reconstruction": "reconstruction.Reconstruction",
+        "residual": "reconstruction.Residual",
+        "logistic": "logits.Logistic",
+        "msp": "logits.Msp",
+        "max-logit": "logits.MaxLogit",
+        "energy": "logits.Energy",
+        "vim": "logits.Vim",
+        "gen": "logits.Gen",
+        "react": "shaping.React",
+        "ash": "shaping.Ash",
+        "scale": "shaping.Scale",
+        "nnguide": "head.NnGuide",
+        "fdbd": "head.Fdbd",
+        "laplace": "ensembles.Laplace",
+        "ensemble": "ensembles.Ensemble",
+        "dropout": "ensembles.Dropout",
+        "dropconnect": "ensembles.DropConnect",
+        "evidential": "dirichlet.Evidential",
+        "posterior-network": "dirichlet.PosteriorNetwork",
+        "gmm": "densities.Gmm",
+        "flow": "flow.FlowDensity",
+        "relative-likelihood": "local_counts.RelativeLikelihood",
+        "credal": "local_counts.Credal",
+        "belief": "local_counts.Belief",
+        "fuzzy": "densities.Fuzzy",
+    },
+)

@@ -1,0 +1,67 @@
+"""All that updates have added to a model, and what that does to its scores and classes."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from oodit.core import Array, Calibrator, Encoding, Stateful
+from oodit.model.additions.added_class import AddedClass
+from oodit.model.additions.bad_examples import BadExamples
+from oodit.model.additions.false_alarms import FalseAlarms
+from oodit.model.additions.spaces import TINY, Space, place
+from oodit.numerics.uncertainty.measures import ClassPrediction, entropy
+
+#: Stands in the column `view` for the view of bad examples.
+BAD_EXAMPLES_VIEW = "bad-examples"
+#: A class that is a tenth farther off is this power of 1.1 less likely.
+_SHARPNESS = 20
+
+
+@dataclass(eq=False)
+class Additions(Stateful):
+    spaces: list[Space]
+    classes: list[AddedClass] = field(default_factory=list)
+    false_alarms: FalseAlarms | None = None
+    bad_examples: BadExamples | None = None
+    #: The calibration before it made room for the bad examples. None once it has been replaced.
+    narrow_calibration: Calibrator | None = None
+    #: How many known inputs were given. Those that needed no help are not kept.
+    n_known: int = 0
+
+    def apply(self, scores: Array, encodings: dict[str, Encoding]) -> tuple[Array, Array]:
+        """The new scores, and whether each comes from the bad examples."""
+        placed, is_like_bad = place(self.spaces, encodings), np.zeros(len(scores), bool)
+        if self.bad_examples is not None:
+            likeness = self.bad_examples.score(placed)
+            scores, is_like_bad = np.maximum(scores, likeness), likeness > scores
+        if self.false_alarms is not None:
+            scores = self.false_alarms.lower(scores, placed)
+        for added in self.classes:
+            scores = np.minimum(scores, added.score(placed))
+        return scores, is_like_bad
+
+    def predict_classes(
+        self, old: ClassPrediction, encodings: dict[str, Encoding], count: int
+    ) -> ClassPrediction:
+        """Distances share the chances out between the fit's classes, as one, and each added one."""
+        added = [each for each in self.classes if each.label is not None]
+        if not added:
+            return old
+        placed = place(self.spaces, encodings)
+        distances = np.stack([placed.distances, *(each.distances(placed) for each in added)], 1)
+        shares = softmax(-_SHARPNESS * np.log(distances + TINY).mean(axis=2), axis=1)
+        probabilities = np.zeros((len(shares), count))
+        probabilities[:, : old.probabilities.shape[1]] = shares[:, :1] * old.probabilities
+        probabilities[:, np.array([each.label for each in added])] = shares[:, 1:]
+        aleatoric = shares[:, 0] * old.aleatoric + entropy(shares)
+        return ClassPrediction(probabilities, aleatoric, shares[:, 0] * old.epistemic)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "n_known": self.n_known,
+            "classes": [{"name": each.name, "n": len(each)} for each in self.classes],
+            "n_false_alarms": 0 if self.false_alarms is None else len(self.false_alarms.discounts),
+            "n_bad_examples": 0 if self.bad_examples is None else len(self.bad_examples),
+        }

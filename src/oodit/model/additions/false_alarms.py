@@ -1,0 +1,40 @@
+"""False alarms that a person picked out. They can only lower a score, and never calibrate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.core import Array, Stateful
+from oodit.model.additions.spaces import TINY, Placed
+from oodit.numerics.geometry.neighbours import Neighbours
+
+MOST_FALSE_ALARMS = 5000
+#: One counts in full for an input that it is this share nearer to than any training input is.
+FULL_LEAD = 0.25
+
+
+@dataclass(eq=False)
+class FalseAlarms(Stateful):
+    """An input whose nearest known input is one of these loses the same share of its score. One
+    that is far stranger than its neighbour, as a defect is beside a speck, is still flagged."""
+
+    #: In the first space.
+    neighbours: Neighbours
+    #: For each, the share of a score's excess over `floor` that is taken off.
+    discounts: Array
+    floor: float
+
+    def joined(self, later: "FalseAlarms") -> "FalseAlarms":
+        """The latest ones, if they are too many."""
+        kept = slice(-MOST_FALSE_ALARMS, None)
+        points = np.concatenate([self.neighbours.reference, later.neighbours.reference])
+        discounts = np.concatenate([self.discounts, later.discounts])
+        return FalseAlarms(
+            Neighbours(points[kept], later.neighbours.norm), discounts[kept], self.floor
+        )
+
+    def lower(self, scores: Array, placed: Placed) -> Array:
+        distances, places = (each[:, 0] for each in self.neighbours.nearest(placed.points[0], 1))
+        lead = (placed.nearest - distances + TINY) / (FULL_LEAD * placed.nearest + TINY)
+        excess = np.maximum(scores - self.floor, 0)
+        return np.asarray(scores - lead.clip(0, 1) * self.discounts[places] * excess)

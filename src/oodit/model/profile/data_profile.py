@@ -1,0 +1,145 @@
+"""The known data's columns, classes and latents, and the same counts for other inputs."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oodit.core import Array, Stateful
+from oodit.model.profile.histogram import Histogram
+from oodit.model.profile.kernel_mean import KernelMean
+from oodit.model.profile.variation import Variation
+
+
+@dataclass
+class Observed:
+    """What a check needs of some records. `p_values` and `blamed` cover all of them, and the rest
+    the readable ones."""
+
+    p_values: Array
+    #: The column at fault, for those flags that were explained. The others have "".
+    blamed: Array
+    #: (inputs, variables)
+    cells: Array
+    #: (inputs, classes)
+    probabilities: Array
+    #: One for each `KernelMean`.
+    features: list[Array]
+
+    @staticmethod
+    def join(pieces: list["Observed"]) -> "Observed":
+        readable = [piece for piece in pieces if len(piece.cells)] or pieces[:1]
+        return Observed(
+            np.concatenate([piece.p_values for piece in pieces]),
+            np.concatenate([piece.blamed for piece in pieces]),
+            np.concatenate([piece.cells for piece in readable]),
+            np.concatenate([piece.probabilities for piece in readable]),
+            [np.concatenate(each) for each in zip(*(p.features for p in readable), strict=True)],
+        )
+
+    def take(self, is_wanted: Array) -> "Observed":
+        rows = is_wanted[~np.isnan(self.p_values)]
+        return Observed(
+            self.p_values[is_wanted],
+            self.blamed[is_wanted],
+            self.cells[rows],
+            self.probabilities[rows],
+            [each[rows] for each in self.features],
+        )
+
+
+@dataclass(eq=False)
+class DataProfile(Stateful):
+    #: One for each of the schema's variables.
+    histograms: list[Histogram]
+    #: The summed probabilities of each class. Unlike the winners, they are about the same for
+    #: inputs that the classifier learnt from as for new ones.
+    classes: Array
+    latents: list[KernelMean]
+    readable: float
+    unreadable: float
+    class_variation: Variation | None = None
+    flag_variation: Variation | None = None
+
+    def recounted(self, tally: "Tally") -> "DataProfile":
+        """With those inputs in place of the known ones."""
+        return self.mixed(tally, 1.0, tally.readable, tally.unreadable)
+
+    def mixed(
+        self, tally: "Tally", share: float, readable: float, unreadable: float
+    ) -> "DataProfile":
+        """With those inputs as that share of the known ones."""
+
+        def blend(old: Array, count: float, sums: Array) -> Array:
+            old = np.pad(old, (0, len(sums) - len(old)))
+            return np.asarray((1 - share) * old / (count or 1) + share * sums / tally.readable)
+
+        def size(old: float) -> float:
+            """Of a random sample that is as precise as the mixture."""
+            return 1 / ((1 - share) ** 2 / (old or 1) + share**2 / tally.readable)
+
+        def counts(old: Array, new: Array) -> Array:
+            return blend(old, old.sum(), new) * size(old.sum())
+
+        return replace(
+            self,
+            histograms=[
+                replace(old, counts=counts(old.counts, new))
+                for old, new in zip(self.histograms, tally.counts, strict=True)
+            ],
+            classes=counts(self.classes, tally.classes),
+            latents=[
+                replace(old, mean=blend(old.mean, 1, sums), count=size(old.count))
+                for old, sums in zip(self.latents, tally.sums, strict=True)
+            ],
+            readable=readable,
+            unreadable=unreadable,
+        )
+
+
+class Tally:
+    """Running counts, in the bins of a profile. Its size does not grow with them."""
+
+    def __init__(self, profile: DataProfile, classes: int, levels: Array) -> None:
+        self._histograms = profile.histograms
+        self.readable = self.unreadable = 0
+        #: How many p-values are at most each level.
+        self.levels, self.flagged = levels, np.zeros(len(levels), np.int64)
+        self.blamed = Counter[str]()
+        self.counts = [np.zeros(len(histogram)) for histogram in self._histograms]
+        self.lowest = np.full(len(self.counts), np.inf)
+        self.highest = -self.lowest
+        self.classes = np.zeros(classes if len(profile.classes) else 0)
+        self.sums = [np.zeros(len(each.mean)) for each in profile.latents]
+
+    def __len__(self) -> int:
+        return self.readable + self.unreadable
+
+    def add(self, observed: Observed) -> None:
+        self.readable += len(observed.cells)
+        self.unreadable += len(observed.p_values) - len(observed.cells)
+        self.flagged += (observed.p_values[:, None] <= self.levels).sum(axis=0)
+        self.blamed.update(filter(None, observed.blamed))
+        if not len(observed.cells):
+            return
+        columns = zip(self.counts, self._histograms, observed.cells.T, strict=True)
+        for counts, histogram, cells in columns:
+            counts += histogram.count(cells)
+        self.lowest = np.fmin(self.lowest, np.fmin.reduce(observed.cells))
+        self.highest = np.fmax(self.highest, np.fmax.reduce(observed.cells))
+        self.classes[: observed.probabilities.shape[1]] += observed.probabilities.sum(axis=0)
+        for sums, features in zip(self.sums, observed.features, strict=True):
+            sums += features.sum(axis=0, dtype=np.float64)
+
+    def absorb(self, other: "Tally") -> None:
+        """As if it had seen those inputs too."""
+        self.readable += other.readable
+        self.unreadable += other.unreadable
+        self.blamed += other.blamed
+        self.lowest = np.fmin(self.lowest, other.lowest)
+        self.highest = np.fmax(self.highest, other.highest)
+        for ours, theirs in zip(self._sums(), other._sums(), strict=True):
+            ours += theirs
+
+    def _sums(self) -> list[Array]:
+        return [self.flagged, self.classes, *self.counts, *self.sums]

@@ -1,0 +1,53 @@
+"""What a model of format 1 must go on doing to give its old scores. A migration makes these."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
+from oodit.methods.representations.pretrained import Pretrained
+from oodit.numerics.backbones.base import Backbone, BackboneSpec, fingerprint_files
+
+_PLAIN_POOLINGS = ("cls", "max", "lasttoken")
+
+
+@dataclass(eq=False)
+class PretrainedOfFormat1(Pretrained):
+    """It knows its backbone by the weights alone, and runs it as it was calibrated."""
+
+    def backbone_spec(self) -> BackboneSpec:
+        return super().backbone_spec()._replace(recipe_reader=_plain_recipe)
+
+    def what_differs(self, found: Backbone) -> str | None:
+        if found.fingerprint == self.fingerprint:
+            return None
+        # It hashed every file of weights in the folder, used or not.
+        folder = Path(self.location) if found.revision is None else cast(Any, found).files.folder
+        every = [*folder.glob("*.safetensors")] or [*folder.glob("pytorch_model*.bin")]
+        return None if fingerprint_files(every) == self.fingerprint else "weights"
+
+
+def _plain_recipe(files: Any) -> Any:
+    """Without a prompt or a truncation, and with one of only four poolings."""
+    from oodit.numerics.backbones.hub_text import Recipe, read_recipe
+
+    recipe = read_recipe(files)
+    modules = files.read_json("modules.json") or []
+    paths = (module["path"] for module in modules if module["type"].endswith(".Pooling"))
+    configs = (files.read_json(f"{path}/config.json") for path in paths)
+    is_listed = any(isinstance(config.get("pooling_mode"), list) for config in configs)
+    known = [] if is_listed else [name for name in recipe.poolings if name in _PLAIN_POOLINGS]
+    return Recipe(tuple(known[:1] or ["mean"]), recipe.normalise, recipe.max_tokens)
+
+
+@dataclass(eq=False)
+class CategoryOfFormat1(CategoryColumn):
+    """It spelt a cell that is a list as NumPy prints one."""
+
+    def code(self, cell: Any) -> int:
+        found = super().code(cell)
+        return (
+            super().code(str(cell)) if found == UNSEEN and isinstance(cell, np.ndarray) else found
+        )

@@ -1,1 +1,0 @@
-"""The steps of a fit and of scoring: split, fit, fuse, calibrate, decide."""

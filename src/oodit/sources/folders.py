@@ -1,0 +1,131 @@
+"""A folder of images, or of the parts of one table."""
+
+import itertools
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from oodit.core import Partition, ReadPlan, Records, Source
+from oodit.core.records import IMAGES_PER_CHUNK
+from oodit.errors import InputError, counted, listed, warn
+from oodit.sources import arrow_files
+from oodit.sources.file import File
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif"}
+    | {".heic", ".heif", ".hif", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2"}
+)
+_PART_SUFFIXES = (*arrow_files.PARQUET_SUFFIXES, *arrow_files.ARROW_SUFFIXES)
+_CLUTTER = re.compile(r"(readme|licen[cs]e)\b.*|thumbs\.db|desktop\.ini|_success", re.I)
+_HELD_OUT = ("test", "val", "valid", "validation", "ground_truth")
+
+
+def folder_source(folder: File, plan: ReadPlan) -> Source:
+    folder = _training_subfolder(folder) if plan.for_fit else folder
+    parts: list[str] = []
+    beside_parts: list[str] = []
+    others: Counter[str] = Counter()
+
+    def images() -> Iterator[str]:
+        for relative in _files_under(folder.path, "", frozenset()):
+            suffix = os.path.splitext(relative)[1].lower()
+            if suffix in IMAGE_SUFFIXES:
+                yield relative
+            elif not _CLUTTER.fullmatch(os.path.basename(relative)):
+                others[suffix or "no ending"] += 1
+                # Spark keeps its logs and unfinished parts under names that start with _.
+                if not re.search(r"(^|/)_[^=/]*(/|$)", relative):
+                    is_part = suffix in _PART_SUFFIXES or (
+                        not suffix and _is_parquet(folder.path / relative)
+                    )
+                    (parts if is_part else beside_parts).append(relative)
+
+    source = image_files_source(folder, images())
+    if not source.length and parts:
+        if beside_parts:
+            skipped = listed(beside_parts, "file", 3)
+            warn(f"{folder.name}: passing over {skipped}, beside its Parquet parts.")
+        parts = _training_parts(folder, parts) if plan.for_fit else parts
+        found = arrow_files.folder_partitions(folder, arrow_files.in_natural_order(parts), plan)
+        return Source(folder.name, "table", found, path=folder.path)
+    endings = ", ".join(suffix for suffix, _ in others.most_common(5))
+    if others and not source.length:
+        raise InputError(
+            f"{folder.name} holds no images and no Parquet files, only {endings}. For other data, "
+            "name the file, not its folder."
+        )
+    if others:
+        skipped = counted(others.total(), "file")
+        warn(
+            f"{folder.name}: passing over {skipped} in no format of image that is read ({endings})."
+        )
+    return source
+
+
+def _is_parquet(path: Path) -> bool:
+    """Hive gives its parts no ending."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def image_files_source(root: File, relative_paths: Iterator[str]) -> Source:
+    """Ids are the relative paths. The first level of subfolders gives the labels."""
+    # Listed once, so that a file that arrives later shifts no row. One string for each chunk,
+    # because a million paths as objects would outweigh all the rest.
+    listing = list(iter(lambda: "\0".join(itertools.islice(relative_paths, IMAGES_PER_CHUNK)), ""))
+    labelled = any("/" in joined for joined in listing)
+
+    def read(joined: str) -> Iterator[Records]:
+        # A name that is not valid Unicode could not be written to a result table.
+        ids = os.fsencode(joined).decode(errors="backslashreplace").split("\0")
+        classes = [id_.partition("/")[0] if "/" in id_ else None for id_ in ids]
+        files = [root.path / relative for relative in joined.split("\0")]
+        yield Records(files, ids, np.array(classes, object) if labelled else None)
+
+    found = [Partition(partial(read, joined), joined.count("\0") + 1) for joined in listing]
+    return Source(root.name, "images", found, named=True, path=root.path)
+
+
+def _training_subfolder(folder: File) -> File:
+    """A data set's root, as MVTec's is, holds splits rather than classes."""
+    names = {entry.name.lower(): entry.name for entry in folder.path.iterdir() if entry.is_dir()}
+    if "train" not in names or not any(name in names for name in _HELD_OUT):
+        return folder
+    inner = File(folder.path / names["train"], os.path.join(folder.name, names["train"]))
+    warn(f"{folder.name} holds the splits of a data set. Learning only from {inner.name}.")
+    return inner
+
+
+def _training_parts(folder: File, parts: list[str]) -> list[str]:
+    splits = [re.split(r"[-_.]", os.path.basename(part).lower())[0] for part in parts]
+    if "train" not in splits or not any(name in splits for name in _HELD_OUT):
+        return parts
+    warn(f"{folder.name} holds the splits of a data set. Learning only from its train files.")
+    return [part for part, split in zip(parts, splits, strict=True) if split == "train"]
+
+
+def _files_under(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
+    """In sorted order, without hidden ones."""
+    if (real := folder.resolve()) in above:  # a link back to a parent
+        return
+    names, subfolders = [], set()
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+                continue
+            if entry.is_dir():
+                subfolders.add(entry.name)
+            names.append(entry.name)
+    names.sort(reverse=True)
+    while names:  # each name is let go as it is listed
+        if (name := names.pop()) in subfolders:
+            yield from _files_under(folder / name, f"{prefix}{name}/", above | {real})
+        else:
+            yield prefix + name
