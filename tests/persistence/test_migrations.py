@@ -93,3 +93,9 @@ def test_a_saved_model_can_be_warmed_and_checks_a_batch(path):
     )
     found = opened(path, warm=True).check(inputs).to_dict()
     assert found["n_unknown"] == expected["verdict"].count("unknown")
+
+
+def test_a_format_1_category_of_arrays_gives_the_scores_of_that_release():
+    rows = {"tags": [np.array(["c"]), np.array(["a", "b"])], "load": [-0.44, -1.17]}
+    scores = opened(FIXTURES / "format-1" / "lists.oodit").outlier_score(rows)
+    np.testing.assert_allclose(scores, [0.14877531, 0.40665245], rtol=1e-5)

@@ -68,5 +68,5 @@ def _update_object(entry: Manifest, arrays: Arrays) -> None:
     # These came from format 1, though they may have been saved again since.
     elif type_ == "representation/pretrained" and state.get("settings") is None:
         entry["type"] = "format-1/pretrained"
-    elif type_ == "table/category" and any(name[:1] == "[" for name in state["categories"]):
+    elif type_ == "table/category" and any(name[:2] == '"[' for name in state["categories"]):
         entry["type"] = "format-1/category"

@@ -1,12 +1,13 @@
 """What a model of format 1 must go on doing to give its old scores. A migration makes these."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
+from oodit.kinds.table.columns.category import CategoryColumn
 from oodit.methods.representations.pretrained import Pretrained
 from oodit.numerics.backbones.base import Backbone, BackboneSpec, fingerprint_files
 
@@ -44,10 +45,7 @@ def _plain_recipe(files: Any) -> Any:
 
 @dataclass(eq=False)
 class CategoryOfFormat1(CategoryColumn):
-    """It spelt a cell that is a list as NumPy prints one."""
+    """It spelt a cell that is an array as NumPy prints one, in quotes."""
 
-    def code(self, cell: Any) -> int:
-        found = super().code(cell)
-        return (
-            super().code(str(cell)) if found == UNSEEN and isinstance(cell, np.ndarray) else found
-        )
+    def key(self, cell: Any) -> str:
+        return super().key(json.dumps(str(cell)) if isinstance(cell, np.ndarray) else cell)
