@@ -19,6 +19,9 @@ _DEEPEST = 30
 _TELLING_SIZE = 40
 #: Not halfway: halfway between 9.3 and 9.5 is 9.4, which rounding would send either way.
 _CUT_AT = 0.4871
+#: Goals are rounded to this, so that their sums are exact in whatever order a compiler adds them.
+#: Small nodes have many cuts of equal gain, among which rounding would otherwise choose.
+_GOAL_STEP = 2.0**-20
 _u = np.uint64
 
 
@@ -55,13 +58,13 @@ def _random_cut(
     if low == high:
         return -1.0, 0
     cut = int(low) + _below(state, int(high) - int(low))
-    left_total, lefts = np.float32(0), np.float32(0)
+    left_total, lefts = 0.0, np.float32(0)
     for i in range(size):
         goes_left = np.float32(keys[i] <= cut)
-        left_total += goes_left * goals[i]
+        left_total += np.float64(goes_left * goals[i])
         lefts += goes_left
     count = float(lefts)
-    return (float(left_total) - total * count / size) ** 2 * size / (count * (size - count)), cut
+    return (left_total - total * count / size) ** 2 * size / (count * (size - count)), cut
 
 
 @kernel
@@ -168,7 +171,7 @@ def grow_regression_tree(
         np.empty(size, np.int32),
         np.empty((_DEEPEST + 2, 4), np.int64),
     )
-    order = features.astype(np.int64)
+    order, goal = features.astype(np.int64), np.rint(goal / _GOAL_STEP) * _GOAL_STEP
     used, leaves = _grow(
         rows.astype(np.int32), binned, goal, target, order, settings, tree, scratch
     )
