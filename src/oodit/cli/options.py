@@ -65,8 +65,7 @@ def _parameter(name: str, meaning: str | None, keeps_default: bool) -> inspect.P
     option, default = declared(name), OPTIONS[name].default if keeps_default else None
     flags = [] if option.shell is bool else [flag_of(name)]
     text = (meaning or option.meaning) + " Repeatable." * (option.shell == list[str])
-    shown = f"{default:.3g}" if isinstance(default, float) else default is not None
-    info = typer.Option(*flags, metavar=option.metavar, help=text, show_default=shown)
+    info = typer.Option(*flags, metavar=option.metavar, help=text, show_default=default is not None)
     annotation = Annotated[option.shell | None, info]  # type: ignore[name-defined]
     return inspect.Parameter(name, _KEYWORD, default=default, annotation=annotation)
 
