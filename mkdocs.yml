@@ -4,6 +4,13 @@ theme:
   font: false  # so that the site works offline
   features: [navigation.sections, content.code.copy]
 
+hooks: [docs/site_hooks.py]
+exclude_docs: |
+  *.py
+  __pycache__/
+
+extra_css: [site.css]
+
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -27,15 +34,18 @@ nav:
       - audit.md
       - production.md
       - extending.md
+      - troubleshooting.md
   - How it works:
       - calibration.md
       - defaults.md
       - methods.md
       - architecture.md
   - Reference:
+      - commands.md
       - reference.md
       - api.md
       - glossary.md
+      - changelog.md
   - Measurements:
       - benchmarks.md
       - paper.md
