@@ -1,8 +1,7 @@
 import io
 import os
 import shutil
-import subprocess
-import sys
+import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +10,9 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 from samples import MIXED, birds, blobs
+from spies import offer, run_program
 
 import oodit
-from oodit.cli.app import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -42,6 +41,28 @@ class Outcome(NamedTuple):
             assert str(word) in self.err
 
 
+def pytest_collection_modifyitems(items):
+    """The examples in the docs, and whatever opens a browser, are slow without saying so."""
+    for item in items:
+        is_example = item.path.name == "test_docs.py" and "cli" in item.fixturenames
+        if is_example or "browser" in item.fixturenames:
+            item.add_marker("slow")
+
+
+@pytest.fixture
+def offline(monkeypatch, tmp_path_factory):
+    """The Hugging Face hub cannot be asked, and nothing is in its cache."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    empty = tmp_path_factory.getbasetemp() / "no-hub-cache"
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(empty))
+
+
+@pytest.fixture(autouse=True)
+def _quick_tests_download_nothing(request):
+    if request.node.get_closest_marker("slow") is None:
+        request.getfixturevalue("offline")
+
+
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Runs a command line in this process, in an empty folder."""
@@ -49,26 +70,26 @@ def cli(capsys, tmp_path, monkeypatch):
 
     def run(*words):
         capsys.readouterr()
-        with pytest.raises(SystemExit) as stop:
-            main(
-                [
-                    part
-                    for word in words
-                    for part in (word.split() if isinstance(word, str) else [str(word)])
-                ]
-            )
-        return Outcome(stop.value.code or 0, *capsys.readouterr())
+        split = (word.split() if isinstance(word, str) else [str(word)] for word in words)
+        code = run_program(*(part for parts in split for part in parts))
+        return Outcome(code, *capsys.readouterr())
 
     return run
 
 
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    folder, (X, y) = tmp_path_factory.mktemp("model"), blobs(300)
+    np.savez(folder / "train.npz", x=X, y=y)
+    np.save(folder / "new.npy", MIXED)
+    assert run_program("fit", str(folder / "train.npz"), "-o", str(folder / "m")) == 0
+    return folder
+
+
 @pytest.fixture
-def model(cli):
+def model(cli, model_folder):
     """The command line has fitted `m` on `train.npz`. `new.npy` holds `MIXED`."""
-    X, y = blobs(300)
-    np.savez("train.npz", x=X, y=y)
-    np.save("new.npy", MIXED)
-    assert "columns of measurements" in cli("fit train.npz -o m").out
+    shutil.copytree(model_folder, ".", dirs_exist_ok=True)
     return oodit.load("m")
 
 
@@ -91,9 +112,9 @@ def browser():
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
-    """A folder into which tests/plugin is really built and installed."""
-    folder = tmp_path_factory.mktemp("site")
-    options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", folder]
-    package = Path(__file__).parent / "plugin"
-    subprocess.run([sys.executable, "-m", "pip", "install", *options, package], check=True)
+    """A folder that holds tests/plugin as pip would install it. test_parts.py checks that."""
+    folder, package = tmp_path_factory.mktemp("site"), Path(__file__).parent / "plugin"
+    shutil.copy(package / "oodit_example.py", folder)
+    project = tomllib.loads((package / "pyproject.toml").read_text("utf-8"))["project"]
+    offer(folder, "oodit_example", project["entry-points"])
     return folder

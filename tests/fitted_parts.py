@@ -3,9 +3,9 @@
 import numpy as np
 from samples import blobs
 
-from oodit.core import Batch, Encoding
 from oodit.methods.representations import REPRESENTATIONS
 from oodit.methods.scorers import SCORERS
+from oodit.parts import Batch, Encoding
 
 Z, Y = blobs(200, 4)
 Z, NEW = Z.astype(np.float32), (1.2 * blobs(30, 4, seed=1)[0]).astype(np.float32)

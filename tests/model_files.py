@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import tempfile
 import zipfile
+from pathlib import Path
 
 import safetensors.numpy
 
@@ -35,3 +37,16 @@ def rewritten(path, edit, checksum=True):
 
 def state(manifest, type_):
     return next(entry["state"] for entry in manifest["objects"] if entry["type"] == type_)
+
+
+def stored(detector, type_, field=None):
+    """The fields of the last object of that type in its model file, or of the one in that field."""
+    with tempfile.TemporaryDirectory() as folder:
+        detector.save(path := Path(folder, "m"))
+        objects, arrays = manifest_of(path)["objects"], arrays_of(path)
+    fields = [entry["state"] for entry in objects if entry["type"] == type_][-1]
+    fields = fields if field is None else objects[fields[field]["$object"]]["state"]
+    return {
+        name: arrays[value["$array"]] if isinstance(value, dict) and "$array" in value else value
+        for name, value in fields.items()
+    }

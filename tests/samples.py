@@ -12,6 +12,12 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
 
+#: The default backbones.
+USUAL_BACKBONES = {
+    "images": "facebook/dinov2-small",
+    "text": "sentence-transformers/all-MiniLM-L6-v2",
+}
+
 
 def blobs(rows, width=6, seed=0, classes=3):
     random = np.random.default_rng(seed)
@@ -209,10 +215,11 @@ def tiny_text_model(folder, architecture="BertModel", width=16):
     return model, tokenizer
 
 
-def needs_hub(name):
-    """Skips only if the model cannot be fetched. Any other failure is the test's."""
+def needs_hub(kind):
+    """Skips only if its default backbone cannot be fetched. Any other failure is the test's."""
     from huggingface_hub import hf_hub_download
 
+    name = USUAL_BACKBONES[kind]
     try:
         hf_hub_download(name, "model.safetensors")
     except Exception as error:
@@ -246,6 +253,21 @@ def fixed_module():
     for weights in module.parameters():
         weights.data = (torch.arange(weights.numel()) * 7 % 11 - 5).reshape(weights.shape) / 8
     return module
+
+
+def small_cnn():
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    layers = [
+        nn.Conv2d(1, 8, 3),
+        nn.BatchNorm2d(8),
+        nn.ReLU(inplace=True),
+        nn.Dropout(),
+        nn.Flatten(),
+    ]
+    return nn.Sequential(*layers, nn.Linear(288, 16), nn.ReLU(), nn.Linear(16, 6))
 
 
 def bytes_kept(build):

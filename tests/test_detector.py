@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -21,6 +22,7 @@ def detector():
     return Detector().fit(X, y)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 @parametrize_with_checks([Detector()])
 def test_scikit_learn_checks(estimator, check):
@@ -70,6 +72,7 @@ def test_a_score_does_not_depend_on_its_batch_or_form(detector):
     )
 
 
+@pytest.mark.slow
 def test_a_fresh_process_writes_the_same_file_and_needs_no_main_guard(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
@@ -85,6 +88,40 @@ def test_a_fresh_process_writes_the_same_file_and_needs_no_main_guard(tmp_path):
     views = ["autoencoder(epochs=3):forest-entropy(n_trees=5)", "pca:knn"]
     Detector(views).fit(same, same[:, 0] > 0).save(tmp_path / "b")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+#: Between them, these fits call the kernels of the searches, the forests and the series.
+FITS = """
+import sys
+import oodit
+from samples import blobs, rides
+from sensors import sensors
+
+oodit.Detector().fit(rides(400)).save(f"{sys.argv[1]}/table")
+oodit.Detector().fit(*blobs(300)).save(f"{sys.argv[1]}/measurements")
+oodit.Detector().fit(*blobs(200, 100)).save(f"{sys.argv[1]}/embeddings")
+oodit.Detector(["pca:forest-entropy"]).fit(*blobs(300)).save(f"{sys.argv[1]}/forest")
+oodit.Detector(time="time").fit(sensors(600)).save(f"{sys.argv[1]}/series")
+"""
+
+
+@pytest.mark.slow
+def test_a_process_that_compiles_the_kernels_writes_the_bytes_of_one_that_loads_them(tmp_path):
+    cache = tmp_path / "cache"
+    paths = os.pathsep.join(map(os.path.abspath, sys.path))
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": paths}
+
+    def fit(name):
+        (folder := tmp_path / name).mkdir()
+        subprocess.run([sys.executable, "-c", FITS, folder], env=environment, check=True)
+        kernels = {path: path.stat().st_mtime_ns for path in cache.rglob("*.nbc")}
+        return {path.name: path.read_bytes() for path in folder.iterdir()}, kernels
+
+    (first, compiled), (second, loaded) = fit("compiling"), fit("loading")
+    assert compiled
+    assert loaded == compiled, "the second process must compile nothing"
+    assert len(first) == 5
+    assert [name for name in first if first[name] != second[name]] == []
 
 
 def test_nothing_to_score(detector):

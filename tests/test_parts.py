@@ -1,27 +1,37 @@
-"""Parts from another package, which is really built and installed."""
+"""Parts from another package."""
 
 import json
+import subprocess
+import sys
 from dataclasses import dataclass
+from importlib.metadata import distributions
+from pathlib import Path
 
 import numpy as np
 import pytest
 from model_files import rewritten
 from samples import MIXED, blobs
+from spies import catalogue, offer
 
 import oodit
-from oodit import InputError, OoditWarning
-from oodit.methods.scorers import SCORERS
+from oodit import InputError
 from oodit.parts import Scorer
 
 X = blobs(200)[0]
+PLUGIN = Path(__file__).parent / "plugin"
 
 
-def offer(folder, package, line):
-    """Another installed package, which has nothing but this entry point."""
-    info = folder / f"{package}-1.0.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text(f"Name: {package}\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(f"[oodit.parts]\n{line}\n")
+@pytest.mark.slow
+def test_pip_installs_the_package_as_the_other_tests_find_it(site, tmp_path):
+    options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", tmp_path]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, PLUGIN], check=True)
+
+    def content(folder):
+        (package,) = distributions(path=[str(folder)])
+        entries = {(entry.group, entry.name, entry.value) for entry in package.entry_points}
+        return entries, (folder / "oodit_example.py").read_bytes()
+
+    assert content(tmp_path) == content(site)
 
 
 def test_an_installed_part_is_listed_fitted_saved_and_audited(cli, site, monkeypatch):
@@ -69,17 +79,22 @@ def test_a_part_that_is_not_registered_works_but_is_not_saved(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"),
+    ("place", "cause"),
     [
-        ("odd = no_such_module:Part", "cannot be imported"),
-        ("odd = json:JSONDecoder", "no subclass"),
-        ("odd = oodit.methods.scorers.densities:Kde", 'must set name = "odd"'),
+        ("no_such_module:Part", "cannot be imported"),
+        ("json:JSONDecoder", "no subclass"),
+        ("oodit_example:FarthestColumn", 'must set name = "odd"'),
     ],
 )
-def test_a_broken_package_is_named_and_harms_no_other_part(tmp_path, monkeypatch, line, cause):
-    offer(tmp_path, "broken", line)
+def test_a_broken_package_is_named_and_harms_no_other_part(
+    cli, tmp_path, monkeypatch, place, cause
+):
+    before = catalogue()
+    offer(tmp_path, "broken", {"oodit.parts": {"odd": place}})
+    monkeypatch.syspath_prepend(PLUGIN)
     monkeypatch.syspath_prepend(tmp_path)
-    with pytest.warns(OoditWarning, match=cause):
-        assert SCORERS.names() == list(SCORERS.built_in)
+    listed = cli("methods --json")
+    assert json.loads(listed.out) == before
+    assert cause in listed.err.partition("warning: ")[2]
     with pytest.raises(InputError, match=cause):
         oodit.Detector(["raw:odd"]).fit(X)

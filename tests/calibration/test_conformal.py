@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from oodit.calibration.conformal import FixedCalibrator
+from oodit.calibration.conformal import FixedCalibrator, anomalies_among
+from oodit.core import fdr_cutoff
 
 scores = st.lists(st.integers(0, 12), min_size=1, max_size=40).map(lambda s: np.array(s, float))
 
@@ -18,7 +19,7 @@ def test_p_values_thresholds_and_benjamini_hochberg(known, new, rate):
     )
     np.testing.assert_array_equal(p_values, calibration.p_values(new * (1 + 1e-13)))
     np.testing.assert_array_equal(p_values <= rate, new > calibration.threshold(rate))
-    flagged = p_values <= calibration.fdr_cutoff(calibration.tally(p_values), rate)
+    flagged = p_values <= fdr_cutoff(calibration.levels, calibration.tally(p_values), rate)
     np.testing.assert_array_equal(
         flagged, stats.false_discovery_control(p_values) <= rate * (1 + 1e-12)
     )
@@ -31,3 +32,19 @@ def test_the_stated_range_covers_nine_fits_in_ten():
     assert np.mean([low <= 1 - fit.threshold(0.05) <= high for fit in fits]) == pytest.approx(
         0.9, abs=0.03
     )
+
+
+def test_only_scores_beyond_the_tail_are_counted():
+    scores = np.random.default_rng(0).exponential(size=4000)
+    assert anomalies_among(scores, 0.05) < 20
+    scores[:100] += 30
+    assert anomalies_among(scores, 0.05) == pytest.approx(100, abs=15)
+    assert anomalies_among(scores, 0.01) <= 53
+    assert anomalies_among(np.zeros(500), 0.05) == anomalies_among(scores[:5], 0.05) == 0
+
+
+def test_the_cutoff_is_that_of_benjamini_and_hochberg():
+    p_values = np.random.default_rng(0).random(500) ** 3
+    expected = stats.false_discovery_control(p_values) <= 0.1
+    cutoff = fdr_cutoff(*np.unique(p_values, return_counts=True), 0.1)
+    assert np.array_equal(p_values <= cutoff, expected)

@@ -8,6 +8,8 @@ from scipy import stats
 
 from oodit import Detector
 
+pytestmark = pytest.mark.slow
+
 
 def rates(draw, rows, trials, alpha=0.05, **options):
     """`draw(count, seed)` gives inputs and labels. One real false-alarm rate for each fit."""

@@ -1,6 +1,7 @@
 """The false-alarm rate on data in time, by simulation, with and without `time`."""
 
 import warnings
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,8 @@ import pytest
 from sensors import autoregressive, cut, fleet, sensors
 
 import oodit
-from oodit import Detector, OoditWarning
-from oodit.fitting import training_set
-from oodit.kinds.loading import batches
-from oodit.numerics import sampling
+from oodit import Detector, OoditWarning, View
+from oodit.parts import Encoding, Representation
 
 
 def simulated(process, rows, seed):
@@ -27,6 +26,7 @@ def simulated(process, rows, seed):
     return pd.DataFrame({"time": 1.7e9 + np.cumsum(waits).round(), "a": draw(), "b": draw()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("process", ["autoregressive", "seasonal", "random walk", "uneven"])
 def test_the_rate_is_near_alpha_and_info_does_not_understate_it(process):
     found = []
@@ -46,24 +46,26 @@ def test_the_rate_is_near_alpha_and_info_does_not_understate_it(process):
 
 
 def test_no_block_is_scored_by_views_that_saw_it_or_its_neighbours():
-    frame = fleet(800, "ab").sample(frac=1, random_state=0)
-    model = Detector(time="time", series="machine").fit(frame)._fitted
-    past = next(batches(model.open(frame), model.schema)).past
-    blocks = sampling.forward_blocks(past, 5, 10_000)
-    assert sum(len(block) for _, block in blocks) == 0.6 * len(frame)
-    for earlier, block in blocks:
-        assert past.times[block].min() - past.times[earlier].max() == 33 * 600
+    frame, rounds = fleet(800, "ab").sample(frac=1, random_state=0), []
 
+    @dataclass(eq=False)
+    class Watched(Representation):
+        name = "watched"
 
-def test_a_sampled_fit_still_gives_each_row_its_whole_past(monkeypatch):
-    monkeypatch.setattr(training_set, "sample_size", lambda *_: 1500)
-    train, later = cut(sensors(12_000), 10_000)
-    later.loc[1000, "heat"] += 0.9
-    detector = Detector(time="time", alpha=0.01).fit(train)
-    assert detector.info()["n_sampled"] < 1600
-    flags = detector.is_outlier(later)
-    assert flags[1000]
-    assert flags.mean() < 0.03
+        def fit(self, batch, labels, seed):
+            self.earlier = batch.past.times
+
+        def encode(self, batch):
+            if not np.isin(batch.past.times, self.earlier).all():
+                rounds.append((self.earlier, batch.past.times))
+            return Encoding(batch.flat.astype(np.float32))
+
+    detector = Detector([View(Watched(), "knn")], time="time", series="machine").fit(frame)
+    assert len(rounds) == 5
+    assert sum(len(block) for _, block in rounds) == 0.6 * len(frame)
+    assert detector.info()["n_calibration"] == 0.6 * len(frame)
+    for earlier, block in rounds:
+        assert block.min() - earlier.max() == 33 * 600
 
 
 def test_calibration_data_follows_the_fit_and_new_rows_follow_that():
@@ -76,6 +78,7 @@ def test_calibration_data_follows_the_fit_and_new_rows_follow_that():
     assert "an estimate" in detector.info()["guarantee"]
 
 
+@pytest.mark.slow
 def test_a_table_that_drifts_gets_its_measured_rate_instead_of_an_interval(cli):
     train, later = cut(sensors(1800), 1200)
     train.sample(frac=1, random_state=0).to_csv("train.csv", index=False)

@@ -53,6 +53,7 @@ def test_a_bad_output_is_refused_before_the_work(cli, model, output, monkeypatch
     cli("fit train.npz -o", output).refused(output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "full")])
 @pytest.mark.parametrize("line", ["score m new.npy -o out.csv", "fit train.npz -o m"])
 def test_an_interrupted_write_leaves_the_earlier_file(cli, model, monkeypatch, failure, line):
@@ -67,6 +68,7 @@ def test_an_interrupted_write_leaves_the_earlier_file(cli, model, monkeypatch, f
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.slow
 def test_the_program_itself(cli, model):
     def run(*words):
         return subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True)

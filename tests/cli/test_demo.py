@@ -1,8 +1,10 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 
+@pytest.mark.slow
 def test_the_demo(cli):
     outcome = cli("demo -o shown")
     lines = [line for line in (outcome.out + outcome.err).splitlines() if line]

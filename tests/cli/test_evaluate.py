@@ -6,6 +6,7 @@ from samples import digits, write_idx
 from sklearn.metrics import roc_auc_score
 
 
+@pytest.mark.slow
 def test_the_main_job_on_idx_files(cli):
     data = digits(images=True)
     for name, array in data._asdict().items():

@@ -1,4 +1,6 @@
+import inspect
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +12,44 @@ import oodit
 X, y = blobs(300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", ["", "class\r\n"])
 def test_a_label_file_of_lines(cli, header):
     np.save("x.npy", X)
     Path("y.csv").write_text(header + "".join(f"kind {label}\r\n" for label in y), "utf-8-sig")
     cli("fit x.npy --label-file y.csv -o m")
     assert oodit.load("m").info()["classes"] == ["kind 0", "kind 1", "kind 2"]
+
+
+def flags_in(shown):
+    """From a command's help: the meaning of each flag, and the default that it shows."""
+    found = {}
+    for entry in re.split(r"\n  (?=-)", shown.partition("\nOptions:")[2])[1:]:
+        names, text = re.split(r"\s{2,}", entry, maxsplit=1)
+        text, _, default = "".join(text.split()).partition("[default:")
+        found[re.search(r"--[\w-]+", names)[0]] = text, default.removesuffix("]")
+    return found
+
+
+def test_each_option_of_the_detector_is_a_flag_with_its_default_and_its_help(cli):
+    flags = flags_in(cli("fit --help").out)
+    meanings = dict(re.findall(r"^ +(\w+): (.+)$", inspect.getdoc(oodit.Detector), re.MULTILINE))
+    renamed = {"views": "view", "random_state": "seed", "types": "type"}
+    options = oodit.Detector().get_params()
+    del options["verbose"]  # the command line always shows its progress
+    for name, default in options.items():
+        flag = renamed.get(name, name.replace("_", "-"))
+        text, shown = flags.pop(f"--{flag}")
+        assert text.removesuffix("Repeatable.") == "".join(meanings[name].split()), name
+        assert shown == ("" if default is None else flag if default is True else str(default)), name
+    assert set(flags) == {"--output", "--label-file", "--calibration", "--help"}
+
+
+def test_without_flags_the_command_fits_as_the_detector_does_without_options(cli):
+    np.savez("train.npz", x=X, y=y)
+    assert "columns of measurements" in cli("fit train.npz -o command").out
+    oodit.Detector().fit("train.npz").save("python")
+    assert Path("command").read_bytes() == Path("python").read_bytes()
 
 
 def test_every_flag_reaches_the_detector(cli):
@@ -45,6 +79,7 @@ def test_every_flag_reaches_the_detector(cli):
     assert Path("command").read_bytes() == Path("python").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_fit_prints_what_it_learnt_and_no_line_twice(cli):
     birds(120).to_csv("train.csv", index=False)
     outcome = cli("fit train.csv --label species --view classifier:knn --view hybrid:knn -o m")

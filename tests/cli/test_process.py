@@ -29,14 +29,17 @@ def named(cli):
     table[100:].to_csv("new.csv", index=False)
 
 
-SCORE = "from oodit.cli.app import main; main(['score', 'm', 'new.csv'])"
+PROGRAM = "import runpy, sys; sys.argv[1:] = {}; runpy.run_module('oodit', run_name='__main__')"
+SCORE = PROGRAM.format(["score", "m", "new.csv"])
 
 
+@pytest.mark.slow
 def test_results_are_utf_8_in_any_locale(named):
     done = run(SCORE, {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
     assert done.stdout.decode().count("\nNoël") == 200
 
 
+@pytest.mark.slow
 def test_a_full_standard_output_fails_even_without_a_buffer(named):
     run(SCORE)  # so that no cache has to be written
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)); "
@@ -45,19 +48,17 @@ def test_a_full_standard_output_fails_even_without_a_buffer(named):
     assert (done.returncode, done.stderr.decode().strip()) == (2, "error: File too large")
 
 
+@pytest.mark.slow
 def test_sigterm_leaves_no_temporary_file(named):
     Path("out.csv").write_text("earlier")
-    done = run("""
-        import os, signal
-        from oodit.cli.app import main
-        os.fsync = lambda _: signal.raise_signal(signal.SIGTERM)
-        main(["score", "m", "new.csv", "-o", "out.csv"])
-    """)
+    killing = "import os, signal; os.fsync = lambda _: signal.raise_signal(signal.SIGTERM); "
+    done = run(killing + PROGRAM.format(["score", "m", "new.csv", "-o", "out.csv"]))
     assert done.returncode == 128 + signal.SIGTERM
     assert sorted(os.listdir()) == ["m", "new.csv", "out.csv"]
     assert Path("out.csv").read_text() == "earlier"
 
 
+@pytest.mark.slow
 def test_terminal_codes_are_shown_as_text(cli, named):
     outcomes = [
         cli("score m new.csv -o", Path("\x1b[2J.csv")),
@@ -69,6 +70,7 @@ def test_terminal_codes_are_shown_as_text(cli, named):
         assert "\\x1b[2J" in outcome.out + outcome.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     ["--alpha 1e-320", f"--label species --view raw:forest-entropy(min_samples_leaf={10**20})"],
@@ -77,6 +79,7 @@ def test_absurd_numbers_are_usage_errors(cli, named, words):
     cli("fit new.csv -o other", words).refused("too")
 
 
+@pytest.mark.slow
 def test_a_child_forked_after_training_can_load_and_score(cli):
     done = run(
         """
@@ -99,6 +102,7 @@ def test_a_child_forked_after_training_can_load_and_score(cli):
     assert done.stdout == b"True\n", done.stderr
 
 
+@pytest.mark.slow
 def test_kernels_compile_in_memory_where_no_cache_can_be_written():
     done = run("""
         from numba.core.caching import CacheImpl

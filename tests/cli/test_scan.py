@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 from samples import birds, blobs, every_column, fixed_module, photo_folder, tiny_image_model
+from spies import calls_to
 
 import oodit
-from oodit.methods.representations.pretrained import Pretrained
 
 
 @pytest.fixture
@@ -41,17 +41,16 @@ def test_the_files_and_the_summary_give_what_python_does(cli, table):
     assert Path("birds.csv").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_each_photo_is_embedded_once(tmp_path, monkeypatch):
     tiny_image_model(tmp_path / "network")
-    folder, counts, encode = photo_folder(tmp_path / "photos", 40), [], Pretrained.encode
+    folder = photo_folder(tmp_path / "photos", 40)
     Image.new("RGB", (48, 40), "lime").save(folder / "warm" / "z.png")
-    monkeypatch.setattr(
-        Pretrained, "encode", lambda part, batch: counts.append(len(batch)) or encode(part, batch)
-    )
+    calls = calls_to(monkeypatch, "pretrained", "encode")
     report = oodit.scan(folder, backbone=tmp_path / "network")
     assert report.rows.verdict[40] == "unknown"
     assert report.to_html().count("data:image/") >= 2
-    assert sum(counts) == 41
+    assert sum(len(batch) for _, batch in calls) == 41
 
 
 def test_every_type_of_column():

@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 from samples import MIXED
 
-from oodit.jobs.score import results
-
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
 def test_each_output_format_holds_the_table_of_the_api(cli, model, suffix):
@@ -34,7 +32,7 @@ def test_fdr_spans_all_the_sources(cli, model):
 
 def test_no_inputs_give_a_header(cli, model):
     np.save("none.npy", MIXED[:0])
-    assert cli("score m none.npy --fdr 0.1").out == ",".join(results.COLUMNS) + "\n"
+    assert cli("score m none.npy --fdr 0.1").out == ",".join(model.inspect(MIXED)) + "\n"
     cli("score m none.npy -o out.parquet")
     assert pd.read_parquet("out.parquet").shape == (0, 14)
 

@@ -52,6 +52,7 @@ def test_its_answers_agree(build, draw):
     assert 0 <= summary["false_alarm_range"][0] <= summary["false_alarm_range"][1] <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refits", [False, True])
 def test_it_flags_alpha_of_known_scores(build, refits):
     random, rates = np.random.default_rng(0), []

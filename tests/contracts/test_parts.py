@@ -8,11 +8,11 @@ from samples import digits, tiny_image_model
 from sklearn.metrics import roc_auc_score
 
 import oodit
-from oodit.core import Batch
 from oodit.methods.representations import REPRESENTATIONS
 from oodit.methods.representations.baseline import TimeRepresentation
 from oodit.methods.scorers import SCORERS
 from oodit.numerics.networks.training import Plan, seeded, train
+from oodit.parts import Batch
 
 
 def view_for(scorer):
@@ -57,6 +57,7 @@ def case(request):
     return digits(images=frozen), lambda **more: oodit.Detector([request.param], **options, **more)
 
 
+@pytest.mark.slow
 def test_detects_alone_in_a_batch_and_after_loading(case, tmp_path):
     data, make = case
     detector, new = make().fit(data.train, data.labels), np.concatenate([data.known, data.unknown])
@@ -79,6 +80,7 @@ def test_is_seeded(case):
     np.testing.assert_array_equal(first.outlier_score(data.known), second.outlier_score(data.known))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flaw", ["all equal", "two rows", "one column varies", "one class"])
 def test_is_finite_on_degenerate_data(case, flaw):
     data, make = case

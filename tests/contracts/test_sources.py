@@ -3,15 +3,15 @@
 import json
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from ray import cloudpickle
 
 import oodit
-from oodit.core import ReadPlan
 from oodit.core.engine import shards
+from oodit.parts import ReadPlan
 from oodit.sources.dispatch import open_source
 from oodit.sources.files import TABLE_FORMATS
 

@@ -3,14 +3,18 @@
 import io
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from samples import blobs, photo_folder
 from sensors import cut, sensors
 
 from oodit import Detector
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("ray"), reason="needs Ray")]
 
 #: Runs the command line with workers that count their starts, and of which one dies midway.
 CRASHING = """
@@ -26,8 +30,9 @@ class Crashing(ray_engine.Worker):
         open(f"{folder}/started-{os.getpid()}", "x").close()
 
     def _messages(self, shard):
+        is_fatal = self.shards[shard].source.name == "b.npy"
         for count, message in enumerate(super()._messages(shard)):
-            if count == 2 and self.shards[shard].source.name == "b.npy" and not os.path.exists(f"{folder}/killed"):
+            if count == 2 and is_fatal and not os.path.exists(f"{folder}/killed"):
                 open(f"{folder}/killed", "w").close()
                 os.kill(os.getpid(), signal.SIGKILL)
             yield message
@@ -90,7 +95,7 @@ def test_a_series_runs_on_through_shards_and_files(cli):
     later.to_parquet("all.parquet")
     later[:17_000].to_parquet("a.parquet")
     later[17_000:].to_parquet("b.parquet")
-    main = "import sys; from oodit.cli.app import main; main(sys.argv[1:])"
+    main = "import runpy; runpy.run_module('oodit', run_name='__main__')"
     table = run(main, "score m a.parquet b.parquet --engine ray --threads 3")
     columns = ["score", "reason", "episode"]
     pd.testing.assert_frame_equal(table[columns], cli("score m all.parquet").table[columns])

@@ -9,13 +9,21 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from model_files import stored
 from packaging.version import Version
 from samples import birds, blobs, digits, fabric, photo, sentences, tiny_image_model
+from spies import catalogue
 
 from oodit import Detector, InputError
-from oodit.methods.scorers import SCORERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+
+
+#: Every other scorer exports.
+NO_GRAPH = """
+    kde vim laplace ensemble dropout dropconnect evidential posterior-network gmm flow
+    relative-likelihood credal belief fuzzy
+""".split()
 
 
 def check(cli, detector, data, feed=None, tolerance=1e-3):
@@ -29,12 +37,16 @@ def check(cli, detector, data, feed=None, tolerance=1e-3):
     np.testing.assert_allclose(scores, expected.score, rtol=tolerance, atol=tolerance)
     if Version(onnxruntime.__version__) >= Version("1.32"):  # 1.28 crashes on no rows
         assert session.run(["score"], {k: v[:0] for k, v in feed.items()})[0].shape == (0,)
-    np.testing.assert_array_equal(p_values, detector._fitted.calibrator.p_values(scores))
+    held_out = stored(detector, "model", "calibrator")
+    as_high = (held_out["scores"] + held_out["tolerance"] >= scores[:, None]).sum(axis=1)
+    by_hand = np.where(np.isnan(scores), np.nan, (1 + as_high) / (1 + len(held_out["scores"])))
+    np.testing.assert_array_equal(p_values, by_hand)
     np.testing.assert_allclose(
         session.run(["score"], {k: v[:1] for k, v in feed.items()})[0], scores[:1], 1e-4
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1, 6, 400])
 def test_the_defaults_for_vectors(cli, width):
     new = (blobs(60, width, seed=1)[0] * np.linspace(1, 3, 60)[:, None]).astype(np.float32)
@@ -49,9 +61,9 @@ def test_tied_distances(cli):
 
 def test_every_exportable_scorer_in_plain_onnxruntime(cli):
     views = [
-        f"{'autoencoder' if name == 'reconstruction' else 'classifier'}:{name}"
-        for name in SCORERS.names()
-        if SCORERS[name].exportable and "patches" not in SCORERS[name].needs
+        f"{'autoencoder' if 'reconstruction' in part['needs'] else 'classifier'}:{part['name']}"
+        for part in catalogue()["scorers"]
+        if part["name"] not in NO_GRAPH and "patches" not in part["needs"]
     ]
     views += ["pca:forest-entropy(min_samples_leaf=9,n_trees=20)", "pca:reconstruction"]
     views += ["hybrid:reconstruction", "isometric:knn"]
@@ -92,6 +104,7 @@ def test_the_default_for_a_table(cli, columns):
     check(cli, Detector().fit(train.loc[:, columns], "species"), new, feed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "views",
     [None, ["autoencoder(architecture=mlp):forest-entropy"], ["autoencoder:reconstruction"]],
@@ -102,7 +115,7 @@ def test_small_images_and_the_papers_method(cli, views):
     check(cli, Detector(views, epochs=3).fit(train, data.labels), new, tolerance=5e-3)
 
 
-@pytest.mark.parametrize("views", [None, ["pretrained:knn"]])
+@pytest.mark.parametrize("views", [pytest.param(None, marks=pytest.mark.slow), ["pretrained:knn"]])
 def test_a_backbone_is_inside_the_graph(cli, views):
     tiny_image_model(Path("backbone"))
     photos = np.stack([photo(seed, (90, 70)) for seed in range(70)])
@@ -114,6 +127,7 @@ def test_a_backbone_is_inside_the_graph(cli, views):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["float32", "int8"])
 def test_the_default_for_photos_gives_its_map(cli, precision):
     tiny_image_model(Path("backbone"), width=128)
@@ -127,6 +141,9 @@ def test_the_default_for_photos_gives_its_map(cli, precision):
 
 
 def test_other_parts_are_refused_by_name(cli):
+    views = [f"classifier:{name}" for name in NO_GRAPH]
+    Detector(views, epochs=1).fit(*blobs(50)).save("m")
+    cli("export m -o m.onnx").refused(*NO_GRAPH)
     Detector(["vae(epochs=1):knn", "raw:kde"]).fit(blobs(50)[0]).save("m")
     cli("export m -o m.onnx").refused("vae", "kde")
     Detector(["raw:knn"]).fit(sentences(30)[0]).save("m")
@@ -166,6 +183,7 @@ def test_the_method_writes_what_the_command_does(cli, model):
         model.export("absent/m.onnx")
 
 
+@pytest.mark.slow
 def test_a_model_with_updates(cli):
     detector, new = Detector().fit(*blobs(300)), blobs(200, seed=1)[0].astype(np.float32)
     known = np.vstack([new[detector.is_outlier(new)], new[:60] + 9])

@@ -4,7 +4,6 @@ import pytest
 from samples import digits, sentences
 
 from oodit import Detector, InputError, OoditWarning
-from oodit.calibration.conformal import anomalies_among
 
 
 def normal(rows, seed, shifted=0, by=6.0):
@@ -13,6 +12,7 @@ def normal(rows, seed, shifted=0, by=6.0):
     return X
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", [3.0, 8 * np.eye(8)[0]])
 def test_a_far_cluster_is_warned_of_and_then_set_aside(by):
     X, like_it = normal(1000, 0, 10, by), normal(300, 1, 300, by)
@@ -21,6 +21,7 @@ def test_a_far_cluster_is_warned_of_and_then_set_aside(by):
     assert Detector(contamination=0.05).fit(X).is_outlier(like_it).mean() > 0.95
 
 
+@pytest.mark.slow
 def test_a_small_class_is_no_such_cluster_and_is_not_lost():
     X, y = normal(1000, 0, 30), np.arange(1000) < 30
     y = np.where(y, "rare", "common")
@@ -30,6 +31,7 @@ def test_a_small_class_is_no_such_cluster_and_is_not_lost():
     assert (results.verdict == "unknown").mean() < 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["split", "cross"])
 @pytest.mark.parametrize("share", [0, 0.02, 0.05])
 def test_the_rate_stays_within_what_info_says(method, share):
@@ -47,15 +49,7 @@ def test_the_rate_stays_within_what_info_says(method, share):
     assert detector.recalibrate(normal(200, 99)).info()["guarantee"].startswith("exact")
 
 
-def test_only_scores_beyond_the_tail_are_counted():
-    scores = np.random.default_rng(0).exponential(size=4000)
-    assert anomalies_among(scores, 0.05) < 20
-    scores[:100] += 30
-    assert anomalies_among(scores, 0.05) == pytest.approx(100, abs=15)
-    assert anomalies_among(scores, 0.01) <= 53
-    assert anomalies_among(np.zeros(500), 0.05) == anomalies_among(scores[:5], 0.05) == 0
-
-
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 @pytest.mark.parametrize("kind", ["images", "text", "table", "trained"])
 def test_every_kind_of_data(kind):
@@ -80,6 +74,7 @@ def test_every_kind_of_data(kind):
     assert Detector(views, contamination=0.05).fit(train).is_outlier(junk[16:]).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_the_command_line(cli):
     np.save("x.npy", normal(300, 0, 6))
     assert "set aside" in cli("fit x.npy --contamination 0.05 -o m").out

@@ -3,44 +3,8 @@ import pandas as pd
 import pytest
 
 from oodit import Detector, OoditWarning
-from oodit.core import Batch
-from oodit.fitting.copies import find_copies
-from oodit.model.digests import row_digests
 
 ROWS = np.random.default_rng(0).normal(size=(200, 3))
-
-
-def copies_in(values):
-    return find_copies(Batch(values), row_digests(values))
-
-
-def kept(values):
-    return values[copies_in(values).kept]
-
-
-def test_copies_go_and_the_first_of_each_stays_in_order():
-    np.testing.assert_array_equal(kept(np.tile(ROWS, (4, 1))), ROWS)
-    np.testing.assert_array_equal(kept(ROWS), ROWS)
-
-
-def test_a_copied_set_keeps_its_natural_repeats():
-    natural = np.vstack([ROWS, np.zeros((30, 3))])
-    np.testing.assert_array_equal(kept(np.tile(natural, (3, 1))), natural)
-    assert not copies_in(natural).is_copy.any()
-
-
-def test_a_full_design_is_no_copied_set():
-    design = np.array([(a, b) for a in range(6) for b in range(5)] * 4, float)
-    assert len(kept(design)) == len(design)
-
-
-def test_some_copies_stay_and_are_held_out_with_their_originals():
-    copies = copies_in(np.vstack([ROWS, ROWS[:50]]))
-    assert list(np.flatnonzero(copies.is_copy)) == list(range(200, 250))
-    groups = copies.held_together(None)
-    assert (len(set(groups)), list(groups[200:])) == (200, list(groups[:50]))
-    joined = copies.held_together(np.arange(250) // 2)
-    assert (len(set(joined)), list(joined[200:])) == (100, list(joined[:50]))
 
 
 def long_tail(random, rows, exponent=2.2):
@@ -101,6 +65,7 @@ CASES = [(draw, way) for draw in DISCRETE for way in (as_drawn, nearly_all_copie
 CASES += [(measurements, way) for way in (nearly_all_copied, partly_copied, resampled)]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 @pytest.mark.parametrize("method", ["cross", "split"])
 @pytest.mark.parametrize(("draw", "way"), CASES)

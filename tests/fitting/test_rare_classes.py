@@ -1,14 +1,15 @@
 import numpy as np
 import onnxruntime
 import pytest
+from model_files import stored
 from samples import blobs, with_rare_class
 
 from oodit import Detector, OoditWarning
-from oodit.fitting.rare_classes import fit_offsets
 
 pytestmark = pytest.mark.filterwarnings("ignore:The class 1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "rows"), [("cross", 1000), ("split", 1000), ("split", 5000)])
 def test_the_overall_rate_holds_and_a_rare_class_is_spared(method, rows):
     overall, rare, far = [], [], []
@@ -23,13 +24,6 @@ def test_the_overall_rate_holds_and_a_rare_class_is_spared(method, rows):
     assert 0.02 < np.mean(overall) < 0.07  # a split of 1,000 calibrates on only 200
     assert np.mean(rare) < 0.25
     assert np.mean(far) > 0.9
-
-
-def test_an_offset_matches_the_ninetieth_percentiles():
-    common, rare = np.linspace(0, 10, 1001), np.linspace(20, 30, 11)
-    nearest = np.repeat([0, 1], [1001, 11])
-    assert list(fit_offsets(np.r_[common, rare], nearest, nearest)) == pytest.approx([0, 29 - 9])
-    assert fit_offsets(np.r_[common, rare - 20], nearest, nearest) is None
 
 
 def test_classes_of_like_size_get_no_offset_and_their_counts_are_shown():
@@ -50,9 +44,10 @@ def test_a_class_that_cannot_be_helped_is_named():
         Detector(["raw:mahalanobis"]).fit(X, np.where(y, "rare", "common"))
 
 
+@pytest.mark.slow
 def test_the_export_has_the_offsets(tmp_path):
     detector = Detector().fit(*with_rare_class(490, 10))
-    assert detector._fitted.fusion.class_offsets[1] > 0
+    assert stored(detector, "fusion")["class_offsets"][1] > 0
     detector.export(tmp_path / "m.onnx")
     new = with_rare_class(20, 20, seed=1)[0].astype(np.float32)
     found = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(["score"], {"vectors": new})[0]

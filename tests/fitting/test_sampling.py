@@ -1,6 +1,9 @@
+"""Very large training sets, with the bounds lowered so that these need not be."""
+
 import numpy as np
 import pandas as pd
 import pytest
+from sensors import cut, sensors
 
 from oodit import Detector
 from oodit.fitting import sampling
@@ -22,6 +25,7 @@ def table(rows, seed):
     return frame.assign(kind=random.choice(["a", "b"], rows), label="common")
 
 
+@pytest.mark.slow
 def test_what_occurs_once_in_the_whole_file_is_not_new(tmp_path):
     train = table(12_000, 0).assign(row=np.arange(12_000))
     train.loc[7001, "kind"], train.loc[7002, "x0"], train.loc[7003, "x1"] = "c", np.nan, -0.5
@@ -39,6 +43,7 @@ def test_what_occurs_once_in_the_whole_file_is_not_new(tmp_path):
     assert results.prediction[3] == "rare"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["split", "cross"])
 def test_a_sample_of_sorted_rows_keeps_the_rate(method):
     rates = []
@@ -61,3 +66,14 @@ def test_labels_and_groups_follow_their_rows():
 def test_a_view_that_wants_more_gets_everything():
     X = np.random.default_rng(0).normal(size=(2000, 2))
     assert Detector(["raw:knn(max_reference=50000)"]).fit(X).info()["n_sampled"] is None
+
+
+def test_a_sampled_fit_still_gives_each_row_its_whole_past(monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_TRAINING", 1500)
+    train, later = cut(sensors(12_000), 10_000)
+    later.loc[1000, "heat"] += 0.9
+    detector = Detector(time="time", alpha=0.01).fit(train)
+    assert detector.info()["n_sampled"] < 1600
+    flags = detector.is_outlier(later)
+    assert flags[1000]
+    assert flags.mean() < 0.03

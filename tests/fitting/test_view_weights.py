@@ -3,15 +3,6 @@ import pytest
 from samples import blobs
 
 from oodit import Detector
-from oodit.fitting.view_weights import ClassTrial
-
-
-def test_a_weight_is_the_best_error_over_the_views_own():
-    hidden = np.array([[False, False, True, True]])
-    scores = np.array([[[0, 0, 9], [1, 2, 9], [2, 1, 0], [3, 3, 0]]], float)
-    trial = ClassTrial(np.arange(4), hidden, scores)
-    assert list(trial.weights(np.array([]))) == pytest.approx([1, 0.03 / 0.28, 0.03 / 1.03])
-    assert list(trial.weights(np.array([1]))) == pytest.approx([1, 1, 0.03 / 1.03])
 
 
 def test_a_weak_view_costs_little():
@@ -29,6 +20,7 @@ def test_a_weak_view_costs_little():
     assert auroc("raw:mahalanobis(trust=auto)", "pca(latent_dim=1):knn(trust=auto)") > alone - 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["cross", "split"])
 def test_the_false_alarm_rate_of_the_default_for_labelled_embeddings(method):
     rates = []

@@ -8,7 +8,6 @@ from sensors import sensors
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
-from oodit.model.additions import false_alarms
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
@@ -28,6 +27,7 @@ def detector(fitted):
     return copy.copy(fitted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labelled", [True, False])
 def test_a_new_class_gets_the_false_alarm_rate_too(fitted, labelled):
     rates = []
@@ -86,18 +86,13 @@ def test_false_alarms_are_cleared_and_never_calibrate(detector, fitted):
     assert detector.is_outlier(seen[picked] + [0, 0, 9, 0, 0, 0]).mean() > 0.9
 
 
-def test_the_reference_stays_bounded(detector, monkeypatch):
-    monkeypatch.setattr(false_alarms, "MOST_FALSE_ALARMS", 30)
-    for seed in range(1, 5):
-        seen = of_classes(600, [0, 1, 2], seed)[0]
-        detector.update(last := seen[detector.is_outlier(seen)])
-    assert detector.info()["added"]["n_false_alarms"] == 30
-    assert not detector.is_outlier(last).any()
+def test_an_added_class_stays_bounded(detector):
     with pytest.warns(OoditWarning, match="full refit"):
         detector.update(*of_classes(9000, [3], 1))
     assert detector.info()["added"]["classes"] == [{"name": "3", "n": 1000}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "width"), [(200, 4), (1500, 10), (150, 100)])
 def test_bad_examples_keep_the_rate_and_catch_their_kind(rows, width):
     random, found = np.random.default_rng(0), []
@@ -151,6 +146,7 @@ def test_a_model_of_the_first_format_takes_updates(path, tmp_path):
     assert not oodit.load(tmp_path / "m").is_outlier(strange[:1]).any()
 
 
+@pytest.mark.slow
 def test_models_without_a_search_with_rare_classes_or_with_a_network():
     X, y = of_classes(600, [3], 1)
     assert not Detector("raw:mahalanobis").fit(*blobs(200)).update(X, y).is_outlier(X).all()

@@ -1,10 +1,16 @@
+import json
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from oodit import InputError
+from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.scorers import SCORERS
 from oodit.methods.spec import format_part, parse_part, split_view
 
+RELEASED = sorted(Path(__file__).parents[1].glob("fixtures/format-1/*.oodit"))
 names = st.from_regex(r"[a-z][a-z_]{0,8}", fullmatch=True)
 values = st.one_of(
     st.none(),
@@ -49,3 +55,13 @@ def test_a_malformed_part_is_refused(spec):
 def test_a_view_needs_exactly_two_sides(spec):
     with pytest.raises(InputError, match="REPRESENTATION:SCORER"):
         split_view(spec)
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_released_view_specs_still_parse(path):
+    for view in json.loads(path.with_suffix(".json").read_text("utf-8"))["views"]:
+        if not view.startswith(("module", "DistanceToMean")):
+            representation, scorer = view.split(":")
+            assert (
+                f"{REPRESENTATIONS.build(representation).spec}:{SCORERS.build(scorer).spec}" == view
+            )

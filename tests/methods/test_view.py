@@ -1,10 +1,8 @@
 import pytest
 from samples import blobs
+from spies import calls_to
 
-from oodit import Detector, InputError, OoditWarning
-from oodit.methods.representations.raw import Pca
-from oodit.numerics.forest.model import Forest
-from oodit.numerics.geometry.neighbours import Neighbours
+from oodit import Detector, Forest, InputError, OoditWarning
 
 X, y = blobs(300)
 NEW = blobs(80, seed=1)[0]
@@ -29,9 +27,10 @@ NEW = blobs(80, seed=1)[0]
     ],
 )
 def test_an_impossible_view_is_refused_before_any_training(view, cause, monkeypatch):
-    monkeypatch.setattr(Pca, "fit", lambda *_: pytest.fail("trained"))
+    fits = calls_to(monkeypatch, "pca", "fit")
     with pytest.raises(InputError, match=cause):
         Detector(["pca:knn", view]).fit(X)
+    assert fits == []
 
 
 def test_a_flag_sets_an_option_unless_the_spec_does():
@@ -41,19 +40,14 @@ def test_a_flag_sets_an_option_unless_the_spec_does():
     assert names == ["pca(latent_dim=3):knn(k=2)", "pca(latent_dim=1):knn", "raw:kde"]
 
 
-def test_views_share_a_representation_a_forest_and_a_search(monkeypatch):
-    calls = []
-    for owner, name in [
-        (Pca, "fit"),
-        (Pca, "encode"),
-        (Forest, "uncertainty"),
-        (Neighbours, "nearest"),
-    ]:
-        original = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *a, f=original, n=name: (calls.append(n), f(*a))[1])
+def test_views_share_a_representation_and_a_forest(monkeypatch):
+    fits, encodings = (calls_to(monkeypatch, "pca", method) for method in ("fit", "encode"))
+    walks, walk = [], Forest.uncertainty
+    monkeypatch.setattr(Forest, "uncertainty", lambda *given: walks.append(1) or walk(*given))
     scorers = ["forest-entropy(n_trees=5)", "forest-variance(n_trees=5)", "knn(k=2)", "knn(k=7)"]
     detector = Detector([f"pca:{scorer}" for scorer in scorers]).fit(X, y)
-    assert calls.count("fit") == 1
-    calls.clear()
+    assert len(fits) == 1
+    encodings.clear()
+    walks.clear()
     detector.outlier_score(NEW)
-    assert sorted(calls) == ["encode", "nearest", "uncertainty"]
+    assert len(encodings) == len(walks) == 1

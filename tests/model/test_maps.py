@@ -23,6 +23,7 @@ def peak(heat):
     return (np.unravel_index(heat.argmax(), heat.shape) / np.array(heat.shape))[::-1]
 
 
+@pytest.mark.slow
 def test_most_good_photos_are_calm_and_a_stain_is_not(detector):
     good = detector.maps([fabric(seed) for seed in range(100, 300)])
     assert 0.8 < np.mean([heat.max() < 1 for heat in good]) < 0.99

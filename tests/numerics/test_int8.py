@@ -9,14 +9,13 @@ import sys
 import numpy as np
 import pytest
 import torch
-from frozen_parts import encode
 from model_files import rewritten, state
 from samples import fabric, needs_hub, photo, sentences, tiny_image_model, tiny_text_model
 from sklearn.datasets import load_sample_images
+from spies import encode
 
 import oodit
 from oodit import Detector, InputError
-from oodit.kinds import KINDS
 from oodit.numerics.backbones import int8
 
 PHOTOS = [photo(seed) for seed in range(25)]
@@ -55,6 +54,7 @@ def test_a_layer_sees_that_its_input_was_changed_in_place():
     assert torch.equal(layer(rows), layer(rows.clone()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["images", "text"])
 def test_an_embedding_does_not_depend_on_its_batch_or_the_threads(tmp_path, kind):
     (tiny_image_model if kind == "images" else tiny_text_model)(tmp_path, width=128)
@@ -67,12 +67,13 @@ def test_an_embedding_does_not_depend_on_its_batch_or_the_threads(tmp_path, kind
         np.testing.assert_allclose(twin.outlier_score(inputs), together, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["images", "text"])
 def test_the_default_backbones_lose_little(kind):
-    needs_hub(KINDS[kind].usual_backbone)
+    needs_hub(kind)
     inputs = np.stack(load_sample_images().images) if kind == "images" else TEXTS
     exact, rounded = (
-        encode(f"pretrained(precision={name})", kind, inputs).latent for name in ("float32", "int8")
+        encode(f"pretrained(precision={name})", inputs).latent for name in ("float32", "int8")
     )
     assert 0.97 < cosines(exact, rounded).min() < 1 - 1e-5
 
@@ -111,6 +112,7 @@ def test_the_users_own_classifier_keeps_float32(tmp_path):
     assert precision_of(guarded) == "float32"
 
 
+@pytest.mark.slow
 def test_another_instruction_set_flags_the_same_photos(tmp_path):
     tiny_image_model(tmp_path / "net", width=128)
     detector = Detector(backbone=tmp_path / "net", precision="int8")

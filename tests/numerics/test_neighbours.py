@@ -1,8 +1,10 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import blobs
 from scipy.spatial.distance import cdist
 
+from oodit import Detector
 from oodit.numerics.geometry.neighbours import Neighbours
 
 
@@ -27,3 +29,12 @@ def test_neighbours_are_exact_even_between_distant_clusters(rows, width, norm, g
         np.testing.assert_allclose(
             np.take_along_axis(exact, indices, 1), distances, rtol=1e-5, atol=1e-7 * gap
         )
+
+
+def test_views_share_one_search(monkeypatch):
+    detector = Detector(["pca:forest-entropy(n_trees=5)", "pca:knn(k=2)", "pca:knn(k=7)"])
+    detector.fit(*blobs(300))
+    searches, search = [], Neighbours.nearest
+    monkeypatch.setattr(Neighbours, "nearest", lambda *given: searches.append(1) or search(*given))
+    detector.outlier_score(blobs(80, seed=1)[0])
+    assert len(searches) == 1

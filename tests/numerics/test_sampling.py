@@ -17,7 +17,7 @@ def assert_groups_are_whole(pieces, groups):
 
 @given(st.integers(3, 500), seeds)
 def test_a_split_has_the_sizes_asked_for(rows, seed):
-    pieces = sampling.split(rows, None, seed, calibration=rows // 3, tuning=rows // 5)
+    pieces = sampling.split(rows, None, seed, rows // 3, rows // 5)
     assert [len(piece) for piece in pieces] == [rows // 3, rows // 5, rows - rows // 3 - rows // 5]
     assert sorted(np.concatenate(pieces)) == list(range(rows))
 
@@ -31,27 +31,14 @@ def test_no_group_straddles_a_split_and_training_is_never_empty(groups, seed, fi
 
 @given(groupings, seeds)
 def test_no_group_straddles_two_folds(groups, seed):
-    folds = sampling.folds(len(groups), np.array(groups), seed, enough=10**6)
+    folds = sampling.folds(len(groups), np.array(groups), seed, 20)
     assert_groups_are_whole(folds, np.array(groups))
     assert len(folds) > 1
-
-
-def test_folds_stop_once_there_are_enough_scores():
-    assert [len(fold) for fold in sampling.folds(10_000, None, 0, enough=2500)] == [1000] * 3
-    assert [len(fold) for fold in sampling.folds(100, None, 0, enough=2500)] == [5] * 20
 
 
 def test_every_row_is_as_likely_to_be_held_out():
     held = [sampling.split(10, None, seed, 2, 0)[0] for seed in range(2000)]
     np.testing.assert_allclose(np.bincount(np.concatenate(held)) / 2000, 0.2, atol=0.03)
-
-
-@pytest.mark.parametrize(
-    ("rows", "needed", "size"),
-    [(100, 19, 20), (300, 99, 99), (150, 99, 30), (4000, 19, 500), (10**6, 19, 5000)],
-)
-def test_the_size_of_the_calibration_set(rows, needed, size):
-    assert sampling.calibration_size(rows, needed) == size
 
 
 def test_one_group_is_refused():

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pooch
 import pytest
+import torch
 from PIL import Image
 from samples import digits, write_idx
 from scipy import stats
 
 from oodit import InputError
-from oodit.methods.representations.trained import Trained
 from oodit.paper import datasets, density, run
 from oodit.paper.mixtures import Mixture
 
@@ -48,6 +48,7 @@ def test_the_exact_density_of_a_mixture():
     np.testing.assert_allclose(np.cov(points[labels == 2].T), covariances[2], atol=1.6)
 
 
+@pytest.mark.slow
 def test_every_figure_then_a_rerun_that_trains_nothing(cli, data_dir, monkeypatch):
     monkeypatch.setattr(run, "QUICK", TINY)
     outcome = cli("reproduce all --quick -o out --data-dir data")
@@ -69,10 +70,17 @@ def test_every_figure_then_a_rerun_that_trains_nothing(cli, data_dir, monkeypatc
     assert aleatoric["overlap"] > 5 * aleatoric["class_cores"]
     assert epistemic["far_between_classes"] > 5 * epistemic["overlap"]
 
-    monkeypatch.setattr(Trained, "fit", lambda *_: pytest.fail("trained again"))
+    monkeypatch.setattr(torch.Tensor, "backward", lambda *_: pytest.fail("trained again"))
     for experiment in ("density", "mnist --models cnn"):
         assert cli("reproduce", experiment, "--quick -o out --data-dir data").code == 0
     assert json.loads(Path("out/results.json").read_text()) == results
+
+
+def test_the_first_figure_needs_no_data(cli):
+    assert cli("reproduce uncertainty --quick -o out").code == 0
+    assert Image.open("out/figure1-uncertainty.png").format == "PNG"
+    aleatoric = json.loads(Path("out/results.json").read_text())["uncertainty"]["aleatoric"]
+    assert aleatoric["overlap"] > 5 * aleatoric["class_cores"]
 
 
 def test_missing_data_says_what_to_put_where(cli):

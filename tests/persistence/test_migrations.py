@@ -5,15 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from model_files import arrays_of, manifest_of
+from model_files import manifest_of, stored
 from samples import DistanceToMean, birds, blobs, fixed_module
 from sklearn.base import clone
 
 import oodit
-from oodit.methods.representations import REPRESENTATIONS
-from oodit.methods.scorers import SCORERS
-from oodit.persistence import stored_types
-from oodit.persistence.migrations import FORMAT_VERSION, migrate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 MODELS = sorted(FIXTURES.glob("format-*/*.oodit"))
@@ -25,7 +21,7 @@ def opened(path, **options):
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_saved_model_opens_whole_and_saves_again(path, tmp_path):
+def test_a_saved_model_opens_whole_and_saves_again(path, tmp_path, bird_detector):
     expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
     detector = opened(path)
     inputs, dtype = expected["inputs"], expected["dtype"]
@@ -41,32 +37,10 @@ def test_a_saved_model_opens_whole_and_saves_again(path, tmp_path):
     assert report.to_dict()["strangest"][0]["nearest"][0]["caption"] in report.to_html()
 
     detector.save(tmp_path / "again")
-    assert manifest_of(tmp_path / "again")["format_version"] == FORMAT_VERSION
+    assert (
+        manifest_of(tmp_path / "again")["format_version"] == bird_detector.info()["format_version"]
+    )
     assert opened(tmp_path / "again").inspect(inputs).equals(table)
-
-
-def test_the_fixtures_hold_every_version_of_every_stored_type():
-    stored = set()
-    for path in MODELS:
-        manifest = manifest_of(path)
-        migrate(manifest, arrays_of(path))
-        stored |= {(entry["type"], entry["version"]) for entry in manifest["objects"]}
-    names = [*stored_types.TYPES, stored_types.TORCH_MODULE]
-    for registry in (REPRESENTATIONS, SCORERS):
-        names += [f"{registry.role}/{name}" for name in registry.built_in]
-    for name in names:
-        for version in range(1, stored_types.stored_class(name).version() + 1):
-            assert (name, version) in stored
-
-
-@pytest.mark.parametrize("path", [path for path in MODELS if path.parent.name == "format-1"])
-def test_released_view_specs_still_parse(path):
-    for view in json.loads(path.with_suffix(".json").read_text("utf-8"))["views"]:
-        if not view.startswith(("module", "DistanceToMean")):
-            representation, scorer = view.split(":")
-            assert (
-                f"{REPRESENTATIONS.build(representation).spec}:{SCORERS.build(scorer).spec}" == view
-            )
 
 
 def test_a_format_1_file_gets_back_the_parameters_that_left_a_trace():
@@ -99,3 +73,8 @@ def test_a_format_1_category_of_arrays_gives_the_scores_of_that_release():
     rows = {"tags": [np.array(["c"]), np.array(["a", "b"])], "load": [-0.44, -1.17]}
     scores = opened(FIXTURES / "format-1" / "lists.oodit").outlier_score(rows)
     np.testing.assert_allclose(scores, [0.14877531, 0.40665245], rtol=1e-5)
+
+
+def test_a_format_1_backbone_is_marked_to_run_as_it_did():
+    old = opened(FIXTURES / "format-1" / "backbone.oodit")
+    assert stored(old, "format-1/pretrained")["settings"] is None

@@ -10,7 +10,6 @@ from sklearn.base import clone
 
 import oodit
 from oodit import InputError
-from oodit.core import limits
 
 X, y = blobs(100)
 
@@ -75,11 +74,14 @@ def test_bad_indices_and_shapes_never_reach_a_kernel(saved, type_, field, change
         oodit.load(rewritten(saved, edit))
 
 
-def test_a_file_past_the_limit_is_refused_from_its_directory(saved, monkeypatch):
-    monkeypatch.setattr(limits, "MODEL_BYTES", 1000)
+def test_a_file_past_the_limit_is_refused_from_its_directory(saved, tmp_path, monkeypatch):
+    with zipfile.ZipFile(saved) as real, zipfile.ZipFile(tmp_path / "m", "w") as claiming:
+        for name in real.namelist():
+            claiming.writestr(name, real.read(name))
+        claiming.getinfo("arrays.safetensors").file_size = 4 * 2**30
     monkeypatch.setattr(zipfile.ZipFile, "open", lambda *_: pytest.fail("unpacked"))
-    with pytest.raises(InputError, match="unpacks to"):
-        oodit.load(saved)
+    with pytest.raises(InputError, match=r"unpacks to 4\.0 GiB"):
+        oodit.load(tmp_path / "m")
 
 
 @pytest.mark.parametrize("device", ["cuda", "mps"])
@@ -96,6 +98,7 @@ def test_a_model_fitted_on_an_accelerator_loads_without_one(device, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 @pytest.mark.parametrize(
     "options",

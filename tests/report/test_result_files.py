@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
+import pytest
 from bird_tables import NEW, TRAIN
 from samples import blobs, photo, photo_folder
 
@@ -26,6 +27,7 @@ def test_ids_keep_their_type_beside_those_of_another_file(cli):
     assert [line.split(",")[0] for line in lines] == [str(2**60), str(2**60 + 1), "0.5"]
 
 
+@pytest.mark.slow
 def test_a_formula_stays_text(cli):
     for name, frame in {"train": TRAIN, "new": NEW}.items():
         frame.assign(species="@" + frame.species, ring="=1+1").to_csv(f"{name}.csv", index=False)

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from samples import blobs
@@ -17,6 +19,7 @@ def test_the_report_does_not_grow_with_the_batch():
     )
 
 
+@pytest.mark.slow
 def test_a_clean_batch_is_seldom_called_shifted():
     def shifted(trial):
         detector = oodit.Detector(["raw:knn"], examples=False).fit(
@@ -27,3 +30,17 @@ def test_a_clean_batch_is_seldom_called_shifted():
         ]
 
     assert np.mean([shifted(trial) for trial in range(40)]) <= 0.05
+
+
+@pytest.mark.parametrize("alpha", [0.01, 0.05, 0.2])
+def test_the_shift_is_a_checks_finding_of_unknown_inputs(alpha):
+    detector, verdicts = oodit.Detector(["raw:knn"]).fit(blobs(1000)[0]), []
+    for rows, share, by in itertools.product([30, 400, 5000], [0, 0.02, 0.1, 0.3, 1], [0.5, 5]):
+        batch = blobs(rows, seed=rows)[0]
+        batch[: round(share * rows)] += by
+        shift = oodit.score_report(detector, batch, alpha).to_dict()["shift"]
+        findings = detector.check(batch, alpha=alpha).to_dict()["findings"]
+        p_values = [each["p_value"] for each in findings if each["name"] == "unknown inputs"]
+        assert p_values == [pytest.approx(shift["p_value"], rel=1e-9, abs=0)] * shift["shifted"]
+        verdicts.append(shift["shifted"])
+    assert 5 < sum(verdicts) < 25

@@ -1,23 +1,24 @@
 import contextlib
-from pathlib import Path
+import logging
 
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
-
-import oodit
-from oodit.service.app import Service
+from spies import run_program
 
 
 @pytest.fixture
-def serve(tmp_path):
-    """From a detector to a client of its service, in this process."""
+def serve(tmp_path, monkeypatch):
+    """From a detector to a client of the app that `oodit serve` hands uvicorn, in this process."""
+    apps = []
+    monkeypatch.setattr(uvicorn.Server, "run", lambda server, _: apps.append(server.config.app))
+    monkeypatch.setattr(logging.getLogger("oodit.serve"), "handlers", [])
     with contextlib.ExitStack() as stack:
 
-        def start(detector, window=500, recent=100, token=None):
-            detector.save(path := Path(tmp_path, "served.oodit"))
-            service = Service(path, lambda: oodit.load(path, warm=True), window, recent)
-            client = TestClient(service.app(token, True), base_url="http://localhost:8000")
-            client.service = service
-            return stack.enter_context(client)
+        def start(detector, *flags, token=""):
+            detector.save(path := tmp_path / "served.oodit")
+            monkeypatch.setenv("OODIT_TOKEN", token)
+            assert run_program("serve", str(path), "--port=0", *flags) == 0
+            return stack.enter_context(TestClient(apps.pop(), base_url="http://localhost:8000"))
 
         yield start

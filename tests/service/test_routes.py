@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 from samples import MIXED, birds, blobs, every_column, photo, sentences
 from sensors import cut, fleet
+from spies import calls_to
 
 import oodit
-from oodit.kinds.series import kind as series_schema
-from oodit.service import limits
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
@@ -110,6 +109,7 @@ def test_the_results_are_inspects_and_marked_flags_update_the_model(serve, kind,
     assert client.get("/feedback/bad.jsonl").text == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*KINDS, "series"])
 def test_no_json_gives_a_500(serve, kind):
     if kind == "series":
@@ -198,24 +198,20 @@ def test_requests_that_are_scored_together_get_their_own_replies(serve, bird_det
         row["hatched"] = day
     bodies = [{"inputs": rows[at : at + 1 + at % 2 * (at > 7)]} for at in range(59)]
     bodies += [{"inputs": [{"x": 1}]}] * 2 + [{"inputs": rows[9:20], "alpha": 0.6}]
-    alone, served, sizes = (
-        [client.post("/score", json=body) for body in bodies],
-        client.service.watcher.current,
-        [],
-    )
-    answer = served.answer
-    monkeypatch.setattr(served, "answer", lambda jobs: sizes.append(len(jobs)) or answer(jobs))
+    alone = [client.post("/score", json=body) for body in bodies]
+    calls = calls_to(monkeypatch, "raw", "encode")
     for reply, expected in zip(together(client, bodies), alone, strict=True):
         assert reply.status_code == expected.status_code
         if reply.status_code == 200:
             assert_same(results(reply), results(expected))
-    assert max(sizes) > 20
+    assert max(len(batch) for _, batch in calls) > 2 * 20  # so, of over 20 requests
     assert metrics(client)["oodit_p_value_count",] == 2 * sum(
         len(reply.json().get("results", ())) for reply in alone
     )
 
 
-def test_a_series_keeps_a_bounded_past_between_requests(serve, monkeypatch):
+@pytest.mark.slow
+def test_a_series_keeps_a_bounded_past_between_requests(serve):
     train, later = cut(fleet(300, "ab").astype({"time": str}), 560)
     later.loc[20:24, "flow"] += 40
     detector = oodit.Detector(time="time", series="machine").fit(train)
@@ -223,10 +219,16 @@ def test_a_series_keeps_a_bounded_past_between_requests(serve, monkeypatch):
     found = pd.concat([results(client.post("/score", json={"inputs": [row]})) for row in rows])
     np.testing.assert_allclose(found.score, expected.score, rtol=1e-4)
     np.testing.assert_array_equal(found.episode.astype(float), expected.episode.astype(float))
-    monkeypatch.setattr(series_schema, "MOST_NEW_SERIES", 3)
-    for name in "cdefg":
-        results(client.post("/score", json={"inputs": [rows[0] | {"machine": name}]}))
-    assert sorted(client.service.watcher.current._past.model.schema.endings) == list("abefg")
+
+    def scores(row, names):
+        inputs = [row | {"machine": name} for name in names]
+        return list(results(client.post("/score", json={"inputs": inputs})).score)
+
+    first, jump = rows[0], rows[2] | {"flow": 500}
+    for names in (["stalest"], ["next"], [f"new {number}" for number in range(999)]):
+        scores(first, names)
+    forgotten, remembered, never_met = scores(jump, ["stalest", "next", "never met"])
+    assert forgotten == pytest.approx(never_met) != remembered
 
 
 def test_the_schema_shows_the_models_own_columns(serve, bird_detector):
@@ -240,7 +242,7 @@ def test_the_schema_shows_the_models_own_columns(serve, bird_detector):
 
 
 def test_the_metrics_count_verdicts_and_check_each_window(serve, bird_detector):
-    client, rows = serve(bird_detector, window=200), birds(200, seed=1)
+    client, rows = serve(bird_detector, "--window=200"), birds(200, seed=1)
     assert np.isnan(metrics(client)["oodit_check_passed",])
     for start in (0, 100):
         client.post("/score", json={"inputs": rows[start : start + 100].to_dict("records")})
@@ -254,10 +256,9 @@ def test_the_metrics_count_verdicts_and_check_each_window(serve, bird_detector):
     assert metrics(client)["oodit_check_finding", "island"] > 1
 
 
-def test_bad_requests_are_refused_with_their_cause(serve, bird_detector, monkeypatch):
+def test_bad_requests_are_refused_with_their_cause(serve, bird_detector):
     client, row = serve(bird_detector), birds(1).to_dict("records")
     as_json, as_csv = ({"Content-Type": name} for name in ("application/json", "text/csv"))
-    monkeypatch.setattr(limits, "BODY_BYTES", 200_000)
     for status, words, request in [
         (400, "not JSON", {"content": b"{", "headers": as_json}),
         (400, "not JSON", {"content": b"[" * 150_000, "headers": as_json}),
@@ -272,14 +273,13 @@ def test_bad_requests_are_refused_with_their_cause(serve, bird_detector, monkeyp
         (413, "10,000 inputs", {"json": {"inputs": [1] * 10_001}}),
         (413, "10,000 inputs", {"content": b"a,b\n" + b"1,2\n" * 10_001, "headers": as_csv}),
         (413, "256 files", {"files": [("f", ("a.png", b"x"))] * 257}),
-        (413, "bytes", {"content": b" " * 200_001, "headers": as_json}),
-        (413, "bytes", {"content": iter([b" " * 150_000] * 2), "headers": as_json}),
+        (413, "bytes", {"content": b" " * (32 * 2**20 + 1), "headers": as_json}),
+        (413, "bytes", {"content": iter([b" " * 17 * 2**20] * 2), "headers": as_json}),
     ]:
         reply = client.post("/score", **request)
         assert (reply.status_code, words in reply.json().get("detail", "")) == (status, True), words
-    monkeypatch.setattr(limits, "REQUESTS", 3)
-    statuses = [reply.status_code for reply in together(client, [{"inputs": row}] * 8)]
-    assert sorted(statuses) == [200] * 3 + [429] * 5
+    statuses = [reply.status_code for reply in together(client, [{"inputs": row}] * 261)]
+    assert sorted(statuses) == [200] * 256 + [429] * 5
     assert client.post("/score", json={"inputs": row}).status_code == 200
 
 
@@ -307,7 +307,7 @@ def test_the_host_the_origin_and_the_token(serve, bird_detector):
 
 def test_recent_flags_are_bounded_and_marks_outlast_them(serve, bird_detector):
     wrong = {"inputs": birds(5, seed=1).assign(mass_g=98765).to_dict("records")}
-    client = serve(bird_detector, recent=3)
+    client = serve(bird_detector, "--recent=3")
     client.post("/score", json=wrong)
     client.post("/flags/1/bad")
     client.post("/score", json=wrong)
@@ -316,7 +316,7 @@ def test_recent_flags_are_bounded_and_marks_outlast_them(serve, bird_detector):
     assert json.loads(client.get("/feedback/bad.jsonl").text)["mass_g"] == 98765
     client.delete("/feedback")
     assert client.get("/feedback/bad.jsonl").text == ""
-    client = serve(bird_detector, recent=0)
+    client = serve(bird_detector, "--recent=0")
     assert "98,765" in client.post("/score?cards", json=wrong).json()["html"]
     assert "98,765" not in client.get("/recent").text
 

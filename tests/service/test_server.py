@@ -4,6 +4,7 @@ import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from samples import blobs
 from servers import eventually, serving
 
@@ -12,6 +13,7 @@ import oodit
 ROW = {"inputs": blobs(1, seed=1)[0].tolist()}
 
 
+@pytest.mark.slow
 def test_a_new_model_is_picked_up_and_a_damaged_one_is_not(model, tmp_path):
     statuses, going = [], [True]
     with serving("m") as client, ThreadPoolExecutor(1) as pool:
@@ -58,6 +60,7 @@ def test_sigterm_finishes_a_request_in_flight(model):
         assert client.process.wait(60) == 0
 
 
+@pytest.mark.slow
 def test_another_address_warns_without_a_token(model):
     with serving("m", "--host", "0.0.0.0") as client:
         assert "OODIT_TOKEN" in client.said

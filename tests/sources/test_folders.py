@@ -4,7 +4,6 @@ import pytest
 from samples import bytes_kept, photo, photo_folder
 
 from oodit import Detector, OoditWarning
-from oodit.sources.dispatch import open_source
 
 
 def test_what_a_folder_holds(cli):
@@ -34,11 +33,11 @@ def test_a_folder_is_listed_once_in_order_and_compactly(tmp_path):
     for name in names:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    source, size = bytes_kept(lambda: open_source(tmp_path))
+    detector = Detector(["raw:knn"]).fit([photo(seed, (4, 4)) for seed in range(20)])
+    stream, size = bytes_kept(lambda: detector.inspect_batches(tmp_path))
     (tmp_path / "a" / "0-late.png").touch()
-    ids = [id_ for chunk in source.chunks() for id_ in chunk.ids]
+    ids = [id_ for table in stream for id_ in table.id]
     assert ids == sorted(names, key=lambda name: name.split("/"))
-    assert source.length == len(names)
     assert size < 30 * len(names)
 
 

@@ -12,6 +12,7 @@ X, y = blobs(300)
 NEW = blobs(80, seed=1)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names", [[0, 2, 7], ["cat", "dog", "none"], [True, False, False], [5, 5, 5], [0.5, 1.5, 2.0]]
 )
@@ -36,6 +37,7 @@ def test_a_class_of_one_and_3000_classes():
     assert np.mean(table.prediction == labels[:500]) > 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [(1, -1), (0, 1), ("ok", "anomaly")])
 def test_a_class_that_may_mark_outliers_is_named(names):
     X = np.random.default_rng(0).normal(size=(100, 3))
@@ -43,6 +45,7 @@ def test_a_class_that_may_mark_outliers_is_named(names):
         Detector().fit(X, np.repeat(names, [90, 10]))
 
 
+@pytest.mark.slow
 def test_a_label_column_may_be_named_by_a_number_or_with_a_dot(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)))
     frame[2] = ["high", "low"] * 30

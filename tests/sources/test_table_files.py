@@ -7,7 +7,6 @@ import pytest
 from bird_tables import NEW, TRAIN, dated, with_lines
 
 from oodit import Detector
-from oodit.core import limits
 
 FORMS = {
     "plain.csv": lambda f, p: f.to_csv(p, index=False),
@@ -49,9 +48,16 @@ FORMS = {
 @pytest.mark.filterwarnings("ignore:.*(Unnamed|passing over)")
 @pytest.mark.parametrize("name", FORMS)
 def test_a_file_as_users_save_it_gives_the_clean_result(bird_detector, name, tmp_path):
-    expected = bird_detector.outlier_score(NEW)
     FORMS[name](NEW, tmp_path / name)
+    expected = bird_detector.outlier_score(NEW)
     np.testing.assert_allclose(bird_detector.outlier_score(tmp_path / name), expected)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*(Unnamed|passing over)")
+@pytest.mark.parametrize("name", FORMS)
+def test_a_file_as_users_save_it_gives_the_clean_model(bird_detector, name, tmp_path):
+    expected = bird_detector.outlier_score(NEW)
     FORMS[name](TRAIN, tmp_path / name)
     np.testing.assert_allclose(
         Detector().fit(tmp_path / name, "species").outlier_score(NEW), expected
@@ -75,7 +81,7 @@ def test_a_broken_line_is_one_unreadable_row(bird_detector, tmp_path):
         ("a,b\n", "0 samples"),
         ("", "0 samples"),
         ("a,b\n" + "1,2\n" * 70 + '3,"4\n5,6\n', "quote"),
-        (",".join(f"c{n}" for n in range(limits.TABLE_COLUMNS + 1)), "limit is 20,000"),
+        (",".join(f"c{n}" for n in range(20_001)), "limit is 20,000"),
     ],
     ids=lambda text: text[:12],
 )

@@ -17,7 +17,6 @@ import pytest
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
-from oodit.core import limits
 
 
 def gauges(rows, seed):
@@ -28,6 +27,7 @@ def gauges(rows, seed):
     ).round(4)
 
 
+LONGEST_LINE = 30_000_000
 TRAIN, NEW = gauges(200, 0), gauges(12, 1)
 DETECTOR = Detector().fit(TRAIN)
 
@@ -71,12 +71,15 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_form_gives_the_frames_result(form, tmp_path):
-    expected = DETECTOR.outlier_score(NEW)
-    np.testing.assert_allclose(
-        Detector().fit(FORMS[form](TRAIN, tmp_path)).outlier_score(NEW), expected
-    )
-    (tmp_path / "new").mkdir()
-    np.testing.assert_allclose(DETECTOR.outlier_score(FORMS[form](NEW, tmp_path / "new")), expected)
+    found = DETECTOR.outlier_score(FORMS[form](NEW, tmp_path))
+    np.testing.assert_allclose(found, DETECTOR.outlier_score(NEW))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", FORMS)
+def test_a_form_gives_the_frames_model(form, tmp_path):
+    found = Detector().fit(FORMS[form](TRAIN, tmp_path)).outlier_score(NEW)
+    np.testing.assert_allclose(found, DETECTOR.outlier_score(NEW))
 
 
 def test_one_dict_is_one_row_and_a_missing_key_is_an_empty_cell():
@@ -161,7 +164,7 @@ def wide_csv(folder):
 def long_line(folder):
     with gzip.open(folder / "t.csv.gz", "wb", compresslevel=1) as file:
         for _ in range(10):
-            file.write(b"a" * limits.LINE_CHARACTERS)
+            file.write(b"a" * LONGEST_LINE)
     return folder / "t.csv.gz"
 
 
@@ -179,11 +182,12 @@ def test_a_limit_is_checked_before_the_memory_is_spent(tmp_path, build):
     try:
         with pytest.raises(InputError, match="limit"):
             Detector().fit(path)
-        assert tracemalloc.get_traced_memory()[1] < 4 * limits.LINE_CHARACTERS
+        assert tracemalloc.get_traced_memory()[1] < 4 * LONGEST_LINE
     finally:
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_keys_that_the_model_does_not_read_make_no_columns(tmp_path):
     records = [nested(NEW)[0] | {f"key{number}": 1} for number in range(25_000)]
     with pytest.warns(OoditWarning, match="and 24,992 more"):

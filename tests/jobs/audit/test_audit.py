@@ -5,13 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from samples import birds, blobs, digits, photo_folder, sentences, tiny_image_model
+from spies import calls_to
 from torch import nn
 from torch.utils.data import DataLoader
 
 import oodit
 from oodit import TorchModule, View
-from oodit.kinds import KINDS
-from oodit.methods.representations.trained import Trained
 
 
 class Keep(nn.Module):
@@ -70,6 +69,7 @@ def test_a_weak_scorer_is_told_from_a_forgetful_representation():
     assert knn["auroc"] == np.mean([found["auroc"] for found in knn["unknown"].values()])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1, 8])
 def test_the_recommended_command_reaches_the_auroc_that_it_claims(cli, width):
     """Far out in one column suits the default. A little out in all suits `mahalanobis`."""
@@ -106,13 +106,11 @@ def test_a_strange_training_row_comes_with_its_reason():
     assert first["reason"].startswith("mass_g = 4 (known: ")
 
 
+@pytest.mark.slow
 def test_the_default_grid_the_sweep_and_the_command(cli, monkeypatch):
     birds(200).to_csv("my train.csv", index=False)
     birds(50, seed=1).assign(bill_mm=60).to_csv("odd.csv", index=False)
-    trained, fit = [], Trained.fit
-    monkeypatch.setattr(
-        Trained, "fit", lambda part, *rest: (trained.append(part.spec), fit(part, *rest))
-    )
+    fits = [calls_to(monkeypatch, name, "fit") for name in ("classifier", "autoencoder", "hybrid")]
     outcome = cli(
         "audit",
         Path("my train.csv"),
@@ -126,6 +124,7 @@ def test_the_default_grid_the_sweep_and_the_command(cli, monkeypatch):
     assert [view["view"] for view in found["views"]] == [
         f"{r}:{s}" for r in representations for s in scorers
     ]
+    trained = [part.spec for calls in fits for part, *_ in calls]
     assert len(trained) == len(set(trained)) == 8
     assert [step["weight"] for step in found["sweep"]] == [0, 0.1, 0.5, 0.9, 0.99, 1]
     assert "The price of remembering" in Path("a.html").read_text("utf-8")
@@ -142,12 +141,15 @@ def test_held_out_classes_and_shifts_of_images():
     assert proxies["synthetic_shifts"]["tiles moved"] > 0.95
 
 
-def test_text_and_photos_are_audited_too(cli, tmp_path, monkeypatch):
+def test_text_is_audited_too():
     text = oodit.audit(*sentences(120), views=["pca:knn", "raw:knn"]).to_dict()
     assert text["views"][1]["proxies"]["synthetic_shifts"]["letters scrambled"] > 0.95
+
+
+@pytest.mark.slow
+def test_photos_are_audited_even_without_the_hub(cli, tmp_path, offline):
     photo_folder(tmp_path / "photos", 40)
     tiny_image_model(tmp_path / "backbone")
-    monkeypatch.setattr(KINDS["images"], "usual_backbone", str(tmp_path / "absent"))
     outcome = cli("audit photos --backbone backbone --epochs 2")
     assert "raw input is the reference" in outcome.err
     assert "pretrained(backbone=backbone,crop=false):mahalanobis" in outcome.out
@@ -155,18 +157,20 @@ def test_text_and_photos_are_audited_too(cli, tmp_path, monkeypatch):
     assert "only a hint" in outcome.out
 
 
-def test_only_the_sample_goes_through_a_frozen_network(monkeypatch):
-    monkeypatch.setattr("oodit.jobs.audit.audit.MOST_TRAINING", 200)
-    monkeypatch.setattr("oodit.jobs.audit.experiment.MOST_OF_A_SET", 50)
-    (X, y), module, seen = planted(9000, 0, gap=8), Keep(12), []
+@pytest.mark.slow
+def test_only_the_sample_goes_through_a_frozen_network():
+    (X, y), module, seen = planted(30_000, 0, gap=8), Keep(12), []
     module.register_forward_hook(lambda _, inputs, output: seen.append(len(output)))
     views = [View(TorchModule(module), "knn")]
-    found = oodit.audit(X, y, views, planted(9000, 1)[0] + 3, groups=np.arange(9000) // 2).to_dict()
-    assert sum(seen) == 200 + 50 + 3 * 50  # and three shifts of the held-out inputs
-    assert found["views"][0]["accuracy"] == 1
+    found = oodit.audit(
+        X, y, views, planted(9000, 1)[0] + 3, groups=np.arange(30_000) // 2
+    ).to_dict()
+    assert sum(seen) == 10_000 + 2000 + 3 * 300  # and three shifts of the held-out inputs
+    assert found["views"][0]["accuracy"] > 0.995  # of 2,000
     assert all(str(y[int(item["id"])]) == item["class"] for item in found["strangest_training"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [10, 30])
 def test_luck_is_seldom_taken_for_a_finding(rows):
     def diagnoses(seed):

@@ -9,7 +9,6 @@ from samples import birds, blobs, digits, rides, sentences
 from sensors import cut, sensors
 
 import oodit
-from oodit.jobs.check.check import Check, WindowedCheck
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
@@ -30,6 +29,7 @@ def texts_of(report):
     return [finding["text"] for finding in report.to_dict()["findings"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("known", "new"), [(100, 50), (100, 5000), (1000, 5), (1000, 500)])
 def test_clean_batches_fail_no_more_than_the_significance(known, new):
     random, passed = np.random.default_rng(0), []
@@ -95,6 +95,7 @@ def test_32_bits_change_no_column():
     assert oodit.Detector("raw:knn").fit(rows[:1000]).check(rows[1000:].astype(np.float32))
 
 
+@pytest.mark.slow
 def test_a_shift_that_no_input_and_no_column_shows():
     random = np.random.default_rng(0)
     detector = oodit.Detector().fit(random.normal(size=(2000, 300)))
@@ -112,6 +113,7 @@ def test_a_mix_of_classes_that_changed_in_many_small_ways():
     assert any("predicted classes: " in text for text in texts_of(detector.check(new[labels < 45])))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("views", [None, "pca:knn", "classifier(epochs=20):knn"])
 def test_images(views):
     data = digits(images=True)
@@ -167,6 +169,7 @@ def test_related_inputs_count_for_less():
     assert np.mean([detector.check(visits(15, random)).passed for _ in range(40)]) >= 0.95
 
 
+@pytest.mark.slow
 def test_each_group_gets_the_verdict_of_its_own_rows():
     detector, later = oodit.Detector().fit(rides(3000)), rides(9000, seed=1)
     later.loc[later.start.str.startswith("2024-04-09"), "zone"] = None
@@ -197,11 +200,12 @@ def test_recalibrating_moves_what_a_batch_is_compared_with(model):
 
 
 def test_an_old_model_counts_flags_and_says_what_it_lacks():
-    old = oodit.load(Path(__file__).parents[1] / "fixtures/format-1/vectors.oodit")
+    old = oodit.load(Path(__file__).parents[2] / "fixtures/format-1/vectors.oodit")
     assert "Fit it again" in repr(old.check(blobs(100, seed=1)[0]))
     assert texts_of(old.check(blobs(100, seed=1)[0] + 9))[0].startswith("unknown inputs: 100%")
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_batch(tmp_path):
     detector, peaks = oodit.Detector("raw:mahalanobis").fit(blobs(300)[0]), []
     for rows in (30_000, 300_000):
@@ -211,17 +215,3 @@ def test_memory_does_not_grow_with_the_batch(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
-
-
-def test_a_clean_stream_seldom_fails_however_often_it_is_looked_at():
-    random, failed = np.random.default_rng(0), 0
-    for _ in range(30):
-        model = oodit.Detector("raw:mahalanobis").fit(random.normal(size=(500, 3)))._fitted
-        check, verdicts = WindowedCheck(Check(model, 0.05, significance=0.2), 100), []
-        for shift in [0] * 60 + [1]:
-            (scored,) = model.stream(model.open(random.normal(shift, size=(100, 3))))
-            assert check.add(model.observe(scored))
-            verdicts.append(check.verdict["passed"])
-        assert not verdicts.pop()
-        failed += not all(verdicts)
-    assert failed <= 0.2 * 30

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.stats import fisher_exact
 
+import oodit
+from oodit.jobs.check.check import Check, WindowedCheck
 from oodit.jobs.check.two_sample import largest_rise, latent_shift
 from oodit.model.profile.kernel_mean import KernelMean, Latent
 from oodit.model.profile.variation import Order, Variation
@@ -31,6 +33,7 @@ def test_the_features_give_the_gaussian_kernel():
     assert np.abs(features @ features.T - kernel).mean() < 0.06
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("known", "new", "width"), [(40, 5, 2), (500, 50, 1), (200, 2000, 50)])
 def test_the_latents_p_value_is_valid_with_heavy_tails(known, new, width):
     random, p_values = np.random.default_rng(0), []
@@ -52,3 +55,19 @@ def test_the_design_effect_of_days_that_differ():
     assert 1 <= variation.design_effect(200) / (1 + 199 / 20) <= 1.8
     shuffled = Variation.fit(values, Order(random.random(25_600), 25_600, True))
     assert shuffled.design_effect(200) < 1.3
+
+
+@pytest.mark.slow
+def test_a_clean_stream_seldom_fails_however_often_it_is_looked_at():
+    random, failed = np.random.default_rng(0), 0
+    for _ in range(30):
+        detector = oodit.Detector("raw:mahalanobis").fit(random.normal(size=(500, 3)))
+        model = detector.inspect_batches([]).model
+        check, verdicts = WindowedCheck(Check(model, 0.05, significance=0.2), 100), []
+        for shift in [0] * 60 + [1]:
+            (scored,) = model.stream(model.open(random.normal(shift, size=(100, 3))))
+            assert check.add(model.observe(scored))
+            verdicts.append(check.verdict["passed"])
+        assert not verdicts.pop()
+        failed += not all(verdicts)
+    assert failed <= 0.2 * 30

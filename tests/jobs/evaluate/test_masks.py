@@ -8,7 +8,6 @@ from samples import fabric, stain
 from sklearn.metrics import roc_auc_score
 
 from oodit import Detector, InputError
-from oodit.jobs.evaluate.metrics import PixelTally
 
 SIZE, FLAWS = (40, 32), [(0.2, 0.2), (0.7, 0.5), (0.5, 0.8)]
 KNOWN = [fabric(seed, SIZE) for seed in range(50, 55)]
@@ -19,22 +18,6 @@ MASKS = [stain(SIZE, flaw) for flaw in FLAWS]
 @pytest.fixture(scope="module")
 def detector():
     return Detector(["pca:residual"]).fit([fabric(seed, SIZE) for seed in range(40)])
-
-
-def test_both_figures_follow_their_definitions():
-    regions = np.zeros((2, 60, 60), bool)
-    regions[0, :30, :20], regions[1, 50:53, 50:53] = True, True
-    mask = regions.any(axis=0)
-    heat = np.random.default_rng(0).random(mask.shape) + 0.6 * regions[0] + 0.1 * regions[1]
-    tally = PixelTally()
-    tally.add(heat, mask)
-    thresholds = np.quantile(heat[~mask], 1 - np.linspace(0, 0.3, 3000))
-    overlaps = [np.mean(heat[region][:, None] > thresholds) for region in regions]
-    expected = {
-        "pixel_auroc": roc_auc_score(mask.ravel(), heat.ravel()),
-        "aupro": np.mean(overlaps),
-    }
-    assert tally.metrics() == pytest.approx(expected, abs=2e-3)
 
 
 def test_the_known_images_count_as_good_pixels(detector):

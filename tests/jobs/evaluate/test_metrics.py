@@ -31,3 +31,19 @@ def test_the_auroc_interval_covers_the_truth():
         for _ in range(600)
     ]
     assert np.mean([low < truth < high for low, high in intervals]) == pytest.approx(0.95, abs=0.03)
+
+
+def test_both_figures_of_pixels_follow_their_definitions():
+    regions = np.zeros((2, 60, 60), bool)
+    regions[0, :30, :20], regions[1, 50:53, 50:53] = True, True
+    mask = regions.any(axis=0)
+    heat = np.random.default_rng(0).random(mask.shape) + 0.6 * regions[0] + 0.1 * regions[1]
+    tally = metrics.PixelTally()
+    tally.add(heat, mask)
+    thresholds = np.quantile(heat[~mask], 1 - np.linspace(0, 0.3, 3000))
+    overlaps = [np.mean(heat[region][:, None] > thresholds) for region in regions]
+    expected = {
+        "pixel_auroc": oracle.roc_auc_score(mask.ravel(), heat.ravel()),
+        "aupro": np.mean(overlaps),
+    }
+    assert tally.metrics() == pytest.approx(expected, abs=2e-3)

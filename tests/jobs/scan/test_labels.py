@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 from samples import blobs, sentences
-from scipy.special import log_softmax, softmax
 
 import oodit
-from oodit.jobs.scan.label_noise import Votes, true_classes
 
 QUICK = {"views": "raw:knn"}
 
@@ -77,16 +75,3 @@ def test_one_class_is_not_checked():
     report = oodit.scan(blobs(50)[0], ["a"] * 50, **QUICK)
     assert report.rows.label_score.isna().all()
     assert "not checked" in repr(report)
-
-
-def test_the_posterior_is_that_of_bayes_rule_under_the_true_confusions():
-    random = np.random.default_rng(0)
-    logs = log_softmax(4 * random.normal(size=(20_000, 3)), axis=1)
-    truth = (logs + random.gumbel(size=logs.shape)).argmax(axis=1)
-    confusion = np.array([[0.8, 0.2, 0], [0, 0.95, 0.05], [0, 0, 1]])
-    given = (random.random((20_000, 1)) > confusion[truth].cumsum(axis=1)).sum(axis=1)
-    classes = (given[:, None] + np.arange(3)) % 3
-    ordered = np.take_along_axis(logs, classes, axis=1)
-    posterior = true_classes(Votes(classes, ordered[..., None] / 2), 3)[0]
-    expected = softmax(ordered + np.log(confusion[classes, given[:, None]] + 1e-12), axis=1)
-    assert np.abs(posterior - expected).mean() < 0.01

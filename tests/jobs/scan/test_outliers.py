@@ -6,7 +6,6 @@ from scipy import stats
 from sensors import sensors
 
 import oodit
-from oodit.jobs.scan import tails
 
 QUICK = {"views": ["raw:knn", "raw:local-knn"]}
 
@@ -15,6 +14,7 @@ def flags(*arguments, **options):
     return (oodit.scan(*arguments, **options).rows.verdict == "unknown").to_numpy()
 
 
+@pytest.mark.slow
 def test_clean_data_has_even_p_values_and_hardly_a_flag():
     tables = [oodit.scan(blobs(400, seed=seed)[0], random_state=seed).rows for seed in range(8)]
     assert np.mean([(table.verdict == "unknown").mean() for table in tables]) < 0.005
@@ -34,6 +34,7 @@ def test_equal_junk_rows_do_not_vouch_for_each_other():
     assert not rows.nearest[100:108].isin(range(100, 108)).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("share", "centre", "spread"), [(0.03, 4, 0.2), (0.2, 10, 1), (0.3, 0, 6)], ids=str
 )
@@ -59,6 +60,7 @@ def test_contamination_reaches_a_cluster_that_is_large_and_near():
     assert flags(X)[:90].mean() < 0.1 < 0.9 < flags(X, contamination=0.2)[:90].mean()
 
 
+@pytest.mark.slow
 def test_a_small_class_of_its_own_is_no_junk():
     X, y = with_rare_class(580, 20)
     X[580:] += 6
@@ -94,24 +96,6 @@ def test_typing_errors_are_found_in_a_quarter_of_the_rows():
     assert list(np.flatnonzero(rows.view == "spelling")) == list(range(100))
     assert rows.expected[:60].isin(zones).all()
     assert rows.reason[60] == 'x = "0x5" is not of the type number'
-
-
-@pytest.mark.parametrize("shape", [0, 0.15])
-def test_the_tail_is_recovered_from_below_the_outliers(shape):
-    scores = stats.genpareto(shape).rvs(200_000, random_state=0)
-    spoilt = np.where(scores > np.quantile(scores, 0.95), 1e6, scores)
-    points = stats.genpareto(shape).isf([0.5, 0.2])
-    np.testing.assert_allclose(
-        tails.evidence(points, spoilt, 0.1, shape), -np.log([0.5, 0.2]), 0.02
-    )
-    far = stats.genpareto(shape).isf([1e-3, 1e-5])
-    np.testing.assert_allclose(tails.evidence(far, spoilt, 0.1, shape), -np.log([1e-3, 1e-5]), 0.03)
-
-
-def test_the_cutoff_is_that_of_benjamini_and_hochberg():
-    p_values = np.random.default_rng(0).random(500) ** 3
-    expected = stats.false_discovery_control(p_values) <= 0.1
-    assert np.array_equal(p_values <= tails.fdr_cutoff(p_values, 0.1), expected)
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from model_files import stored
 from samples import birds, blobs, sentences
 from scipy.spatial.distance import cdist
 
@@ -14,12 +15,13 @@ def test_nearest_is_the_id_of_the_nearest_training_input(method):
     X[3] = np.nan
     with pytest.warns(oodit.OoditWarning, match="unreadable"):
         detector = Detector(["raw:knn"], calibration_method=method).fit(X)
-    new, kept = blobs(30, seed=1)[0], detector._fitted.explaining.known_inputs.ids
+    new, kept = blobs(30, seed=1)[0], stored(detector, "known-inputs")["ids"]
     assert len(kept) == {"cross": 199, "split": 159}[method]
     assert list(detector.inspect(new).nearest) == list(kept[cdist(new, X[kept]).argmin(axis=1)])
     assert detector.inspect(X[3:4]).nearest[0] is None
 
 
+@pytest.mark.slow
 def test_nearest_gives_names_unless_the_model_keeps_no_examples(cli):
     table = birds(100).assign(ring=[f"R{number}" for number in range(100)])
     table.to_csv("known.csv", index=False)

@@ -4,8 +4,7 @@ import pytest
 from samples import blobs
 
 from oodit import Detector, InputError, OoditWarning
-from oodit.core import Source, runtime
-from oodit.core.records import sliced
+from oodit.parts import Partition, Records, Source
 
 X, y = blobs(300)
 NEW = blobs(80, seed=1)[0]
@@ -31,19 +30,15 @@ def test_a_batch_is_read_only_when_it_is_asked_for():
     read = []
 
     def chunks():
-        for chunk in sliced(blobs(20_000, seed=1)[0], 5000):
+        for chunk in np.split(blobs(20_000, seed=1)[0], 4):
             read.append(len(chunk))
-            yield chunk
+            yield Records(chunk)
 
-    stream = Detector(["raw:knn"]).fit(X).inspect_batches(Source("", "vectors", chunks))
+    stream = (
+        Detector(["raw:knn"]).fit(X).inspect_batches(Source("", "vectors", [Partition(chunks)]))
+    )
     assert read == []
     assert len(next(stream)) == sum(read) == 5000
-
-
-def test_the_detectors_threads_do_not_leak_between_batches():
-    usual = runtime.thread_count()
-    for _ in Detector(["raw:knn"], threads=usual + 1).fit(X).inspect_batches(NEW, NEW):
-        assert runtime.thread_count() == usual
 
 
 def test_a_bad_argument_is_refused_before_the_first_batch():

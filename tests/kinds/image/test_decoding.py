@@ -1,3 +1,4 @@
+import shutil
 import struct
 import zlib
 
@@ -5,10 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 from samples import photo, photo_folder
+from spies import watched_representation
 
-from oodit import Detector, OoditWarning
-from oodit.core import Records
-from oodit.kinds.image import decoding
+from oodit import Detector, OoditWarning, View
 
 
 @pytest.fixture(scope="module")
@@ -16,20 +16,31 @@ def detector(tmp_path_factory):
     return Detector(["raw:knn(k=1)"]).fit(photo_folder(tmp_path_factory.mktemp("train"), 40))
 
 
-def pixels(detector, picture):
-    return detector._fitted.kind.prepare(Records([picture])).values[0]
+@pytest.fixture(scope="module")
+def pixels(tmp_path_factory):
+    """From a picture to the values that a representation gets."""
+    part, batches = watched_representation()
+    watching = Detector([View(part, "knn")]).fit(photo_folder(tmp_path_factory.mktemp("train"), 40))
+
+    def of(picture):
+        watching.outlier_score([picture])
+        return batches[-1].values[0]
+
+    return of
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tif"])
 @pytest.mark.parametrize(("orientation", "degrees"), [(3, 180), (6, 90), (8, 270)])
-def test_exif_orientation(detector, tmp_path, orientation, degrees, suffix):
+def test_exif_orientation(pixels, tmp_path, orientation, degrees, suffix):
     exif, path = Image.Exif(), tmp_path / f"turned.{suffix}"
     exif[0x0112] = orientation
     photo(50).rotate(degrees, expand=True).save(
         path, exif=exif, **({} if suffix == "tif" else {"quality": 100})
     )
-    assert np.abs(pixels(detector, path) - pixels(detector, photo(50))).mean() < 0.01
-    assert decoding.read_headers([path])[0][:2] == (48, 40)
+    assert np.abs(pixels(path) - pixels(photo(50))).mean() < 0.01
+    turned = [shutil.copy(path, tmp_path / f"{number}.{suffix}") for number in range(2)]
+    with pytest.warns(OoditWarning):  # of so few
+        assert Detector(["raw:knn"]).fit(turned).info()["input"].endswith("40 x 48")  # height first
 
 
 @pytest.mark.parametrize(
@@ -43,12 +54,12 @@ def test_exif_orientation(detector, tmp_path, orientation, degrees, suffix):
         ("large.jpg", lambda p: p.resize((2400, 2000))),
     ],
 )
-def test_any_form_gives_the_same_pixels(detector, tmp_path, name, convert):
+def test_any_form_gives_the_same_pixels(pixels, tmp_path, name, convert):
     convert(photo(50)).save(tmp_path / name)
-    assert np.abs(pixels(detector, tmp_path / name) - pixels(detector, photo(50))).mean() < 0.015
+    assert np.abs(pixels(tmp_path / name) - pixels(photo(50))).mean() < 0.015
 
 
-def test_grey_16_bit_interlaced_transparent_and_animated(detector, tmp_path):
+def test_grey_16_bit_interlaced_transparent_and_animated(detector, pixels, tmp_path):
     grey = photo(50).convert("L")
     deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
     deep.save(tmp_path / "deep.png")
@@ -59,7 +70,7 @@ def test_grey_16_bit_interlaced_transparent_and_animated(detector, tmp_path):
     np.testing.assert_allclose(
         detector.outlier_score(tmp_path), [detector.outlier_score([grey.convert("RGB")])[0]] * 6
     )
-    assert pixels(detector, Image.new("RGBA", (9, 9), (9, 9, 9, 0))).min() == pytest.approx(1)
+    assert pixels(Image.new("RGBA", (9, 9), (9, 9, 9, 0))).min() == pytest.approx(1)
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
@@ -82,11 +93,3 @@ def test_a_bad_file_is_unreadable_and_the_run_goes_on(detector, tmp_path):
     assert "175,000,000 pixels" in table.reason["warm/huge.png"]
     with pytest.warns(OoditWarning, match="3 unreadable"):
         assert Detector(["pca:knn"]).fit(tmp_path).info()["n_training"] == 24
-
-
-def test_a_large_photo_is_reduced_as_it_is_decoded(tmp_path):
-    photo(0, (4000, 3000)).save(tmp_path / "large.jpg")
-    large = decoding.decode(tmp_path / "large.jpg", deep=False)
-    strip = decoding.decode(Image.new("L", (2, 60_000)), deep=False)
-    assert 512 <= min(large.size) < 1024
-    assert strip.size == (2, 40)

@@ -1,8 +1,5 @@
 """More than 8 bits, and more than three bands."""
 
-import struct
-import zlib
-
 import numpy as np
 import onnxruntime
 import pytest
@@ -12,8 +9,6 @@ from PIL import Image
 from samples import photo, thermal_images, tiny_image_model
 
 from oodit import Detector, OoditWarning, TorchModule, View
-from oodit.kinds.image import decoding
-from oodit.kinds.image.window import find_window
 
 RANDOM = np.random.default_rng(0)
 
@@ -25,25 +20,7 @@ def tiffs(folder, images, **options):
     return folder
 
 
-@pytest.mark.parametrize(
-    ("values", "expected"),
-    [
-        (np.arange(3000, dtype=np.uint16), [0, 4095 / 65535]),
-        (np.arange(900, dtype=np.uint16), [0, 1023 / 65535]),
-        (np.linspace(0, 250, 999, dtype=np.float32), [0, 255]),
-        (np.linspace(20, 24, 1001), [18, 26]),
-        (np.r_[np.linspace(20, 24, 1001), [np.nan, -3.4e38] * 99], [18, 26]),
-        (np.arange(60_000, dtype=np.uint16), None),
-        (np.arange(20, dtype=np.uint16) * 257, None),
-        (np.arange(17), None),
-        (np.linspace(0.1, 0.8, 99), None),
-    ],
-)
-def test_the_window(values, expected):
-    found = find_window([values])
-    assert found == (expected and pytest.approx(expected, rel=1e-3))
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["uint16", "float32", "int16"])
 @pytest.mark.parametrize("as_files", [True, False])
 def test_a_hot_spot_is_found_and_a_backbone_sees_full_contrast(tmp_path, form, as_files):
@@ -113,17 +90,3 @@ def test_a_band_that_cannot_be_decoded_is_named(tmp_path, monkeypatch):
         photo(seed, (8, 8)).convert("RGBX").save(tmp_path / f"{seed}.tif", compression="tiff_lzw")
     with pytest.warns(OoditWarning, match="first three bands of 25 TIFFs.*imagecodecs"):
         Detector(["raw:knn"]).fit(tmp_path)
-
-
-def test_a_colour_png_keeps_its_low_bytes():
-    pixels = RANDOM.integers(4096, size=(5, 7, 3)).astype(">u2")
-    rows = b"".join(b"\0" + row.tobytes() for row in pixels)
-    chunks = [
-        b"IHDR" + struct.pack(">IIBBBBB", 7, 5, 16, 2, 0, 0, 0),
-        b"IDAT" + zlib.compress(rows),
-        b"IEND",
-    ]
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    content = b"\x89PNG\r\n\x1a\n" + b"".join(framed)
-    np.testing.assert_array_equal(decoding.decode(content, deep=True), np.moveaxis(pixels, 2, 0))
-    assert isinstance(decoding.decode(content, deep=False), Image.Image)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from samples import digits, photo
+from sklearn.metrics import roc_auc_score
 
 from oodit import Detector, InputError, OoditWarning
-from oodit.numerics import ranking
 
 
 def test_arrays_in_either_layout_match_their_images():
@@ -17,15 +17,14 @@ def test_arrays_in_either_layout_match_their_images():
     assert list(np.isnan(detector.outlier_score(broken))) == [False, True, False, False, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("labelled", "least"), [(True, 0.96), (False, 0.93)])
 def test_the_default_for_small_grey_images(labelled, least):
     data = digits(images=True)
     detector = Detector().fit(data.train, data.labels if labelled else None)
     assert detector.info()["backbones"] == []
-    assert (
-        ranking.auroc(detector.outlier_score(data.known), detector.outlier_score(data.unknown))
-        > least
-    )
+    scores = detector.outlier_score(np.concatenate([data.known, data.unknown]))
+    assert roc_auc_score(np.arange(len(scores)) >= len(data.known), scores) > least
 
 
 def test_the_scale_of_pixels_follows_their_type():

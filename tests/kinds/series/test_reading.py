@@ -1,5 +1,6 @@
 """A row depends on earlier rows only, however the series is written, cut or fed."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,7 @@ from hypothesis import strategies as st
 from sensors import cut, fleet, sensors
 
 from oodit import Detector, InputError, OoditWarning
-from oodit.core import source
-from oodit.kinds.series import reading
+from oodit.parts import Partition, Records, Source
 
 TRAIN, LATER = cut(fleet(1000, "ab"), 1600)
 LATER.loc[[100, 101, 331], "flow"] += 40
@@ -33,6 +33,13 @@ def assert_same(table, expected, ignoring=("source",)):
     pd.testing.assert_frame_equal(*sides, rtol=1e-5, check_dtype=False)
 
 
+def in_chunks(frame, size):
+    pieces = [frame[start : start + size] for start in range(0, len(frame), size)]
+    chunks = [Records({name: piece[name].to_numpy() for name in piece}) for piece in pieces]
+    return Source("", "table", [Partition(partial(iter, chunks), len(frame))])
+
+
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.lists(st.integers(1, len(LATER) - 1), min_size=1, max_size=4, unique=True))
 def test_any_cut_into_files_or_feeds_gives_the_same(detector, expected, cuts):
@@ -42,9 +49,8 @@ def test_any_cut_into_files_or_feeds_gives_the_same(detector, expected, cuts):
     assert_same(pd.concat(map(detector.feed().inspect, pieces)), expected)
 
 
-def test_the_size_of_a_chunk_does_not_matter(detector, expected, monkeypatch):
-    monkeypatch.setattr(source, "_CHUNK_ROWS", 50)
-    assert_same(detector.inspect(LATER), expected)
+def test_the_size_of_a_chunk_does_not_matter(detector, expected):
+    assert_same(detector.inspect(in_chunks(LATER, 50)), expected)
 
 
 def test_a_feed_takes_single_records_and_keeps_a_bounded_past(detector, expected):
@@ -53,7 +59,7 @@ def test_a_feed_takes_single_records_and_keeps_a_bounded_past(detector, expected
     with pytest.raises(InputError, match="lacks"):
         feed.inspect(pd.DataFrame({"time": ["2030-01-01"]}))
     assert_same(pd.concat([*tables, feed.inspect(LATER[20:])]), expected)
-    assert [len(rows) for rows in feed._past.model.schema.endings.values()] == [168, 168]
+    assert [len(rows) for rows in feed.state.endings.values()] == [168, 168]
     assert_same(detector.inspect(LATER), expected)
 
 
@@ -72,14 +78,13 @@ def test_after_a_gap_the_first_rows_say_that_they_lack_a_past(detector):
 
 @pytest.mark.parametrize("chunk", [64, 8192])
 @pytest.mark.parametrize("order", ["shuffled", "newest first", "by machine"])
-def test_unsorted_rows_get_their_sorted_results(detector, expected, order, chunk, monkeypatch):
-    monkeypatch.setattr(source, "_CHUNK_ROWS", chunk)
+def test_unsorted_rows_get_their_sorted_results(detector, expected, order, chunk):
     rows = {
         "shuffled": np.random.default_rng(0).permutation(len(LATER)),
         "newest first": LATER.index[::-1],
         "by machine": np.argsort(LATER.machine.to_numpy(), kind="stable"),
     }[order]
-    table = detector.inspect(LATER.iloc[rows])
+    table = detector.inspect(in_chunks(LATER.iloc[rows], chunk))
     assert_same(table, expected.iloc[rows], ["id", "episode"])
     assert table.episode.nunique() == expected.episode.nunique()
 
@@ -89,11 +94,18 @@ def test_unsorted_training_rows_give_the_same_verdicts(expected):
     np.testing.assert_allclose(fitted.outlier_score(LATER), expected.score, rtol=1e-3, atol=1e-3)
 
 
-def test_too_many_unsorted_rows_are_refused(detector, monkeypatch):
-    monkeypatch.setattr(source, "_CHUNK_ROWS", 50)
-    monkeypatch.setattr(reading, "MOST_UNSORTED", 100)
-    with pytest.raises(InputError, match="not in the order of 'time'"):
-        detector.inspect(LATER[::-1])
+def test_too_many_unsorted_rows_are_refused():
+    rows = pd.DataFrame({"time": np.arange(2_000_001), "x": np.sin(np.arange(2_000_001))})
+    with pytest.raises(InputError, match=r"not in the order of 'time'.*2,000,000 rows"):
+        Detector(time="time").fit(rows[:100]).inspect(rows[::-1])
+
+
+def test_a_feed_keeps_the_past_of_the_known_series_and_of_the_latest_new_ones(detector):
+    feed, names = detector.feed(), [f"new {number}" for number in range(1002)]
+    feed.inspect(LATER[:2])
+    for some in (names[:2], names[2:]):
+        feed.inspect(LATER.loc[[0] * len(some)].assign(machine=some))
+    assert set(feed.state.endings) == {"a", "b", *names[2:]}
 
 
 def epoch(unit):

@@ -64,6 +64,7 @@ def as_given(rows, form, folder):
     return folder / "new.csv"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [",", ";", "\t", "jsonl", "dicts", "frame", "arrow"])
 @given(rows=st.lists(ROWS, min_size=2, max_size=6))
 def test_any_row_gives_the_same_result_alone_and_in_any_batch(detector, folder, form, rows):

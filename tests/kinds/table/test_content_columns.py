@@ -50,6 +50,7 @@ def test_one_strange_field_flags_its_row_and_is_named(detector, column, cell, re
     np.testing.assert_allclose(table.score[1:], detector.outlier_score(NEW)[1:], rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["cross", "split"])
 def test_the_false_alarm_rate_in_simulation(method):
     rates = []
@@ -59,12 +60,14 @@ def test_the_false_alarm_rate_in_simulation(method):
     assert 0.025 < np.mean(rates) < 0.075
 
 
+@pytest.mark.slow
 def test_text_and_images_beside_numbers_are_used_only_on_request():
     with pytest.warns(OoditWarning, match=r"'note' \(free text\), 'picture' \(images\).*--type"):
         info = Detector().fit(TRAIN).info()
     assert list(info["columns"].values()) == ["number", "time", "duration", "vector"]
 
 
+@pytest.mark.slow
 def test_a_text_column_gets_the_backbone_and_is_saved_reported_and_audited(tmp_path):
     tiny_text_model(tmp_path / "net")
     options = {"types": {"note": "text"}, "ignore": "picture", "backbone": tmp_path / "net"}
@@ -91,6 +94,7 @@ def test_the_export_takes_one_input_for_each_column(tmp_path):
     np.testing.assert_allclose(found, fitted.outlier_score(NEW), rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_lone_column_of_content_is_the_input_itself(tmp_path):
     vectors = np.array(TRAIN.embedding.tolist())
     TRAIN[["embedding"]].to_csv(tmp_path / "vectors.csv", index=False)

@@ -43,6 +43,7 @@ def test_keep_overrules_every_reason_but_emptiness():
     assert made_of("gaps", [None] * 200, keep="gaps") == "empty"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cells", "expected"),
     [
@@ -103,11 +104,9 @@ def test_a_type_that_cannot_be_is_refused(types, cause):
         made_of("c", ["a", "b"] * 100, types=types)
 
 
-def test_a_column_that_format_1_left_out_may_be_absent_at_scoring():
+@pytest.mark.parametrize("absent", ["x", "price"])
+def test_any_column_that_the_fit_used_is_refused_by_name_when_absent(absent):
     frame = pd.DataFrame({"x": NOISE, "price": np.sort(RANDOM.normal(3e5, 4e4, 200).astype(int))})
-    detector = Detector().fit(frame)
-    with pytest.warns(OoditWarning, match="lacks the column 'price'"):
-        table = detector.inspect(pd.DataFrame({"x": [0.0, 9.0]}))
-    assert list(table.verdict) == ["known", "unknown"]
-    with pytest.raises(InputError, match="lacks the column 'x'"):
-        detector.inspect(frame[["price"]])
+    detector = Detector(["raw:knn"]).fit(frame)
+    with pytest.raises(InputError, match=f"lacks the column '{absent}', which the model needs"):
+        detector.inspect(frame.drop(columns=absent))

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import rides
+from spies import watched_representation
 
-from oodit import Detector, OoditWarning
+from oodit import Detector, InputError, OoditWarning, View
 
 pytestmark = pytest.mark.filterwarnings("ignore:Leaving out")
 
@@ -29,6 +30,7 @@ def detector():
     return Detector(calibration_method="split").fit(rides(800))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [pd.DataFrame, day_first, as_epoch, lambda t: as_epoch(t, 1000)])
 def test_an_end_before_its_start(form):
     with pytest.warns(OoditWarning, match="Using the time between two: end"):
@@ -40,18 +42,27 @@ def test_an_end_before_its_start(form):
     assert detector.is_outlier(form(new)).mean() < 0.15
 
 
-def test_the_interval_is_the_difference_in_seconds(detector):
-    new, model = rides(50, 1), detector._fitted
-    records = next(model.schema.adapt(model.open(new)).chunks())
+def test_the_interval_is_the_difference_in_seconds():
+    new, (part, batches) = rides(50, 1), watched_representation()
+    detector = Detector([View(part, "knn")]).fit(rides(800))
+    detector.outlier_score(new)
     expected = (pd.to_datetime(new.end) - pd.to_datetime(new.start)).dt.total_seconds()
-    np.testing.assert_allclose(model.schema.prepare(records).values[:, -1], expected)
+    np.testing.assert_allclose(batches[-1].cells[:, -1], expected)
+    assert list(detector.info()["columns"]) == [*new.columns[2:], "end - start"]
     assert detector.n_features_in_ == 5
 
 
-def test_data_without_the_timestamps_is_still_scored(detector):
-    new = rides(500, 1).drop(columns=["start", "end"])
-    with pytest.warns(OoditWarning, match="lacks the columns 'start', 'end'"):
-        assert detector.is_outlier(new).mean() < 0.1
+@pytest.mark.parametrize(
+    ("absent", "named"),
+    [
+        (["start", "end"], "columns 'start', 'end'"),
+        ("start", "column 'start'"),
+        ("end", "column 'end'"),
+    ],
+)
+def test_data_without_a_timestamp_is_refused_by_name(detector, absent, named):
+    with pytest.raises(InputError, match=f"lacks the {named}, which the model needs"):
+        detector.inspect(rides(50, 1).drop(columns=absent))
 
 
 def test_dates_that_can_be_read_both_ways_are_no_error(detector):

@@ -9,6 +9,7 @@ from bird_tables import NEW, TRAIN, dated, first_row
 from oodit import Detector, InputError, OoditWarning
 
 
+@pytest.mark.slow
 def test_the_fit_says_what_it_made_of_each_column(cli):
     rows = np.arange(300)
     TRAIN.assign(
@@ -101,6 +102,7 @@ def test_an_ambiguous_form_is_read_as_at_the_fit_or_refused(bird_detector, tmp_p
         Detector().fit(path)
 
 
+@pytest.mark.slow
 def test_a_unit_after_each_number(bird_detector):
     weighed = Detector().fit(TRAIN.assign(mass_g=TRAIN.mass_g.map("{} g".format)), "species")
     for new in (NEW, NEW.assign(mass_g=NEW.mass_g.map("{} g".format))):
@@ -108,6 +110,7 @@ def test_a_unit_after_each_number(bird_detector):
     assert "not a number" in first_row(weighed, mass_g="4 kg").reason
 
 
+@pytest.mark.slow
 def test_a_table_of_embeddings_gets_their_views():
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 96)).round(2))
     assert "embeddings" in Detector().fit(wide).info()["views_chosen_for"]

@@ -1,13 +1,11 @@
 from samples import sentences
 
 from oodit import Detector
-from oodit.core import limits
 
-ODD_TEXTS = ["", "word " * 20_000, "🙂🙂", "今日は雨ですか", "  Mixed CASE, déjà vu  "]
+ODD_TEXTS = ["", "word " * 2_000_001, "🙂🙂", "今日は雨ですか", "  Mixed CASE, déjà vu  "]
 
 
-def test_text_without_a_download(monkeypatch):
-    monkeypatch.setattr(limits, "TEXT_CHARACTERS", 50_000)
+def test_text_without_a_download(offline):
     table = (
         Detector(["raw:knn"])
         .fit(sentences(100)[0])

@@ -7,6 +7,7 @@ from oodit import Detector
 X, y = blobs(300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [6, 384])
 @pytest.mark.parametrize("labelled", [True, False])
 def test_the_default_sees_scale_and_one_broken_value(width, labelled):

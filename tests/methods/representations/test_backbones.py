@@ -14,21 +14,19 @@ import pytest
 import safetensors.torch
 import torch
 import transformers
-from model_files import rewritten, state
+from model_files import rewritten
 from samples import blobs, needs_hub, photo, sentences, tiny_image_model, tiny_text_model
+from spies import encode
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
-from oodit.kinds import KINDS
-from oodit.numerics.backbones.base import BackboneSpec
-from oodit.numerics.backbones.hub_text import HubTextModel
 
 TEXTS = ["rain", "Will it RAIN", *sentences(20)[0]]
 PHOTOS = [photo(seed) for seed in range(25)]
 
 
 def embed(folder, texts):
-    return HubTextModel(BackboneSpec(str(folder), None, True, False)).embed(texts, None)
+    return encode("pretrained", texts, backbone=folder)
 
 
 def edit_json(path, **changes):
@@ -52,8 +50,8 @@ def test_a_decoder_classifier_is_read_at_its_last_real_token(tmp_path, padding):
     with torch.no_grad():
         alone = [model(tokenizer(text, return_tensors="pt").input_ids).logits[0] for text in TEXTS]
         found = embed(tmp_path, TEXTS)
-        np.testing.assert_allclose(found["logits"], alone, atol=1e-5)
-        np.testing.assert_allclose(model.score(torch.tensor(found["latent"])), alone, atol=1e-5)
+        np.testing.assert_allclose(found.logits, alone, atol=1e-5)
+        np.testing.assert_allclose(model.score(torch.tensor(found.latent)), alone, atol=1e-5)
 
 
 PROMPT = {"prompts": {"query": "query : "}, "default_prompt_name": "query"}
@@ -73,7 +71,7 @@ def test_the_embedding_is_that_of_sentence_transformers(tmp_path, options):
 
     folder = sentence_model(tmp_path, **options)
     expected = SentenceTransformer(str(folder)).encode(TEXTS)
-    np.testing.assert_allclose(embed(folder, TEXTS)["latent"], expected, atol=1e-4)
+    np.testing.assert_allclose(embed(folder, TEXTS).latent, expected, atol=1e-4)
 
 
 def test_a_model_of_format_1_keeps_running_its_backbone_without_the_prompt(tmp_path):
@@ -83,9 +81,12 @@ def test_a_model_of_format_1_keeps_running_its_backbone_without_the_prompt(tmp_p
     edit_json(folder / "config_sentence_transformers.json", **PROMPT)
     with pytest.raises(InputError, match="differs in its pooling and prompt"):
         oodit.load(tmp_path / "m").outlier_score(TEXTS)
-    old = rewritten(
-        tmp_path / "m", lambda m, _: state(m, "representation/pretrained").pop("settings")
-    )
+
+    def as_migrated(manifest, arrays):
+        (part,) = (each for each in manifest["objects"] if each["type"].endswith("/pretrained"))
+        part["type"], part["state"]["settings"] = "format-1/pretrained", None
+
+    old = rewritten(tmp_path / "m", as_migrated)
     np.testing.assert_allclose(
         oodit.load(old).outlier_score(["rain"]), fitted.outlier_score(["rain"])
     )
@@ -163,6 +164,7 @@ def test_a_backbone_of_the_wrong_kind_is_refused(tmp_path):
         Detector(backbone=tmp_path).fit(TEXTS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "is_foreign"),
     [
@@ -173,13 +175,14 @@ def test_a_backbone_of_the_wrong_kind_is_refused(tmp_path):
     ],
 )
 def test_a_language_that_the_backbone_cannot_read_is_named(text, is_foreign):
-    needs_hub(KINDS["text"].usual_backbone)
+    needs_hub("text")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", OoditWarning)
         Detector().fit([f"{text} {number}" for number in range(25)])
     assert any("language" in str(one.message) for one in caught) == is_foreign
 
 
+@pytest.mark.slow
 def test_a_cached_backbone_needs_no_answer_from_the_hub(tmp_path):
     repository, commit = tmp_path / "cache" / "models--team--net", "a" * 40
     tiny_text_model(repository / "snapshots" / commit)

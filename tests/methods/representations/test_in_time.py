@@ -106,6 +106,7 @@ def test_each_machine_is_judged_by_its_own_level_and_a_new_one_by_its_changes():
     assert fitted.is_outlier(swapped).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "view", ["baseline:knn", "forecast:mahalanobis", "shape(window=8):knn", "raw:knn"]
 )
@@ -118,6 +119,7 @@ def test_any_scorer_reads_them_and_the_model_file_keeps_them(view, tmp_path):
     assert oodit.load(tmp_path / "m").inspect(later).equals(table)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 @pytest.mark.parametrize("rows", [2, 5, 40])
 @pytest.mark.parametrize("flaw", ["none", "constant", "nearly constant", "nearly empty", "huge"])

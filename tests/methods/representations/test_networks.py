@@ -8,9 +8,9 @@ from samples import blobs, digits
 from scipy import stats
 from scipy.spatial.distance import pdist
 
-from oodit.core import Batch
 from oodit.methods.representations.autoencoder import divergence_from_prior
 from oodit.numerics.networks.training import Plan
+from oodit.parts import Batch
 
 
 def test_the_flow_representation_can_be_inverted():
@@ -80,6 +80,7 @@ def test_the_papers_layers():
         assert shapes(f"autoencoder{options}") == layers + [pair[::-1] for pair in layers[::-1]]
 
 
+@pytest.mark.slow
 def test_small_data_gets_enough_updates():
     assert Plan().steps(200) == 400
     assert Plan(epochs=4).steps(60_000) == 4 * 469

@@ -7,32 +7,42 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from frozen_parts import encode, small_cnn
-from samples import digits, needs_hub, photo, photo_folder, sentences, tiny_image_model
+import transformers
+from samples import (
+    USUAL_BACKBONES,
+    digits,
+    needs_hub,
+    photo,
+    photo_folder,
+    sentences,
+    small_cnn,
+    tiny_image_model,
+)
+from spies import encode
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
-from oodit.kinds import KINDS
-from oodit.methods.representations.pretrained import Pretrained
 
 ODD_TEXTS = ["", "word " * 20_000, "🙂🙂", "今日は雨ですか", "  Mixed CASE, déjà vu  "]
 PHOTOS = [photo(seed, (70, 50)) for seed in range(3)]
 
 
+@pytest.mark.slow
 def test_text_embeddings_match_sentence_transformers():
-    needs_hub(KINDS["text"].usual_backbone)
+    needs_hub("text")
     from sentence_transformers import SentenceTransformer
 
     texts = ODD_TEXTS + sentences(30)[0]
-    encoding = encode("pretrained(precision=float32)", "text", texts)
+    encoding = encode("pretrained(precision=float32)", texts)
     np.testing.assert_allclose(
-        encoding.latent, SentenceTransformer(KINDS["text"].usual_backbone).encode(texts), atol=1e-5
+        encoding.latent, SentenceTransformer(USUAL_BACKBONES["text"]).encode(texts), atol=1e-5
     )
     assert list(np.flatnonzero(encoding.truncated)) == [1]
 
 
+@pytest.mark.slow
 def test_the_default_for_text(cli):
-    needs_hub(KINDS["text"].usual_backbone)
+    needs_hub("text")
     texts, labels = sentences(80)
     pd.DataFrame({"query": texts, "label": labels}).to_csv("train.csv", index=False)
     assert "MiniLM" in cli("fit train.csv --text query --label label -o m").out
@@ -46,8 +56,9 @@ def test_the_default_for_text(cli):
     assert "truncated" in outcome.err
 
 
+@pytest.mark.slow
 def test_the_default_for_photos(tmp_path):
-    needs_hub(KINDS["images"].usual_backbone)
+    needs_hub("images")
     with pytest.warns(OoditWarning, match="cannot be reached"):
         detector = Detector().fit([photo(seed) for seed in range(6)])
     detector.save(tmp_path / "m")
@@ -56,10 +67,8 @@ def test_the_default_for_photos(tmp_path):
     assert oodit.load(tmp_path / "m").outlier_score(noise) > detector.outlier_score([photo(9)])
 
 
-def test_no_network_and_no_cache(cli, tmp_path, monkeypatch):
+def test_no_network_and_no_cache(cli, offline):
     Path("t.txt").write_text("\n".join(sentences(30)[0]))
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
     cli("fit t.txt -o m").refused("--backbone DIR", "pca:knn")
 
 
@@ -67,8 +76,13 @@ def test_threads_that_start_together_open_a_backbone_once(tmp_path, monkeypatch)
     tiny_image_model(tmp_path)
     photos = [photo(seed) for seed in range(30)]
     Detector(["pretrained:knn"], backbone=tmp_path).fit(photos).save(tmp_path / "m")
-    opened, open_ = [], Pretrained._open
-    monkeypatch.setattr(Pretrained, "_open", lambda part: (opened.append(1), open_(part))[1])
+    opened, open_ = [], transformers.Dinov2Model.from_pretrained
+
+    def noting(*arguments, **options):
+        opened.append(1)
+        return open_(*arguments, **options)
+
+    monkeypatch.setattr(transformers.Dinov2Model, "from_pretrained", noting)
     with ThreadPoolExecutor(4) as pool:
         first, *others = pool.map(oodit.load(tmp_path / "m").outlier_score, [PHOTOS] * 4)
     assert len(opened) == 1
@@ -80,7 +94,7 @@ def test_an_image_model_keeps_its_own_preprocessing_and_pooling(tmp_path, classe
     model, processor = tiny_image_model(tmp_path, classes)
     with torch.no_grad():
         expected = model(**processor(PHOTOS, return_tensors="pt"))
-    encoding = encode(f'pretrained(backbone="{tmp_path}")', "images", PHOTOS)
+    encoding = encode(f'pretrained(backbone="{tmp_path}")', PHOTOS)
     if classes:
         np.testing.assert_allclose(encoding.logits, expected.logits, atol=1e-5)
         np.testing.assert_allclose(
@@ -122,7 +136,7 @@ def test_an_onnx_classifier_gives_features_and_logits(cli):
         model, (torch.zeros(4, 1, 8, 8),), "net.onnx", verbose=False, external_data=False
     )
     encoding, inputs = (
-        encode("pretrained(backbone=net.onnx)", "images", data.known),
+        encode("pretrained(backbone=net.onnx)", data.known),
         torch.tensor(data.known[:, None] / 255).float(),
     )
     with torch.no_grad():

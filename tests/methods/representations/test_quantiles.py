@@ -2,18 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from spies import encode
 
 from oodit import Detector
-from oodit.core import Batch
-from oodit.methods.representations.columns import Quantiles
 
 
 def test_within_the_range_it_is_the_normal_score_of_the_rank():
     X = np.random.default_rng(0).lognormal(size=(2000, 3))
-    part = Quantiles()
-    part.fit(Batch(X), None, 0)
     expected = stats.norm.ppf(stats.rankdata(X, axis=0) / 2001)
-    assert np.abs(part.encode(Batch(X)).latent - expected).mean() < 0.02
+    assert np.abs(encode("quantiles", X).latent - expected).mean() < 0.02
 
 
 def noisy(rows, seed):

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from model_files import stored
 from samples import rides
 
 import oodit
@@ -70,6 +71,7 @@ def test_gaps_in_a_term_do_not_hide_the_sum():
     assert detector.is_outlier(new.assign(total=new.total + 2)).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_one_relation_is_found_among_many_columns():
     def draw(rows, seed):
         X = np.random.default_rng(seed).normal(size=(rows, 300))
@@ -83,6 +85,7 @@ def test_one_relation_is_found_among_many_columns():
     assert results.column.isin(["x7", "x120", "x250"]).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_many_category_columns_share_axes_and_keep_their_relations(tmp_path):
     def draw(rows, seed):
         codes = np.random.default_rng(seed).integers(12, size=(rows, 80))
@@ -90,7 +93,7 @@ def test_many_category_columns_share_axes_and_keep_their_relations(tmp_path):
         return pd.DataFrame(codes).map("abcdefghijkl".__getitem__).add_prefix("c")
 
     detector, new = Detector(calibration_method="split").fit(draw(600, 0)), draw(300, 1)
-    assert detector._fitted.ensemble.features.shared_axes
+    assert stored(detector, "table/features")["shared_axes"]
     assert detector.is_outlier(new).mean() < 0.1
     assert detector.is_outlier(new[new.c70 != "a"].assign(c70="a")).mean() > 0.8
     detector.export(tmp_path / "m.onnx")  # which checks the graph against the model

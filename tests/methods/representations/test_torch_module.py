@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from frozen_parts import encode, small_cnn
-from samples import blobs, digits, fixed_module, photo
+from samples import blobs, digits, fixed_module, photo, small_cnn
+from spies import encode
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -19,7 +19,7 @@ def test_a_module_gives_its_layer_and_is_left_as_it_was(tmp_path):
     model, data = small_cnn().train(), digits(images=True)
     model[6].eval()
     twin, inputs = copy.deepcopy(model).eval(), torch.tensor(data.train[:, None] / 255).float()
-    encoding = encode(TorchModule(model, layer="1"), "images", data.train)
+    encoding = encode(TorchModule(model, layer="1"), data.train)
     with torch.no_grad():
         np.testing.assert_allclose(encoding.latent, twin[:2](inputs).mean(dim=(2, 3)), atol=1e-5)
         np.testing.assert_allclose(encoding.logits, twin(inputs), atol=1e-5)

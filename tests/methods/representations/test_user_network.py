@@ -9,6 +9,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 import torch
+from model_files import stored
 from samples import blobs, digits, photo, photo_folder, sentences, tiny_image_model, tiny_text_model
 from sklearn.base import clone
 from torch import nn
@@ -93,6 +94,7 @@ def exported_scores(detector, path, **feed):
     return onnxruntime.InferenceSession(path).run(["score"], feed)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("build", "layers"),
     [
@@ -105,7 +107,7 @@ def exported_scores(detector, path, **feed):
 def test_the_head_and_layers_are_found_and_the_prediction_is_its_own(build, layers, tmp_path):
     network = trained(build)
     detector = Detector(network=network).fit(DATA.train)
-    assert detector._fitted.network.layers == layers
+    assert stored(detector, "user-network")["layers"] == layers
     with torch.no_grad():
         expected = logits_of(network, PIXELS).softmax(dim=1).numpy()
     np.testing.assert_allclose(detector.class_probabilities(DATA.known), expected, atol=1e-4)
@@ -117,6 +119,7 @@ def test_the_head_and_layers_are_found_and_the_prediction_is_its_own(build, laye
     np.testing.assert_allclose(found, table.score, rtol=5e-3, atol=5e-3)
 
 
+@pytest.mark.slow
 def test_it_runs_once_for_all_its_layers_and_is_left_as_it_was(network, tmp_path):
     mine = copy.deepcopy(network).train()
     mine[1].eval()
@@ -132,6 +135,7 @@ def test_it_runs_once_for_all_its_layers_and_is_left_as_it_was(network, tmp_path
     assert all(torch.equal(before[name], value) for name, value in mine.state_dict().items())
 
 
+@pytest.mark.slow
 def test_it_saves_loads_and_clones(network, tmp_path):
     detector = Detector(network=network).fit(DATA.train, DATA.labels)
     detector.save(tmp_path / "m")
@@ -146,6 +150,7 @@ def test_it_saves_loads_and_clones(network, tmp_path):
         oodit.load(tmp_path / "m")
 
 
+@pytest.mark.slow
 def test_labels_are_matched_to_its_outputs(network):
     names = np.array(["zero", "one", "two", "three", "four", "five"])
     detector = Detector(network=network).fit(DATA.train, names[DATA.labels])
@@ -187,6 +192,7 @@ def noise(rows, seed):
     return np.random.default_rng(seed).normal(size=(rows, 6))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_table", [False, True])
 def test_what_it_forgot_is_still_seen_and_the_rate_holds(as_table, tmp_path):
     given = (lambda X: pd.DataFrame(X).add_prefix("x")) if as_table else np.asarray
@@ -246,6 +252,7 @@ def test_a_transform_comes_in_a_torch_module(network, tmp_path):
         detector.export(tmp_path / "m.onnx")
 
 
+@pytest.mark.slow
 def test_an_onnx_file_from_the_command_line(network, cli):
     torch.onnx.export(
         network, (PIXELS[:2],), "net.onnx", dynamic_shapes=({0: "n"},), dynamo=True, verbose=False
@@ -263,6 +270,7 @@ def test_an_onnx_file_from_the_command_line(network, cli):
     np.testing.assert_allclose(found, table.score, rtol=5e-3, atol=5e-3)
 
 
+@pytest.mark.slow
 def test_a_hugging_face_image_classifier(cli):
     model, processor = tiny_image_model(Path("net"), classes=3)
     photos = [photo(seed) for seed in range(100, 106)]
@@ -283,7 +291,7 @@ def test_a_hugging_face_image_classifier(cli):
 def test_a_hugging_face_text_classifier(tmp_path, family):
     model, tokenizer = tiny_text_model(tmp_path, f"{family}ForSequenceClassification")
     detector = Detector(network=tmp_path).fit(sentences(60)[0])
-    layers = detector._fitted.network.layers
+    layers = stored(detector, "user-network")["layers"]
     assert layers
     assert not any(name.endswith(("_embeddings", "wte", "wpe")) for name in layers)
     texts = ["rain", "please send rain days to my savings account balance"]

@@ -4,10 +4,10 @@ import torch
 from fitted_parts import NEW, Y, Z, scorer
 from scipy import stats
 
-from oodit.core import Encoding
 from oodit.methods.scorers.dirichlet import dirichlet_prediction, evidential_loss
 from oodit.numerics.networks.flows import RadialFlows
 from oodit.numerics.networks.training import seeded
+from oodit.parts import Encoding
 
 
 def plane(reach, steps):
@@ -28,6 +28,7 @@ def test_the_dirichlet_formulas_by_sampling():
     )
 
 
+@pytest.mark.slow
 def test_flows_integrate_to_one():
     points, area = plane(25, 400)
     assert np.exp(

@@ -7,9 +7,9 @@ from sklearn.covariance import LedoitWolf
 from sklearn.decomposition import PCA
 from sklearn.neighbors import KernelDensity
 
-from oodit.core import Batch, Encoding
 from oodit.methods.scorers.neighbours import reference_rows
 from oodit.numerics.geometry.subspace import Subspace
+from oodit.parts import Batch, Encoding
 
 
 def test_knn_and_its_metrics():

@@ -5,7 +5,7 @@ from fitted_parts import NEW, scorer
 from scipy.spatial.distance import pdist
 
 from oodit import decompose
-from oodit.core import Encoding
+from oodit.parts import Encoding
 
 
 @pytest.mark.parametrize("name", ["laplace", "ensemble", "dropout", "dropconnect"])

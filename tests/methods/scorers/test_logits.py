@@ -3,7 +3,7 @@ from fitted_parts import Z, scorer
 from scipy import special
 from sklearn.decomposition import PCA
 
-from oodit.core import Encoding
+from oodit.parts import Encoding
 
 
 def test_logit_scorers():

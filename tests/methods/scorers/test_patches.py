@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
 import transformers
+from model_files import stored
 from samples import fabric, photo, tiny_image_model
 from scipy.ndimage import convolve1d
 from scipy.spatial.distance import cdist
 
 from oodit import Detector, InputError
-from oodit.core import Encoding
 from oodit.kinds.image.networks import patch_trust
 from oodit.methods.scorers import SCORERS
 from oodit.numerics.geometry.coreset import coreset
+from oodit.parts import Encoding
 
 
 def patches(images, seed):
@@ -56,6 +57,7 @@ def test_patches_weigh_most_among_photos_that_are_alike():
     assert patch_trust(one_product) == patch_trust(five_products) > 1 > patch_trust(varied)
 
 
+@pytest.mark.slow
 def test_the_false_alarm_rate_holds_from_twenty_photos(tmp_path):
     tiny_image_model(tmp_path)
     rates = []
@@ -83,6 +85,7 @@ def vit_classifier(folder):
     transformers.ViTForImageClassification(config).save_pretrained(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*calibration data")
 @pytest.mark.parametrize(
     ("save", "cells"), [(tiny_image_model, 12), (vit_classifier, 12), (resnet, 6)]
@@ -90,7 +93,7 @@ def vit_classifier(folder):
 def test_a_larger_input_gives_a_finer_grid_in_each_architecture(tmp_path, save, cells):
     save(tmp_path)
     detector = Detector(backbone=tmp_path, image_size=96).fit([fabric(n) for n in range(30)])
-    assert detector._fitted.ensemble.views[-1].scorer.grid == [cells, cells]
+    assert stored(detector, "scorer/patch-knn")["grid"] == [cells, cells]
     heat = detector.maps([fabric(50, flaw=(0.75, 0.25))])[0]
     np.testing.assert_allclose(np.argwhere(heat > heat.max() / 2).mean(axis=0), (20, 72), atol=8)
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from oodit.core import Encoding
 from oodit.methods.scorers.local_counts import entropy_bounds, support
+from oodit.parts import Encoding
 
 
 @given(st.floats(0, 30), st.floats(0, 30))
