@@ -5,14 +5,30 @@ DATA ?= data
 # Twice quiet: only errors.
 INSTALL = -m pip install --quiet --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint docs benchmark benchmark-speed
+# One thread for each of the two workers: OpenMP threads that outnumber the cores spin.
+PYTEST = OMP_NUM_THREADS=1 $(1)/bin/python -m pytest -n 2 --dist worksteal
+QUICK = -m "not slow"
+
+.PHONY: demo test test-quick test-bare test-lowest lint docs benchmark benchmark-speed
 
 demo: .venv/.runs
 	@.venv/bin/oodit demo
 
-# One thread for each of the two workers: OpenMP threads that outnumber the cores spin.
 test: .venv/.tests
-	OMP_NUM_THREADS=1 .venv/bin/python -m pytest -n 2 --dist worksteal
+	$(call PYTEST,.venv)
+
+test-quick: .venv/.tests
+	$(call PYTEST,.venv) $(QUICK)
+
+# The tests run in .venv, and start programs in .venv-bare, which holds no tool of theirs.
+test-bare: .venv/.tests
+	$(PYTHON) -m venv --clear .venv-bare
+	.venv/bin/python -m build --quiet --wheel --outdir .venv-bare/dist
+	.venv-bare/bin/python $(INSTALL) .venv-bare/dist/*.whl
+	$(call PYTEST,.venv) tests/installing/bare.py
+
+test-lowest: .venv-lowest/.ready
+	$(call PYTEST,.venv-lowest) $(QUICK)
 
 lint: .venv/.tests
 	.venv/bin/ruff check .
@@ -49,6 +65,13 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 .venv/.tests: .venv/.runs
 	.venv/bin/python $(INSTALL) -e ".[dev,onnx,ray,serve]"
 	.venv/bin/python $(INSTALL) --no-deps pytorch-ood
+	touch $@
+
+.venv-lowest/.ready: pyproject.toml constraints.txt tests/installing/lower_bounds.py
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/python tests/installing/lower_bounds.py > .venv-lowest/bounds.txt
+	.venv-lowest/bin/python $(INSTALL) -c .venv-lowest/bounds.txt -e ".[deep,onnx,ray,serve,test]"
+	.venv-lowest/bin/python $(INSTALL) --no-deps pytorch-ood
 	touch $@
 
 # So does alibi-detect, which asks for a NumPy that is too old for oodit. Evidently needs pandas 2.
