@@ -93,7 +93,7 @@ class FixedCalibrator(Calibrator):
         return np.arange(1, len(self) + 2) / (len(self) + 1)
 
     def p_values(self, scores: Array) -> Array:
-        as_high = len(self) - np.searchsorted(self.bounds, scores, side="left")
+        as_high = len(self) - np.searchsorted(self.bounds, scores)
         return np.where(np.isnan(scores), np.nan, (1 + as_high) / (len(self) + 1))
 
     def _levels_within(self, alpha: float) -> int:

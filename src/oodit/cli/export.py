@@ -16,7 +16,10 @@ def export(
     """Write the whole detector as one ONNX graph, which needs neither oodit nor torch."""
     check_output(output, [model.path, model.backbone])
     model.load(device="cpu", verbose=False).export(output)
-    from oodit.export.protobuf import describe_ports
+    from oodit.export.checking import open_graph
 
-    print_table(["", "name", "type", "shape"], describe_ports(output))
+    graph = open_graph(output.read_bytes())
+    sides = {"input": graph.get_inputs(), "output": graph.get_outputs()}
+    rows = [(side, p.name, p.type, p.shape) for side, ports in sides.items() for p in ports]
+    print_table(["", "name", "type", "shape"], rows)
     print_text(f"Wrote {output} ({output.stat().st_size / 1e6:,.2f} MB).")

@@ -1,7 +1,7 @@
 """Whether a graph gives the scores that its model gives."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -19,15 +19,18 @@ _PROBES = 5
 _TOLERANCE = 0.02
 
 
-def check_graph(model: Model, content: bytes, ports: Sequence[Port]) -> None:
-    """A backbone may preprocess in a way that the graph does not know. That must not go unseen."""
+def open_graph(content: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+
+def check_graph(model: Model, content: bytes, ports: Sequence[Port]) -> None:
+    """A backbone may preprocess in a way that the graph does not know. That must not go unseen."""
     random = np.random.default_rng(0)
     feed, records = graph_probes(model.kind, ports, _scaling(model.ensemble), _PROBES, random)
     expected = model.score(model.kind.prepare(records)).scores
-    found = session.run(["score"], feed)[0]
+    found = open_graph(content).run(["score"], feed)[0]
     usual_spread = np.ptp(np.quantile(model.calibrator.scores, [0.1, 0.9]))
     if np.allclose(found, expected, rtol=_TOLERANCE, atol=_TOLERANCE * usual_spread + 1e-6):
         return
@@ -43,7 +46,5 @@ def check_graph(model: Model, content: bytes, ports: Sequence[Port]) -> None:
 def _scaling(ensemble: ViewEnsemble) -> Scaling | None:
     """Of the training values, if anything standardises them."""
     owners: list[Any] = [ensemble.features, *ensemble.representations.values()]
-    scaled = (each for each in owners if isinstance(each, TableFeatures | Raw))
-    return next(
-        (Scaling(e.centre, e.scale) for e in cast(Any, scaled) if e.scale is not None), None
-    )
+    scaled: Any = (each for each in owners if isinstance(each, TableFeatures | Raw))
+    return next((Scaling(e.centre, e.scale) for e in scaled if e.scale is not None), None)

@@ -1,6 +1,7 @@
 """How a fitted object becomes ONNX operations: by a converter that is looked up by its type.
 
-Each mirrors a method of that object. The modules beside this one register them.
+Where it can, that runs the object's own method on the graph's tensors. The modules beside this one
+register them.
 """
 
 import importlib
@@ -11,45 +12,40 @@ from functools import singledispatch
 
 from numpy.random import Generator
 
-from oodit.core import Array, Features, Kind, Records
+from oodit.core import Array, Encoding, Features, Kind, Records
+from oodit.core.encoding import SharedWork
 from oodit.errors import InputError
-from oodit.export.graphs.builder import Graph, Port, Value
+from oodit.export.graphs.builder import Graph, Port
+from oodit.export.graphs.value import Traced
 from oodit.methods.part import Part
 from oodit.methods.representations.base import Representation
 from oodit.methods.scorers.base import Scorer
 from oodit.numerics.geometry.scaling import Scaling
 
 
-@dataclass(frozen=True)
-class GraphBatch:
+@dataclass(eq=False)
+class GraphBatch(SharedWork):
     """A `Batch` inside an ONNX graph."""
 
     #: As doubles.
-    values: Value
-    unreadable: Value | None = None
+    values: Traced
+    unreadable: Traced = None
     #: The inputs at full size, for a backbone, and the shape of one of them.
-    originals: Value | None = None
+    originals: Traced = None
     original_shape: tuple[int, ...] = ()
     fields: dict[str, "GraphBatch"] = field(default_factory=dict)
-    unfeaturised: Value | None = None
+    unfeaturised: Traced = None
 
     @property
-    def cells(self) -> Value:
-        return self.values.op("Flatten") if self.unfeaturised is None else self.unfeaturised
+    def flat(self) -> Traced:
+        return self.values.op("Flatten")
+
+    @property
+    def cells(self) -> Traced:
+        return self.flat if self.unfeaturised is None else self.unfeaturised
 
     def of_field(self, name: str | None) -> "GraphBatch":
         return self if name is None else self.fields[name]
-
-
-@dataclass(frozen=True)
-class GraphEncoding:
-    """An `Encoding` inside an ONNX graph, as doubles."""
-
-    latent: Value
-    logits: Value | None = None
-    error: Value | None = None
-    residual: Value | None = None
-    patches: Value | None = None
 
 
 @singledispatch
@@ -67,18 +63,19 @@ def graph_probes(
 
 
 @singledispatch
-def encode_graph(part: Representation, batch: GraphBatch) -> GraphEncoding:
+def encode_graph(part: Representation, batch: GraphBatch) -> Encoding:
+    """It holds doubles."""
     raise NotImplementedError
 
 
 @singledispatch
-def run_layers(part: Representation, batch: GraphBatch, layers: Sequence[str]) -> dict[str, Value]:
+def run_layers(part: Representation, batch: GraphBatch, layers: Sequence[str]) -> dict[str, Traced]:
     """For a `ClassifierSource`."""
     raise NotImplementedError
 
 
 @singledispatch
-def score_graph(scorer: Scorer, encoding: GraphEncoding) -> Value:
+def score_graph(scorer: Scorer, encoding: Encoding) -> Traced:
     raise NotImplementedError
 
 

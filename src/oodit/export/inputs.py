@@ -8,19 +8,27 @@ from numpy.random import Generator
 from oodit.core import Array, Features, Kind, Records
 from oodit.errors import InputError, warn
 from oodit.export.converters import GraphBatch, graph_inputs, graph_probes
-from oodit.export.graphs.builder import BYTE, FLOAT, Graph, Port
-from oodit.export.graphs.geometry import finite, resized
+from oodit.export.graphs.builder import Graph, Port
+from oodit.export.graphs.geometry import resized
+from oodit.export.graphs.value import Traced
 from oodit.kinds.image.kind import ImageKind
 from oodit.kinds.image.preparing import in_layout
 from oodit.kinds.image.window import FARTHEST
 from oodit.kinds.text.kind import TextKind
 from oodit.kinds.vector.kind import VectorKind
-from oodit.numerics.geometry.scaling import Scaling
+from oodit.numerics.geometry.scaling import LARGEST, Scaling
+
+
+def _finite(given: Traced) -> tuple[Traced, Traced]:
+    """The values as doubles with zeros for NaN and infinity, and the rows that held any."""
+    bad = np.isnan(given) | np.isinf(given)
+    rows = np.count_nonzero(bad.op("Flatten"), axis=1) > 0
+    return np.where(bad, 0.0, given.astype(float)).clip(-LARGEST, LARGEST), rows
 
 
 @graph_inputs.register
 def _vectors(kind: VectorKind, graph: Graph, features: Features | None) -> GraphBatch:
-    values, unreadable = finite(graph.input("vectors", FLOAT, ["batch", kind.width]))
+    values, unreadable = _finite(graph.input("vectors", np.float32, ["batch", kind.width]))
     return GraphBatch(values, unreadable, values, (kind.width,))
 
 
@@ -48,9 +56,9 @@ def _vector_probes(
 @graph_inputs.register
 def _images(kind: ImageKind, graph: Graph, features: Features | None) -> GraphBatch:
     shape: list[int | str] = ["batch", *kind.size, kind.channels]
-    given = graph.input("images", FLOAT if kind.floats else BYTE, shape)
-    given = given.cast(FLOAT).op("Transpose", perm=[0, 3, 1, 2])
-    pixels, unreadable = finite(given if kind.floats else given / np.float32(255))
+    given = graph.input("images", np.float32 if kind.floats else np.uint8, shape)
+    given = given.astype(np.float32).op("Transpose", perm=[0, 3, 1, 2])
+    pixels, unreadable = _finite(given if kind.floats else given.op("Div", np.float32(255)))
     shown = pixels
     if (window := kind.window) is not None:
         low, width = float(np.float32(window[0])), window[1] - window[0]

@@ -6,11 +6,12 @@ views can outvote one that is certain, and the maximum, which ignores agreement.
 """
 
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from oodit.core import Array, Stateful
+from oodit.methods.formulas import looked_up
+from oodit.methods.scorers.base import required
 
 _KNOTS = 48
 #: The few highest scores are too noisy to be knots. The tail takes over from here.
@@ -56,12 +57,9 @@ class EvidenceCurve(Stateful):
         return evidence
 
 
-#: An array, or the tensor of an ONNX graph: these formulas serve both.
-Values = TypeVar("Values", bound=Any)
-
-
-def root_sum_of_squares(evidence: Values) -> Values:
-    return cast(Values, (evidence * evidence).sum(1) ** 0.5)
+def root_sum_of_squares(evidence: Array) -> Array:
+    root: Array = np.sqrt(np.square(evidence).sum(axis=1))
+    return root
 
 
 @dataclass(eq=False)
@@ -82,16 +80,14 @@ class Fusion(Stateful):
         """(inputs, views), weighted."""
         if not self.curves:
             return scores
-        each = [curve.apply(view) for curve, view in zip(self.curves, scores.T, strict=True)]
+        each = [curve.apply(scores[:, place]) for place, curve in enumerate(self.curves)]
         weighted: Array = np.column_stack(each) * self.trust
         return weighted
 
-    def offsets(self, nearest_classes: Array | None) -> Array | float:
-        return 0.0 if self.class_offsets is None else self.class_offsets[nearest_classes]
-
-    def combine(self, evidence: Values, offsets: Any) -> Values:
-        fused = root_sum_of_squares(evidence) if self.curves else evidence.sum(1)
-        return cast(Values, fused - offsets)
+    def combine(self, evidence: Array, nearest_classes: Array | None) -> Array:
+        fused = root_sum_of_squares(evidence) if self.curves else evidence[:, 0]
+        offsets = self.class_offsets
+        return fused if offsets is None else fused - looked_up(required(nearest_classes), offsets)
 
     def apply(self, scores: Array, nearest_classes: Array | None = None) -> Array:
-        return self.combine(self.evidence(scores), self.offsets(nearest_classes))
+        return self.combine(self.evidence(scores), nearest_classes)

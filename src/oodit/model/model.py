@@ -46,7 +46,7 @@ class Scored(NamedTuple):
     encodings: dict[str, Encoding]
     evidence: Array
     truncated: Array
-    #: Whether the score is that of the view of bad examples. None in a model without updates.
+    #: Whether the score is that of the view of bad examples. None if there is no such view.
     is_like_bad: Array | None = None
 
     def take(self, places: Array) -> "Scored":
@@ -108,6 +108,8 @@ class Model(Stateful):
         if views := [view for view in views if view.key in ready]:
             ensemble = ViewEnsemble(self.ensemble.features, ready, views)
             ensemble.score(ensemble.encode(self.kind.example()))
+        if len(self.fusion.trust) != len(self.ensemble.views):
+            raise ValueError("the fusion does not match the views")
         self.fusion.evidence(np.zeros((1, len(self.ensemble.views))))
         offsets = self.fusion.class_offsets
         if offsets is not None and offsets.shape != (len(self.classes.names),):
@@ -124,18 +126,25 @@ class Model(Stateful):
         truncated = np.zeros(len(batch), bool)
         if not len(batch):
             return Scored(batch, scores, {}, np.zeros((0, len(self.ensemble.views))), truncated)
-        ensemble, fusion, is_like_bad = self.ensemble, self.fusion, None
-        encodings = ensemble.encode(batch)
-        evidence = fusion.evidence(ensemble.score(encodings))
-        nearest = None if fusion.class_offsets is None else ensemble.nearest_classes(encodings)
-        scores[batch.rows] = fusion.combine(evidence, fusion.offsets(nearest))
-        if self.additions is not None:
-            scores[batch.rows], is_like_bad = self.additions.apply(scores[batch.rows], encodings)
+        encodings = self.ensemble.encode(batch)
+        fused, evidence, is_like_bad = self.fused(self.ensemble.score(encodings), encodings)
+        scores[batch.rows] = fused
         parts: list[Batch | Encoding] = [batch, *batch.fields.values(), *encodings.values()]
         for part in parts:
             if part.truncated is not None:
                 truncated |= part.truncated
         return Scored(batch, scores, encodings, evidence, truncated, is_like_bad)
+
+    def fused(
+        self, scores: Array, encodings: dict[str, Encoding]
+    ) -> tuple[Array, Array, Array | None]:
+        """From the views' scores: each input's one score, its evidence, and `is_like_bad`."""
+        fusion, evidence = self.fusion, self.fusion.evidence(scores)
+        nearest = None if fusion.class_offsets is None else self.ensemble.nearest_classes(encodings)
+        score, is_like_bad = fusion.combine(evidence, nearest), None
+        if self.additions is not None:
+            score, is_like_bad = self.additions.apply(score, encodings)
+        return score, evidence, is_like_bad
 
     def chunks(self, source: Source) -> Iterator[Scored]:
         """Of a source, or of a shard of one."""

@@ -1,1 +1,1 @@
-"""The numerics again, as ONNX operations. A part calls these from its own graph method."""
+"""Writing a graph, and the numerics that need ONNX operations of their own."""

@@ -7,14 +7,14 @@ import numpy as np
 from PIL import Image
 
 from oodit.core import Array
-from oodit.export.graphs.builder import FLOAT, Value
 from oodit.export.graphs.tracing import run_traced
+from oodit.export.graphs.value import Traced
 from oodit.numerics.backbones.hub_images import HubImageModel
 
 
 def run_backbone(
-    backbone: HubImageModel, pixels: Value, shape: tuple[int, ...], layers: Sequence[str]
-) -> dict[str, Value]:
+    backbone: HubImageModel, pixels: Traced, shape: tuple[int, ...], layers: Sequence[str]
+) -> dict[str, Traced]:
     """As `Outputs`. `shape` is that of one image, with the channels first."""
     prepared = _preprocess(backbone, pixels, shape)
     compute = partial(backbone.outputs, layers=layers)
@@ -28,7 +28,7 @@ def _resampling(before: int, after: int, kept: int, method: int) -> Array:
     return np.asarray(identity.resize((before, after), method))[start : start + kept]
 
 
-def _bytes(levels: Value) -> Value:
+def _bytes(levels: Traced) -> Traced:
     return (levels + 0.5).op("Floor").clip(0, 255)
 
 
@@ -46,20 +46,17 @@ def _size_before_crop(backbone: HubImageModel, height: int, width: int) -> tuple
     return backbone.size
 
 
-def _preprocess(backbone: HubImageModel, pixels: Value, shape: tuple[int, ...]) -> Value:
-    graph = pixels.graph
+def _preprocess(backbone: HubImageModel, pixels: Traced, shape: tuple[int, ...]) -> Traced:
     channels, height, width = shape
     black, white = (Image.new("RGB", (width, height), colour) for colour in ("black", "white"))
     resized = _size_before_crop(backbone, height, width)
     rows = _resampling(height, resized[0], backbone.size[0], backbone.resample)
     columns = _resampling(width, resized[1], backbone.size[1], backbone.resample)
-    levels = _bytes(pixels * 255.0)
+    levels = _bytes(pixels * 255)
     if channels == 4:
-        opacity = levels.columns(3, 4) / 255.0
-        levels = _bytes(levels.columns(0, 3) * opacity + (1.0 - opacity) * 255.0)
+        opacity = levels[:, 3:] / 255
+        levels = _bytes(levels[:, :3] * opacity + (1 - opacity) * 255)
     # Pillow resizes across, rounds to bytes, then resizes down and rounds again.
-    levels = _bytes(graph.double(rows) @ _bytes(levels @ graph.double(columns.T)))
-    low, high = (
-        backbone.pixel_values(plain)[:, :1, :1].astype(np.float64) for plain in (black, white)
-    )
-    return (levels * ((high - low) / 255) + low).cast(FLOAT)
+    levels = _bytes(rows @ _bytes(levels @ columns.T))
+    low, high = (backbone.pixel_values(plain)[:, :1, :1].astype(float) for plain in (black, white))
+    return levels * ((high - low) / 255) + low

@@ -1,55 +1,40 @@
-"""Writing an ONNX graph as if it were NumPy.
-
-A graph is plain data, which `export/protobuf.py` turns into a file.
-"""
+"""An ONNX graph, built one operation at a time."""
 
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
+import onnx
+from numpy.typing import DTypeLike
+from onnx import helper, numpy_helper
 
-from oodit.core import Array
+from oodit import __version__
+from oodit.export.graphs.value import Operand, Traced, Value, element_type
 
-OPSET = 18
-#: Element types, as the ONNX standard numbers them.
-FLOAT, BYTE, INT, STRING, DOUBLE = 1, 2, 7, 8, 11
-NUMPY_TYPES = {FLOAT: np.float32, BYTE: np.uint8, STRING: object, DOUBLE: np.float64}
+OPSET, _IR_VERSION = 18, 9
 #: The names of what an exported detector gives.
 OUTPUTS = ("score", "p_value")
-#: Stands for a whole graph from elsewhere, which is in the node's attributes `graph` and `opset`.
-TRACED = "oodit.Traced"
-
-#: A Python float is a double and an int an int64. None leaves an optional input out.
-Operand: TypeAlias = "Value | Array | np.generic | float | list[int] | None"
-Shared = TypeVar("Shared")
-
-
-class Node(NamedTuple):
-    operator: str
-    inputs: list[str]
-    outputs: list[str]
-    attributes: dict[str, Any]
 
 
 class Port(NamedTuple):
     """An input or an output of a graph."""
 
     name: str
-    dtype: int
+    dtype: DTypeLike
     shape: Sequence[int | str]
 
 
 @dataclass(eq=False)
 class Graph:
-    nodes: list[Node] = field(default_factory=list)
-    constants: dict[str, Array] = field(default_factory=dict)
+    nodes: list[onnx.NodeProto] = field(default_factory=list)
+    constants: list[onnx.TensorProto] = field(default_factory=list)
     inputs: list[Port] = field(default_factory=list)
     outputs: list[Port] = field(default_factory=list)
+    _opset: int = OPSET
     _numbers: Iterator[int] = field(default_factory=itertools.count)
-    _shared: dict[Hashable, Any] = field(default_factory=dict)
     _input_name: str | None = None
 
     def fresh_name(self) -> str:
@@ -68,129 +53,66 @@ class Graph:
         finally:
             self._input_name = None
 
-    def input(self, name: str, dtype: int, shape: Sequence[int | str]) -> "Value":
-        name = self._input_name or name
-        self.inputs.append(Port(name, dtype, shape))
-        return Value(self, name)
+    def input(self, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> Traced:
+        self.inputs.append(Port(self._input_name or name, dtype, shape))
+        return Value(self, self.inputs[-1].name)
 
-    def output(self, name: str, value: "Value", dtype: int, shape: Sequence[int | str]) -> None:
-        self.nodes.append(Node("Identity", [value.name], [name], {}))
+    def output(self, name: str, value: Traced, dtype: DTypeLike, shape: Sequence[Any]) -> None:
+        self.nodes.append(helper.make_node("Identity", [value.name], [name]))
         self.outputs.append(Port(name, dtype, shape))
 
-    def constant(self, array: Operand) -> "Value":
-        """Nothing is cast by itself."""
-        name = self.fresh_name()
-        self.constants[name] = np.asarray(array)
-        return Value(self, name)
+    def value(self, operand: Operand) -> Value:
+        """A constant keeps its own type: a Python float is a double, and an int an int64."""
+        if isinstance(operand, Value):
+            return operand
+        self.constants.append(numpy_helper.from_array(np.asarray(operand), self.fresh_name()))
+        return Value(self, self.constants[-1].name)
 
-    def double(self, array: Array) -> "Value":
-        """Stored in its own type, to keep the file small."""
-        return self.constant(array).cast(DOUBLE)
+    def number(self, operand: Operand) -> Value:
+        """For arithmetic, which is in doubles. Only NumPy's integers and truths keep their type."""
+        if isinstance(operand, int | float):
+            return self.value(float(operand))
+        is_narrow = getattr(operand, "dtype", None) == np.float32  # it keeps the file small
+        return self.value(operand).astype(float) if is_narrow else self.value(operand)
 
-    def several(
-        self, count: int, operator: str, *operands: Operand, **attributes: Any
-    ) -> list["Value"]:
+    def several(self, count: int, operator: str, *operands: Operand, **more: Any) -> list[Value]:
         """An operation with `count` results."""
-        inputs = [self._name_of(operand) for operand in operands]
+        inputs = [self.value(operand).name for operand in operands]
         outputs = [self.fresh_name() for _ in range(count)]
-        self.nodes.append(Node(operator, inputs, outputs, attributes))
+        # onnxruntime 1.20 names the nodes that it fuses after these, and refuses two of one name.
+        self.nodes.append(helper.make_node(operator, inputs, outputs, outputs[0], **more))
         return [Value(self, name) for name in outputs]
 
-    def op(self, operator: str, *operands: Operand, **attributes: Any) -> "Value":
+    def op(self, operator: str, *operands: Operand, **attributes: Any) -> Value:
         return self.several(1, operator, *operands, **attributes)[0]
 
-    def shared(self, key: Hashable, build: Callable[[], Shared]) -> Shared:
-        """Build once for all the scorers that ask, as `Encoding.shared` computes once."""
-        if key not in self._shared:
-            self._shared[key] = build()
-        built: Shared = self._shared[key]
-        return built
+    def include(self, other: onnx.GraphProto, opset: int, given: Value) -> list[Value]:
+        """The outputs, as doubles, of a graph from elsewhere whose one input is float32."""
+        # Its names would clash with those of a second backbone.
+        other = onnx.compose.add_prefix_graph(other, f"{self.fresh_name()}/")
+        entry = helper.make_node("Identity", [given.astype(np.float32).name], [other.input[0].name])
+        self.nodes += [entry, *other.node]
+        self.constants += other.initializer
+        # It may use later versions of operators. oodit's mean the same in those.
+        self._opset = max(self._opset, opset)
+        return [Value(self, port.name).astype(float) for port in other.output]
 
-    def _name_of(self, operand: Operand) -> str:
-        if operand is None:
-            return ""
-        return operand.name if isinstance(operand, Value) else self.constant(operand).name
+    def as_proto(self) -> onnx.GraphProto:
+        inputs, outputs = (
+            [helper.make_tensor_value_info(p.name, element_type(p.dtype), p.shape) for p in ports]
+            for ports in (self.inputs, self.outputs)
+        )
+        return helper.make_graph(self.nodes, self.fresh_name(), inputs, outputs, self.constants)
 
-
-@dataclass(frozen=True, eq=False)
-class Value:
-    """A tensor in a graph."""
-
-    graph: Graph
-    name: str
-
-    __array_ufunc__ = None  # so that `array - value` comes to `__rsub__`
-
-    def op(self, operator: str, *operands: Operand, **attributes: Any) -> "Value":
-        return self.graph.op(operator, self, *operands, **attributes)
-
-    def __add__(self, other: Operand) -> "Value":
-        return self.op("Add", other)
-
-    def __sub__(self, other: Operand) -> "Value":
-        return self.op("Sub", other)
-
-    def __rsub__(self, other: Operand) -> "Value":
-        return self.graph.op("Sub", other, self)
-
-    def __mul__(self, other: Operand) -> "Value":
-        return self.op("Mul", other)
-
-    def __truediv__(self, other: Operand) -> "Value":
-        return self.op("Div", other)
-
-    def __matmul__(self, other: Operand) -> "Value":
-        return self.op("MatMul", other)
-
-    def __gt__(self, other: Operand) -> "Value":
-        return self.op("Greater", other)
-
-    def __lt__(self, other: Operand) -> "Value":
-        return self.op("Less", other)
-
-    def __and__(self, other: Operand) -> "Value":
-        return self.op("And", other)
-
-    def __or__(self, other: Operand) -> "Value":
-        return self.op("Or", other)
-
-    def __pow__(self, power: float) -> "Value":
-        return self.op("Sqrt") if power == 0.5 else self.op("Pow", float(power))
-
-    def sum(self, axis: int) -> "Value":
-        return self.reduce("Sum", axis)
-
-    def cast(self, dtype: int) -> "Value":
-        return self.op("Cast", to=dtype)
-
-    def reduce(
-        self, how: Literal["Sum", "Mean", "Max", "SumSquare"], axis: int = -1, keep: bool = False
-    ) -> "Value":
-        return self.op(f"Reduce{how}", [axis], keepdims=int(keep))
-
-    def columns(self, start: int, stop: int) -> "Value":
-        return self.op("Slice", [start], [stop], [1])
-
-    def last_column(self) -> "Value":
-        return self.op("Gather", -1, axis=1)
-
-    def clip(self, low: float, high: float = np.inf) -> "Value":
-        return self.op("Max", float(low)).op("Min", float(high))
-
-    def widened(self, axis: int = -1) -> "Value":
-        return self.op("Unsqueeze", [axis])
-
-    def zeros(self, dtype: int) -> "Value":
-        """Of this value's shape."""
-        return self.op("Shape").op("ConstantOfShape").cast(dtype)
-
-    def where(self, true: Operand, false: Operand) -> "Value":
-        return self.op("Where", true, false)
-
-    def smallest(self, k: int) -> list["Value"]:
-        """Along the last axis: the values, rising, and their places."""
-        return self.graph.several(2, "TopK", self, [k], largest=0)
-
-
-def side_by_side(values: Sequence[Value]) -> Value:
-    return values[0].op("Concat", *values[1:], axis=1)
+    def as_model(self, description: str, properties: dict[str, str]) -> onnx.ModelProto:
+        opsets = [helper.make_opsetid("", self._opset), helper.make_opsetid("ai.onnx.ml", 2)]
+        model = helper.make_model(
+            self.as_proto(),
+            opset_imports=opsets,
+            ir_version=max(_IR_VERSION, helper.find_min_ir_version_for(opsets)),
+            producer_name="oodit",
+            producer_version=__version__,
+            doc_string=description,
+        )
+        helper.set_model_props(model, properties)
+        return model

@@ -6,8 +6,9 @@ import numpy as np
 from onnx import version_converter
 
 from oodit.errors import InputError
-from oodit.export.graphs.builder import DOUBLE, FLOAT, OPSET, TRACED, Value
+from oodit.export.graphs.builder import OPSET
 from oodit.export.graphs.geometry import resized
+from oodit.export.graphs.value import Traced
 from oodit.numerics.backbones.base import layer_key
 from oodit.numerics.backbones.onnx_file import IMAGENET, OnnxImageModel, OnnxModel
 from oodit.numerics.pooling import grid_side
@@ -15,11 +16,11 @@ from oodit.numerics.pooling import grid_side
 
 def run_onnx(
     network: OnnxModel,
-    values: Value,
-    originals: Value,
+    values: Traced,
+    originals: Traced,
     shape: tuple[int, ...],
     layers: Sequence[str],
-) -> dict[str, Value]:
+) -> dict[str, Traced]:
     """As `Outputs`. `shape` is that of one of the `originals`."""
     if network.shape[0] or network.head is None:
         why = "takes only one batch size" if network.shape[0] else "has no linear head"
@@ -32,11 +33,7 @@ def run_onnx(
     opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
     if opset < OPSET:
         model, opset = version_converter.convert_version(model, OPSET), OPSET
-    names = ["logits", "latent", *layers]
-    found = given.graph.several(
-        len(names), TRACED, given.cast(FLOAT), graph=model.graph, opset=opset
-    )
-    logits, latent, *earlier = (value.cast(DOUBLE) for value in found)
+    logits, latent, *earlier = given.graph.include(model.graph, opset, given)
     blank = np.zeros((1, *shape), np.float32)
     trial = network.run(network.network_input(blank, blank), layers) if layers else {}
     pooled = {
@@ -45,7 +42,7 @@ def run_onnx(
     return {"latent": latent, "logits": logits} | pooled
 
 
-def _pixels(network: OnnxImageModel, pixels: Value, shape: tuple[int, ...]) -> Value:
+def _pixels(network: OnnxImageModel, pixels: Traced, shape: tuple[int, ...]) -> Traced:
     channels, *size = (
         ours or theirs for ours, theirs in zip(network.image_shape, shape, strict=True)
     )
@@ -57,12 +54,12 @@ def _pixels(network: OnnxImageModel, pixels: Value, shape: tuple[int, ...]) -> V
     if size != list(shape[1:]):
         pixels = resized(pixels, shape[1:], size)
     if network.spec.imagenet_pixels:
-        pixels = (pixels - IMAGENET[0].astype(float)) / IMAGENET[1].astype(float)
+        pixels = (pixels - IMAGENET[0]) / IMAGENET[1]
     return pixels.op("Transpose", perm=[0, 2, 3, 1]) if network.channels_last else pixels
 
 
-def _pooled(features: Value, shape: tuple[int, ...]) -> Value:
+def _pooled(features: Traced, shape: tuple[int, ...]) -> Traced:
     """Mirrors `coarsely_pooled`."""
     if len(shape) == 3:
         return resized(features, shape[1:], [grid_side(shape[0])] * 2).op("Flatten")
-    return features if len(shape) == 1 else features.reduce("Mean", axis=1)
+    return features if len(shape) == 1 else features.mean(axis=1)

@@ -1,4 +1,4 @@
-"""A torch module that oodit did not build, inside the graph."""
+"""A torch module, inside the graph."""
 
 import logging
 import warnings
@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from oodit.errors import InputError, naming_extras
-from oodit.export.graphs.builder import DOUBLE, OPSET, TRACED, Value
+from oodit.export.graphs.builder import OPSET
+from oodit.export.graphs.value import Traced
 
 Compute = Callable[[Tensor], dict[str, Tensor]]
 
@@ -26,8 +27,8 @@ class _Traceable(nn.Module):
 
 
 def run_traced(
-    network: nn.Module, compute: Compute, given: Value, shape: Sequence[int]
-) -> dict[str, Value]:
+    network: nn.Module, compute: Compute, given: Traced, shape: Sequence[int]
+) -> dict[str, Traced]:
     """What `compute`, which uses `network`, makes of float32 inputs that each have this shape."""
     with naming_extras():
         import onnxscript  # noqa: F401  # torch's exporter needs it
@@ -58,5 +59,4 @@ def run_traced(
     traced = program.model_proto.graph
     for node in traced.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
-    outputs = given.graph.several(len(names), TRACED, given, graph=traced, opset=OPSET)
-    return {name: output.cast(DOUBLE) for name, output in zip(names, outputs, strict=True)}
+    return dict(zip(names, given.graph.include(traced, OPSET, given), strict=True))

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from oodit.export.graphs.builder import DOUBLE, FLOAT, INT, Value, side_by_side
+from oodit.export.graphs.value import Traced
+from oodit.methods.formulas import looked_up
 from oodit.numerics.curves import Curves
 from oodit.numerics.forest.trees import Splits, Trees
-from oodit.numerics.relations.features import EMBEDDING_WIDTH, FARTHEST, GAP
+from oodit.numerics.relations.features import FARTHEST, GAP
 from oodit.numerics.relations.model import (
     NUMBER_FACTOR,
     PRIOR_DRAWS,
@@ -14,94 +15,90 @@ from oodit.numerics.relations.model import (
 )
 
 
-def leaves_reached(trees: Splits, latent: Value) -> Value:
+def leaves_reached(trees: Splits, latent: Traced) -> Traced:
     """(inputs, trees)"""
     graph, inner = latent.graph, trees.child >= 0
     # A leaf leads to itself, so that rows that arrive early can wait for the others.
-    following = graph.constant(np.where(inner, trees.child, np.arange(len(inner))).astype(np.int32))
-    threshold = graph.constant(np.where(inner, trees.threshold, np.float32(np.inf)))
-    feature, values = graph.constant(trees.feature), latent.cast(FLOAT)
-    at = graph.constant(trees.roots[None]).op("Expand", latent.columns(0, 1).op("Shape"))
+    following = graph.value(np.where(inner, trees.child, np.arange(len(inner))).astype(np.int32))
+    threshold = graph.value(np.where(inner, trees.threshold, np.float32(np.inf)))
+    feature, values = graph.value(trees.feature), latent.astype(np.float32)
+    at = graph.op("Expand", trees.roots[None], latent[:, :1].op("Shape"))
     level = trees.roots[inner[trees.roots]]
     while len(level):
         tested = values.op("GatherElements", feature.op("Gather", at), axis=1)
         at = following.op("Gather", at) + (tested > threshold.op("Gather", at)).op("CastLike", at)
         children = np.concatenate([trees.child[level], trees.child[level] + 1])
         level = children[inner[children]]
-    return graph.op("Gather", np.where(inner, 0, ~trees.child), at).cast(INT)
+    return looked_up(at, np.where(inner, 0, ~trees.child))
 
 
-def forest_measures(trees: Trees, latent: Value) -> dict[str, Value]:
+def forest_measures(trees: Trees, latent: Traced) -> dict[str, Traced]:
     """The epistemic uncertainty, by `entropy` and by `variance`."""
-    graph, leaves = latent.graph, leaves_reached(trees, latent)
-    _, share, moments = trees.mixed_leaves
+    leaves, (_, share, moments) = leaves_reached(trees, latent), trees.mixed_leaves
     mixed = np.zeros((len(trees.leaf_size), trees.classes))
     mixed[np.repeat(np.arange(len(mixed)), trees.leaf_size), trees.leaf_class] = share
-    mean = graph.op("Gather", np.vstack([np.eye(trees.classes), mixed]), leaves).reduce("Mean", 1)
+    mean = looked_up(leaves, np.vstack([np.eye(trees.classes), mixed])).mean(1)
     entropy, impurity = (
-        graph.op("Gather", np.append(np.zeros(trees.classes), moment), leaves).reduce("Mean")
-        for moment in moments.T
+        looked_up(leaves, np.append(np.zeros(trees.classes), each)).mean(1) for each in moments.T
     )
-    total = 0.0 - (mean * mean.clip(1e-300).op("Log")).reduce("Sum")
-    variance = 1.0 - impurity - mean.reduce("SumSquare")
-    return {"entropy": (total - entropy).clip(0), "variance": variance.clip(0).cast(DOUBLE)}
+    total = -(mean * np.log(mean.clip(1e-300))).sum(1)
+    variance = 1 - impurity - np.square(mean).sum(1)
+    return {"entropy": (total - entropy).clip(0), "variance": variance.clip(0)}
 
 
-def relation_evidence(model: RelationModel, cells: Value) -> Value:
-    graph, table, forests = cells.graph, model.features, model.forests
+def relation_evidence(model: RelationModel, cells: Traced) -> Traced:
+    table, forests = model.features, model.forests
     numbers, categories = len(table.numbers), len(table.categories)
     features = []
     if numbers:
         values = cells.op("Gather", table.numbers, axis=1)
         present = (values > table.limits[0]) & (values < table.limits[1])
-        standard = present.where((values - table.centre) / table.scale, 0.0)
+        standard = np.where(present, (values - table.centre) / table.scale, 0.0)
         standard = standard.clip(-FARTHEST, FARTHEST)
-        features.append(present.where(standard, GAP))
+        features.append(np.where(present, standard, GAP))
     if categories:
         codes = cells.op("Gather", table.categories, axis=1)
-        entries = (codes.cast(INT) + (1 + table.starts[:-1])).op("Min", table.starts[1:] - 1)
-        embedded = graph.double(table.embedding).op("Gather", entries)
-        features.append(embedded.op("Reshape", [0, categories * EMBEDDING_WIDTH]))
+        entries = np.minimum(codes.astype(np.int64) + (1 + table.starts[:-1]), table.starts[1:] - 1)
+        features.append(looked_up(entries, table.embedding))
 
-    leaves = leaves_reached(forests, side_by_side(features))
+    leaves = leaves_reached(forests, np.column_stack(features))
     count = len(forests.roots) // forests.targets * forests.draws.shape[1]
-    draws = graph.op("Gather", forests.draws, leaves).op("Reshape", [0, forests.targets, count])
-    draws = draws.cast(DOUBLE)
+    draws = cells.graph.op("Gather", forests.draws, leaves)
+    draws = draws.op("Reshape", [0, forests.targets, count]).astype(float)
     surprise = []
     if numbers:
-        drawn = draws.columns(0, numbers)
-        is_gap = drawn.op("IsNaN")
-        filled = is_gap.where(0.0, 1.0).reduce("Sum", 2)
-        mean = is_gap.where(0.0, drawn).reduce("Sum", 2) / filled.clip(1)
-        distances = is_gap.where(0.0, (drawn - mean.widened()).op("Abs"))
-        spread = distances.reduce("Sum", 2) / filled.clip(1)
-        targets = (standard - standard @ table.slopes).cast(FLOAT).cast(DOUBLE)
-        ratio = present.where((targets - mean).op("Abs") / (spread + model.floors), 0.0)
-        alike = present.where(filled, float(count) - filled)
-        shares = present.where(1 - model.gap_shares, model.gap_shares)
-        surprise.append(_of_kind(alike, shares, count) + (ratio + 1.0).op("Log") * NUMBER_FACTOR)
+        drawn = draws[:, :numbers]
+        is_gap = np.isnan(drawn)
+        filled = np.where(is_gap, 0.0, 1.0).sum(2)
+        mean = np.where(is_gap, 0.0, drawn).sum(2) / filled.clip(1)
+        distances = np.where(is_gap, 0.0, abs(drawn - mean.op("Unsqueeze", [2])))
+        spread = distances.sum(2) / filled.clip(1)
+        targets = (standard - standard @ table.slopes).astype(np.float32).astype(float)
+        ratio = np.where(present, abs(targets - mean) / (spread + model.floors), 0.0)
+        alike = np.where(present, filled, count - filled)
+        shares = np.where(present, 1 - model.gap_shares, model.gap_shares)
+        surprise.append(_of_kind(alike, shares, count) + np.log1p(ratio) * NUMBER_FACTOR)
     if categories:
-        drawn = draws.columns(numbers, forests.targets)
-        matches = drawn.op("Equal", codes.widened()).cast(DOUBLE).reduce("Sum", 2)
-        surprise.append(_of_kind(matches, graph.op("Gather", table.shares, entries), count))
-    return apply_curves(model.curves, side_by_side(surprise))
+        matches = np.count_nonzero(draws[:, numbers:] == codes.op("Unsqueeze", [2]), axis=2)
+        surprise.append(_of_kind(matches, looked_up(entries, table.shares), count))
+    return apply_curves(model.curves, np.column_stack(surprise))
 
 
-def _of_kind(alike: Value, shares: Value, draws: int) -> Value:
+def _of_kind(alike: Traced, shares: Traced, draws: int) -> Traced:
     chance = (alike + shares * PRIOR_DRAWS) / (draws + PRIOR_DRAWS)
-    return shares.op("Log") * RARITY_DISCOUNT - chance.op("Log")
+    return np.log(shares) * RARITY_DISCOUNT - np.log(chance)
 
 
-def apply_curves(curves: Curves, values: Value) -> Value:
+def apply_curves(curves: Curves, values: Traced) -> Traced:
     """Mirrors `Curves.apply`, for values without NaN."""
-    graph, first, last = values.graph, curves.starts[:-1], curves.starts[1:] - 1
-    knots, heights = graph.constant(curves.knots), graph.double(curves.heights)
-    values = values.op("Max", curves.knots[first]).op("Min", curves.knots[last])
-    low = values.zeros(INT) + first
+    first, last = curves.starts[:-1], curves.starts[1:] - 1
+    knots, heights = map(values.graph.number, (curves.knots, curves.heights))
+    values = values.clip(curves.knots[first], curves.knots[last])
+    low = values.zeros(np.int64) + first
     for power in reversed(range(int(np.max(last - first)).bit_length())):
-        tried = (low + 2**power).op("Min", last)
-        low = (knots.op("Gather", tried) > values).where(low, tried)
-    high = (low + 1).op("Min", last)
+        tried = np.minimum(low + np.int64(2**power), last)
+        low = np.where(knots.op("Gather", tried) > values, low, tried)
+    high = np.minimum(low + np.int64(1), last)
     start, bottom = knots.op("Gather", low), heights.op("Gather", low)
     share = (values - start) / (knots.op("Gather", high) - start).clip(1e-300)
     return bottom + share * (heights.op("Gather", high) - bottom)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from oodit.core import Array, Batch, Encoding, fitted
+from oodit.methods.formulas import as_latent, split
 from oodit.methods.part import option
 from oodit.methods.representations.base import Representation
-from oodit.numerics.geometry.scaling import Scaling, as_latent
+from oodit.numerics.geometry.scaling import Scaling
 from oodit.numerics.geometry.subspace import Subspace
 
 
@@ -51,7 +52,7 @@ class Pca(Raw):
         self.subspace = Subspace.fit(self.columns(batch), self.latent_dim)
 
     def encode(self, batch: Batch) -> Encoding:
-        latent, residual = self.subspace.split(self.columns(batch))
+        latent, residual = split(self.columns(batch), self.subspace)
         error = residual**2 / len(self.subspace.centre)
         return Encoding(as_latent(latent), error=error, residual=residual)
 

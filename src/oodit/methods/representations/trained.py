@@ -81,8 +81,9 @@ class Trained(Representation, ModuleHolder):
             )
             self.after_training()
 
+    def outputs_of_values(self, values: Tensor) -> dict[str, Tensor]:
+        return self.outputs(self.module.scaler(values))
+
     def encode(self, batch: Batch) -> Encoding:
-        found = infer(
-            self.module, lambda inputs: self.outputs(self.module.scaler(inputs)), batch.values
-        )
+        found = infer(self.module, self.outputs_of_values, batch.values)
         return Encoding(**found, head=self.head())

@@ -13,10 +13,10 @@ from oodit.methods.part import option
 from oodit.methods.representations.base import ClassifierSource, Representation
 from oodit.methods.representations.pretrained import Pretrained
 from oodit.methods.spec import parse_part
-from oodit.numerics.backbones.base import layer_key
+from oodit.numerics.backbones.base import Outputs, layer_key
 
 #: One logit stands for two classes: this turns it into one for each.
-EITHER_SIDE = np.array([[-0.5, 0.5]], np.float32)
+_EITHER_SIDE = np.array([[-0.5, 0.5]], np.float32)
 
 
 @dataclass(eq=False)
@@ -40,7 +40,7 @@ class UserNetwork(Stateful):
         assert head is not None
         is_binary = len(head.bias) == 1
         if is_binary:
-            head = LinearHead(head.weights @ EITHER_SIDE, head.bias @ EITHER_SIDE)
+            head = LinearHead(head.weights @ _EITHER_SIDE, head.bias @ _EITHER_SIDE)
         return cls(source, layers, head, is_binary)
 
     @property
@@ -56,11 +56,10 @@ class UserNetwork(Stateful):
         places = np.linspace(-1, len(self.layers), min(count, len(self.layers)) + 2)[1:-1]
         return [self.layers[round(place)] for place in places]
 
-    def encode(self, batch: Batch, layer: str | None) -> Encoding:
-        found = batch.shared(self, lambda: self.source.run_layers(batch, self.read))
+    def encoding_in(self, found: Outputs, layer: str | None) -> Encoding:
         if layer is not None:
             return Encoding(found[layer_key(layer)])
-        logits = found["logits"] @ EITHER_SIDE if self.is_binary else found["logits"]
+        logits = found["logits"] @ _EITHER_SIDE if self.is_binary else found["logits"]
         return Encoding(found["latent"], logits, truncated=found.get("truncated"), head=self.head)
 
 
@@ -129,4 +128,6 @@ class NetworkLayer(Representation):
         return True
 
     def encode(self, batch: Batch) -> Encoding:
-        return self.network.encode(batch, self.layer)
+        network = self.network
+        found = batch.shared(network, lambda: network.source.run_layers(batch, network.read))
+        return network.encoding_in(found, self.layer)

@@ -22,11 +22,12 @@ class Extremes(Scorer):
 
     def score(self, encoding: Encoding) -> Array:
         squares = np.square(encoding.latent, dtype=np.float64)
-        return np.asarray(np.einsum("ij,ij->i", squares, squares) ** 0.25)
+        size: Array = np.einsum("ij,ij->i", squares, squares) ** 0.25
+        return size
 
 
 #: The same in every fit, so that cross-fitted scores tie with the final model's.
-CHANGED_CONSTANT = 10.0
+_CHANGED_CONSTANT = 10.0
 
 
 @dataclass(eq=False)
@@ -58,11 +59,10 @@ class Range(Scorer):
     def score(self, encoding: Encoding) -> Array:
         excess = np.maximum(self.low - encoding.latent, encoding.latent - self.high) / self.span
         constant = self.low == self.high
-        changed = np.sum(constant & (excess > 1), axis=1)
-        excess[:, constant] = -0.5
+        changed = np.count_nonzero(constant & (excess > 1), axis=1)
+        excess = np.where(constant, -0.5, excess)
         worst = excess.max(axis=1)
         inside = excess.mean(axis=1) if self.graded else 0.0
         ranged = np.where(worst > 0, np.log1p(np.maximum(worst, 0)), inside)
-        return np.where(
-            changed > 0, np.maximum(ranged, CHANGED_CONSTANT + np.log(changed.clip(1))), ranged
-        )
+        at_least = _CHANGED_CONSTANT + np.log(changed.clip(1))
+        return np.where(changed > 0, np.maximum(ranged, at_least), ranged)

@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import logsumexp
 
 from oodit.core import Array, Encoding, LinearHead, fitted
 from oodit.errors import InputError
+from oodit.methods.formulas import as_latent, log_sum_exp, looked_up, nearest
 from oodit.methods.part import option
 from oodit.methods.scorers.logits import LogitScorer
 from oodit.methods.scorers.neighbours import MAX_REFERENCE, reference_rows
 from oodit.numerics.geometry.neighbours import Neighbours
-from oodit.numerics.geometry.scaling import as_latent, unit_rows
+from oodit.numerics.geometry.scaling import unit_rows
 
 
 @dataclass(eq=False)
@@ -56,7 +56,8 @@ class Fdbd(HeadScorer):
     def score(self, encoding: Encoding) -> Array:
         features = self.head.features(encoding.latent)
         logits = self.head.logits(features)
-        margins = (logits.max(axis=1, keepdims=True) - logits) * self.slopes[logits.argmax(axis=1)]
+        slopes = looked_up(logits.argmax(axis=1), self.slopes)
+        margins = (logits.max(axis=1, keepdims=True) - logits) * slopes
         spread = np.maximum(np.linalg.norm(features - self.centre, axis=1), 1e-8)
         score: Array = -margins.sum(axis=1) / spread
         return score
@@ -94,11 +95,11 @@ class NnGuide(HeadScorer):
 
     def _directions_and_confidence(self, encoding: Encoding) -> tuple[Array, Array]:
         features = self.head.features(encoding.latent)
-        return unit_rows(features), logsumexp(self.head.logits(features), axis=1)
+        return unit_rows(features), log_sum_exp(self.head.logits(features))
 
     def score(self, encoding: Encoding) -> Array:
         directions, confidence = self._directions_and_confidence(encoding)
-        distances = self.bank.nearest(as_latent(np.pad(directions, [(0, 0), (0, 1)])), self.k)[0]
+        distances = nearest(as_latent(np.pad(directions, [(0, 0), (0, 1)])), self.bank, self.k)[0]
         both = np.square(directions).sum(axis=1) + self.length**2
         score: Array = confidence * (np.square(distances).mean(axis=1) - both) / 2
         return score

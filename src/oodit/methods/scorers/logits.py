@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from oodit.core import Array, Encoding, fitted
+from oodit.methods.formulas import log_sum_exp, softmax
 from oodit.methods.part import option
 from oodit.methods.scorers.base import Scorer, required
 from oodit.methods.scorers.neighbours import MAX_REFERENCE, reference_rows
@@ -38,7 +38,7 @@ class Msp(LogitScorer):
         ordered = np.sort(_logits(encoding), axis=1)
         if ordered.shape[1] == 1:
             return np.zeros(len(ordered))
-        odds: Array = logsumexp(ordered[:, :-1], axis=1) - ordered[:, -1]
+        odds: Array = log_sum_exp(ordered[:, :-1]) - ordered[:, -1]
         return odds
 
 
@@ -68,8 +68,7 @@ class Energy(LogitScorer):
     temperature: float = option(1.0, "T", 1e-3, 1e6)
 
     def score(self, encoding: Encoding) -> Array:
-        energy: Array = -self.temperature * logsumexp(_logits(encoding) / self.temperature, axis=1)
-        return energy
+        return -self.temperature * log_sum_exp(_logits(encoding) / self.temperature)
 
 
 @dataclass(eq=False)
@@ -96,8 +95,7 @@ class Vim(LogitScorer):
 
     def score(self, encoding: Encoding) -> Array:
         virtual = self.alpha * self.subspace.split(encoding.latent)[1]
-        score: Array = virtual - logsumexp(_logits(encoding), axis=1)
-        return score
+        return virtual - log_sum_exp(_logits(encoding))
 
 
 @dataclass(eq=False)
@@ -113,10 +111,10 @@ class Gen(LogitScorer):
     top: int = option(100, "how many of the likeliest classes count", 1)
 
     def score(self, encoding: Encoding) -> Array:
-        falling = -np.sort(-softmax(required(encoding.logits).astype(np.float64), axis=1))
-        rest = 1 - falling
-        rest[:, 0] = falling[:, 1:].sum(axis=1)  # 1 - p would round to 0
-        entropy: Array = np.sum((falling * rest)[:, : self.top] ** self.gamma, axis=1)
+        falling = -np.sort(-softmax(_logits(encoding)), axis=1)
+        # For the likeliest class, 1 - p would round to 0.
+        rest = np.column_stack([falling[:, 1:].sum(axis=1), 1 - falling[:, 1:]])
+        entropy: Array = ((falling * rest)[:, : self.top] ** self.gamma).sum(axis=1)
         return entropy
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, Encoding, fitted
+from oodit.methods.formulas import as_latent, looked_up, nearest, whitened
 from oodit.methods.scorers.base import Scorer, required
 from oodit.numerics.geometry.neighbours import Neighbours
-from oodit.numerics.geometry.scaling import as_latent
 from oodit.numerics.geometry.subspace import Whitening, spectrum
 from oodit.numerics.wild_values import ordinary_rows
 
@@ -34,7 +34,7 @@ class Mahalanobis(Scorer):
         self.means = Neighbours(as_latent(self.whitening.apply(means)))
 
     def score(self, encoding: Encoding) -> Array:
-        return self.means.nearest(as_latent(self.whitening.apply(encoding.latent)), 1)[0][:, 0]
+        return nearest(as_latent(whitened(encoding.latent, self.whitening)), self.means, 1)[0][:, 0]
 
 
 @dataclass(eq=False)
@@ -65,10 +65,8 @@ class RelativeMahalanobis(Mahalanobis):
         )
 
     def score(self, encoding: Encoding) -> Array:
-        points = as_latent(self.whitening.apply(encoding.latent))
-        nearest = points - self.means.reference[self.means.nearest(points, 1)[1][:, 0]].astype(
-            float
-        )
-        overall = self.background.apply(points)
-        difference: Array = np.square(nearest).sum(axis=1) - np.square(overall).sum(axis=1)
+        points = as_latent(whitened(encoding.latent, self.whitening))
+        mean = looked_up(nearest(points, self.means, 1)[1][:, 0], self.means.reference)
+        within, overall = points - mean.astype(float), whitened(points, self.background)
+        difference: Array = np.square(within).sum(axis=1) - np.square(overall).sum(axis=1)
         return difference

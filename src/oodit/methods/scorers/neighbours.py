@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from oodit.core import Array, Encoding, Stateful, fitted
+from oodit.methods.formulas import as_latent, looked_up, nearest, whitened
 from oodit.methods.part import option
 from oodit.methods.scorers.base import Scorer, required
 from oodit.numerics.geometry.neighbours import Neighbours
-from oodit.numerics.geometry.scaling import as_latent, unit_rows
+from oodit.numerics.geometry.scaling import unit_rows
 from oodit.numerics.geometry.subspace import Whitening
 from oodit.numerics.wild_values import tame_mean
 
@@ -47,13 +48,13 @@ class Reference(Stateful):
     labels: Array | None = fitted()
 
     def place(self, latent: Array) -> Array:
-        points = latent if self.whitening is None else self.whitening.apply(latent)
+        points = latent if self.whitening is None else whitened(latent, self.whitening)
         points = points if self.origin is None else points - self.origin
         return as_latent(unit_rows(points) if self.cosine else points)
 
     def nearest(self, encoding: Encoding, k: int) -> tuple[Array, Array]:
         distances, indices = encoding.shared(
-            self, lambda: self.neighbours.nearest(self.place(encoding.latent), self.depth)
+            self, lambda: nearest(self.place(encoding.latent), self.neighbours, self.depth)
         )
         return distances[:, :k], indices[:, :k]
 
@@ -102,11 +103,10 @@ class NeighbourScorer(Scorer):
         return self.reference.nearest(encoding, 1)[1][:, 0]
 
     def nearest_classes(self, encoding: Encoding) -> Array:
-        classes: Array = required(self.reference.labels)[self.nearest(encoding)]
-        return classes
+        return looked_up(self.nearest(encoding), required(self.reference.labels))
 
 
-TIE_MARGIN, LEAST_WEIGHT = 0.01, 1e-3
+_TIE_MARGIN, _LEAST_WEIGHT = 0.01, 1e-3
 
 
 @dataclass(eq=False)
@@ -152,7 +152,7 @@ class LocalKnn(NeighbourScorer):
         near, beyond = distances[:, : self.k], distances[:, -1:]
         # A neighbour that ties with the first one left out is in by rounding alone. It fades, so
         # that the score does not jump with the hardware.
-        weights = np.clip((beyond - near) / (TIE_MARGIN * beyond + 1e-30), LEAST_WEIGHT, 1)
-        around = np.average(self.spacing[indices[:, : self.k]], axis=1, weights=weights)
-        ratio: Array = near.mean(axis=1) / around
+        weights = ((beyond - near) / (_TIE_MARGIN * beyond + 1e-30)).clip(_LEAST_WEIGHT, 1)
+        around = (looked_up(indices[:, : self.k], self.spacing) * weights).sum(axis=1)
+        ratio: Array = near.mean(axis=1) / (around / weights.sum(axis=1))
         return ratio

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 from oodit.core import Array, Encoding, fitted
+from oodit.methods.formulas import split
 from oodit.methods.part import option
 from oodit.methods.scorers.base import Scorer, required
 from oodit.numerics.geometry.subspace import Subspace
@@ -40,4 +41,4 @@ class Residual(Scorer):
     def score(self, encoding: Encoding) -> Array:
         if self.subspace is None:
             return required(encoding.residual)
-        return self.subspace.split(encoding.latent)[1]
+        return split(encoding.latent, self.subspace)[1]

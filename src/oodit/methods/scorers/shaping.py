@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
 
 from oodit.core import Array, Encoding, fitted
+from oodit.methods.formulas import log_sum_exp
 from oodit.methods.part import option
 from oodit.methods.scorers.head import HeadScorer
 
 #: Features that can be negative may sum to nearly 0, and the exponential of a ratio would overflow.
-LARGEST_EXPONENT = 30.0
+_LARGEST_EXPONENT = 30.0
 
 
 @dataclass(eq=False)
@@ -21,9 +21,7 @@ class ShapingScorer(HeadScorer):
         raise NotImplementedError
 
     def score(self, encoding: Encoding) -> Array:
-        logits = self.head.logits(self.shaped(self.head.features(encoding.latent)))
-        energy: Array = -logsumexp(logits, axis=1)
-        return energy
+        return -log_sum_exp(self.head.logits(self.shaped(self.head.features(encoding.latent))))
 
 
 @dataclass(eq=False)
@@ -37,12 +35,13 @@ class SharpeningScorer(ShapingScorer):
         width = len(self.head.weights)
         return max(1, width - round(width * self.percentile))
 
-    def largest(self, features: Array) -> tuple[Array, Array, Array]:
-        """Their values, their places, and the factor to scale by."""
-        places = np.argsort(-features, axis=1, kind="stable")[:, : self.large]
-        values = np.take_along_axis(features, places, axis=1)
-        ratio = features.sum(axis=1) / np.maximum(values.sum(axis=1), 1e-30)
-        return values, places, np.exp(ratio.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))[:, None]
+    def shaped(self, features: Array) -> Array:
+        largest = -np.sort(-features, axis=1)[:, : self.large]
+        ratio = features.sum(axis=1) / np.maximum(largest.sum(axis=1), 1e-30)
+        scaled: Array = (
+            features * np.exp(ratio.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))[:, None]
+        )
+        return scaled
 
 
 @dataclass(eq=False)
@@ -78,10 +77,8 @@ class Ash(SharpeningScorer):
     name = "ash"
 
     def shaped(self, features: Array) -> Array:
-        values, places, factor = self.largest(features)
-        pruned = np.zeros_like(features)
-        np.put_along_axis(pruned, places, values * factor, axis=1)
-        return pruned
+        ranks = np.argsort(np.argsort(-features, axis=1, kind="stable"), axis=1)
+        return np.where(ranks < self.large, super().shaped(features), 0.0)
 
 
 @dataclass(eq=False)
@@ -93,7 +90,3 @@ class Scale(SharpeningScorer):
     """
 
     name = "scale"
-
-    def shaped(self, features: Array) -> Array:
-        scaled: Array = features * self.largest(features)[2]
-        return scaled

@@ -30,9 +30,9 @@ class Additions(Stateful):
     #: How many known inputs were given. Those that needed no help are not kept.
     n_known: int = 0
 
-    def apply(self, scores: Array, encodings: dict[str, Encoding]) -> tuple[Array, Array]:
-        """The new scores, and whether each comes from the bad examples."""
-        placed, is_like_bad = place(self.spaces, encodings), np.zeros(len(scores), bool)
+    def apply(self, scores: Array, encodings: dict[str, Encoding]) -> tuple[Array, Array | None]:
+        """The new scores, and whether each comes from the bad examples, if there are any."""
+        placed, is_like_bad = place(self.spaces, encodings), None
         if self.bad_examples is not None:
             likeness = self.bad_examples.score(placed)
             scores, is_like_bad = np.maximum(scores, likeness), likeness > scores

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, Stateful
+from oodit.methods.formulas import looked_up, nearest
 from oodit.model.additions.spaces import TINY, Placed
 from oodit.numerics.geometry.neighbours import Neighbours
 
@@ -34,7 +35,8 @@ class FalseAlarms(Stateful):
         )
 
     def lower(self, scores: Array, placed: Placed) -> Array:
-        distances, places = (each[:, 0] for each in self.neighbours.nearest(placed.points[0], 1))
+        distances, places = (each[:, 0] for each in nearest(placed.points[0], self.neighbours, 1))
         lead = (placed.nearest - distances + TINY) / (FULL_LEAD * placed.nearest + TINY)
         excess = np.maximum(scores - self.floor, 0)
-        return np.asarray(scores - lead.clip(0, 1) * self.discounts[places] * excess)
+        lowered: Array = scores - lead.clip(0, 1) * looked_up(places, self.discounts) * excess
+        return lowered

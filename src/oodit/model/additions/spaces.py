@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oodit.core import Array, Encoding, Stateful
+from oodit.methods.formulas import nearest
 from oodit.methods.scorers.neighbours import Reference
 from oodit.numerics.geometry.neighbours import Neighbours
 
@@ -50,4 +51,4 @@ def place(spaces: list[Space], encodings: dict[str, Encoding]) -> Placed:
 def distances_to(searches: list[Neighbours], points: list[Array]) -> Array:
     """(inputs, spaces): the mean distance to the nearest few."""
     pairs = zip(searches, points, strict=True)
-    return np.column_stack([s.nearest(each, NEIGHBOURS)[0].mean(axis=1) for s, each in pairs])
+    return np.column_stack([nearest(each, s, NEIGHBOURS)[0].mean(axis=1) for s, each in pairs])
