@@ -269,7 +269,9 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         """Write a model file. An earlier one at `path` is replaced only once this one is whole."""
         model = self._fitted
         check_output(Path(path))
-        write_model(model, self._file.parameters | in_scope(self, "scoring"), Path(path))
+        # Not the sheet, which would bind every later workbook to the last one that was read.
+        changed = {name: checked(self, name) for name in ("alpha", "ambiguous_ratio")}
+        write_model(model, self._file.parameters | changed, Path(path))
 
     @property
     def offset_(self) -> float:
