@@ -72,9 +72,9 @@ def _measure(run: Run, name: str, setting: Setting, iterations: int) -> dict[str
     with runtime.progress(f"Density, {name}", iterations) as advance:
         for number in range(iterations):
             step = (setting, run.size.points, run.seed, number)
-            rows.append(run.kept(step, partial(iterate, *step)))
+            rows.append(run.kept("density", repr(step).encode(), partial(iterate, *step)))
             advance(1)
-    each = {key: [row[key] for row in rows] for key in rows[0]}
+    each = {key: [float(row[key]) for row in rows] for key in rows[0]}
     lead = np.subtract(each["spearman_ae"], each["spearman_mlp"])
     return {
         "setting": asdict(setting),

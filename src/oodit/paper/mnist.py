@@ -38,7 +38,7 @@ def run_mnist(run: Run, images: Images, models: Sequence[str]) -> dict[str, Any]
         rows = slice(run.size.cnn_images if convolutional else run.size.mlp_images)
         subset = replace(images, train=images.train[rows], train_labels=images.train_labels[rows])
         epochs = run.size.cnn_epochs if convolutional else None
-        outputs = trained_outputs(model, subset, run.seed, run.kept_folder, epochs)
+        outputs = trained_outputs(run, model, subset, epochs)
         results[model], scores[model] = _measure(outputs, subset, run.seed)
         if "known_decoded" in outputs:
             decoded[model] = (outputs["known_decoded"], outputs["unknown_decoded"])

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from oodit.errors import InputError, suggest, warn
-from oodit.files import check_output, output_folder
+from oodit.files import check_output, output_folder, replacing
 from oodit.paper.datasets import load_images
 from oodit.paper.density import run_density
 from oodit.paper.mnist import run_mnist
 from oodit.paper.mnist_models import MODELS
-from oodit.paper.run import Run, write_json
+from oodit.paper.run import Run
 from oodit.paper.uncertainty import run_uncertainty
 
 EXPERIMENTS = ("uncertainty", "density", "mnist")
@@ -54,7 +54,8 @@ def reproduce(
             results[name] = results.get(name, {}) | run_mnist(run, images, models)
         else:
             results[name] = run_uncertainty(run) if name == "uncertainty" else run_density(run)
-        write_json(path, results)
+        with replacing(path) as temporary:
+            temporary.write_text(json.dumps(results, indent=2) + "\n")
     return results
 
 
@@ -73,9 +74,6 @@ def comparison(results: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
         yield f"{model}: accuracy", _PAPER_ACCURACY.get(model, ""), f"{found['accuracy']:.4f}"
         for scorer in ("entropy", "variance", "knn", "mahalanobis"):
             yield f"{model}: AUROC, {scorer}", "", f"{found[f'auroc_{scorer}']:.4f}"
-        yield (
-            f"{model}: FPR95, entropy (known positive)",
-            "",
-            f"{found['fpr95_known_positive_entropy']:.4f}",
-        )
+        missed = found["fpr95_known_positive_entropy"]
+        yield f"{model}: FPR95, entropy (known positive)", "", f"{missed:.4f}"
         yield f"{model}: forgotten", "", f"{found['forgotten']:.2%}"

@@ -1,12 +1,14 @@
 """The size of a run, and where it keeps what it has finished."""
 
 import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from oodit.core import Array
 from oodit.files import output_folder, replacing
 
 
@@ -48,20 +50,13 @@ class Run:
     size: Size
     seed: int
 
-    @property
-    def kept_folder(self) -> Path:
-        return self.folder / "models"
-
-    def kept(self, key: Any, compute: Callable[[], dict[str, float]]) -> dict[str, float]:
-        """The result of a step, computed unless an earlier run into this folder finished it."""
-        name = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
-        path = output_folder(self.kept_folder / "steps") / f"{name}.json"
+    def kept(self, name: str, key: bytes, compute: Callable[[], Any]) -> dict[str, Array]:
+        """The arrays of a step, computed unless an earlier run into this folder finished it."""
+        digest = hashlib.sha256(key).hexdigest()[:12]
+        path = output_folder(self.folder / "models") / f"{name}-{digest}.npz"
         if not path.exists():
-            write_json(path, compute())
-        result: dict[str, float] = json.loads(path.read_bytes())
-        return result
-
-
-def write_json(path: Path, data: Any) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(json.dumps(data, indent=2) + "\n")
+            arrays = compute()
+            with replacing(path) as temporary:
+                np.savez(temporary, allow_pickle=False, **arrays)
+        with np.load(path) as archive:
+            return dict(archive)
