@@ -1,12 +1,12 @@
 """Starting a private Ray on this machine, or joining the user's cluster."""
 
-import importlib
 import logging
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
+from unittest.mock import patch
 
 from oodit.core import runtime
 from oodit.errors import InputError, naming_extras
@@ -15,13 +15,18 @@ from oodit.errors import InputError, naming_extras
 _PRIVATE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 #: Ray logs as an error that a restart would fail if the model were dropped. The driver keeps it.
 _QUIET = {"RAY_BACKEND_LOG_LEVEL": "fatal"}
+#: Without a dashboard, that server only gathers usage statistics, and it queries the clouds'
+#: metadata addresses even when those are turned off. Ray has no setting for it, so this private
+#: method is replaced. If it is renamed, that fails rather than let the server start.
+_START_API_SERVER = "ray._private.node.Node.start_api_server"
 
 
 @contextmanager
 def connected(address: str | None) -> Iterator[Any]:
     """Yields the `ray` module. What Ray prints goes to standard error, away from the results."""
     settings = _QUIET | dict(os.environ) | ({} if address else _PRIVATE)
-    with _environment(settings), redirect_stdout(sys.stderr):
+    # Afterwards the environment is as it was, whatever Ray has set meanwhile.
+    with patch.dict(os.environ, settings), redirect_stdout(sys.stderr):
         with naming_extras():
             import ray
             import ray.data
@@ -31,7 +36,7 @@ def connected(address: str | None) -> Iterator[Any]:
             if address:
                 ray.init(address, **quiet)
             else:
-                with _without_api_server():
+                with patch(_START_API_SERVER, return_value=None):
                     ray.init(
                         "local", num_cpus=runtime.thread_count(), include_dashboard=False, **quiet
                     )
@@ -44,30 +49,3 @@ def connected(address: str | None) -> Iterator[Any]:
             yield ray
         finally:
             ray.shutdown()
-
-
-@contextmanager
-def _environment(settings: dict[str, str]) -> Iterator[None]:
-    """Afterwards it is as it was, whatever Ray has set meanwhile."""
-    before = dict(os.environ)
-    os.environ.update(settings)
-    try:
-        yield
-    finally:
-        for name in os.environ.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)
-
-
-@contextmanager
-def _without_api_server() -> Iterator[None]:
-    """Without a dashboard, that server only gathers usage statistics, and it queries the clouds'
-    metadata addresses even when those are turned off. Ray has no setting for it, so this replaces
-    a private method. If that is renamed, this fails rather than let the server start."""
-    node: Any = importlib.import_module("ray._private.node").Node
-    original = node.start_api_server
-    node.start_api_server = lambda *arguments, **options: None
-    try:
-        yield
-    finally:
-        node.start_api_server = original
