@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 from collections.abc import AsyncGenerator, Hashable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -51,14 +52,14 @@ class Body:
         keys = set(map(JsonForm.of(kind).batching_key, self.inputs))
         return keys.pop() if len(keys) == 1 else None
 
-    def sources(self, model: Model, folder: Path | None) -> list[Source]:
-        """`folder` is an empty one, if there are text files. Readers take those from disk."""
+    def sources(self, model: Model, cleanup: ExitStack) -> list[Source]:
+        """Readers take a text file from disk, where it stays until `cleanup` ends."""
         plan, sources = model.read_plan(), []
         if self.inputs:
             sources.append(memory_source(JsonForm.of(model.kind).from_json(self.inputs), plan=plan))
-        for place, (name, content, suffix) in enumerate(self.texts):
-            assert folder is not None
-            (path := folder / f"{place}{suffix}").write_bytes(content)
+        for name, content, suffix in self.texts:
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory())
+            (path := Path(folder, f"upload{suffix}")).write_bytes(content)
             sources.append(file_source(File(path, name), plan))
         if self.images:
             names, contents = map(list, zip(*self.images, strict=True))
@@ -69,8 +70,8 @@ class Body:
     def check_length(self, model: Model) -> None:
         """Before it joins the queue. A file is read no further than the limit."""
         count = 0
-        with tempfile.TemporaryDirectory() as folder, without_warnings():
-            for source in self.sources(model, Path(folder)):
+        with ExitStack() as cleanup, without_warnings():
+            for source in self.sources(model, cleanup):
                 for chunk in source.chunks():
                     if (count := count + len(chunk)) > limits.INPUTS:
                         raise too_large("inputs", limits.INPUTS)
@@ -131,9 +132,8 @@ def _add_file(body: Body, file: UploadFile, content: bytes) -> None:
     name = valid_text(file.filename or "")[:255]
     suffix, type_ = os.path.splitext(name)[1].lower(), (file.content_type or "").lower()
     if suffix in _TEXT_SUFFIXES or type_ in _TEXT_TYPES:
-        body.texts.append(
-            (name, content, suffix if suffix in _TEXT_SUFFIXES else _TEXT_TYPES[type_])
-        )
+        suffix = suffix if suffix in _TEXT_SUFFIXES else _TEXT_TYPES[type_]
+        body.texts.append((name, content, suffix))
     elif not suffix or suffix in IMAGE_SUFFIXES or type_.startswith("image/"):
         body.images.append((name, content))
     else:

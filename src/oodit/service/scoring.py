@@ -1,10 +1,8 @@
 """From requests to replies, under one model."""
 
 import math
-import tempfile
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -63,9 +61,8 @@ class _Watcher:
             places = np.flatnonzero(flagged)[::-1][: self.most_flags][::-1]
         if not len(places):
             return
-        for place, card in zip(
-            places, cards_of(self.model, scored.take(places), found), strict=True
-        ):
+        cards = cards_of(self.model, scored.take(places), found)
+        for place, card in zip(places, cards, strict=True):
             row, record = batch.rows[place], None
             card |= {"verdict": "unknown", "number": None, "mark": None}
             if not flagged[place]:
@@ -84,7 +81,7 @@ class ServedModel:
     """It is called from one thread only."""
 
     def __init__(self, detector: Detector, metrics: Metrics, flags: Flags, window: int) -> None:
-        self.detector, self.metrics, self.flags = detector, metrics, flags
+        self.metrics, self.flags = metrics, flags
         stream = detector.inspect_batches([])
         self.model, self.alpha, self.info = stream.model, stream.rate, detector.info()
         self.check = WindowedCheck(Check(self.model, self.alpha), window)
@@ -94,14 +91,10 @@ class ServedModel:
         """Several jobs must have one alpha, and inputs from JSON alone."""
         first, inputs = jobs[0], [given for job in jobs for given in job.body.inputs]
         body = first.body if len(jobs) == 1 else Body(inputs)
-        with (
-            tempfile.TemporaryDirectory() if body.texts else nullcontext() as folder,
-            runtime.using(follows_paths=False),
-            without_warnings() as warnings,
-        ):
+        with ExitStack() as files, runtime.using(follows_paths=False), without_warnings() as warned:
             alpha = self.model.calibrator.reachable(first.alpha or self.alpha, "alpha")
             watcher = _Watcher(self.model, alpha, self.flags.most, first.with_cards)
-            sources = body.sources(self.model, None if folder is None else Path(folder))
+            sources = body.sources(self.model, files)
             found = self._feed.columns(sources, rate=alpha, on_scored=watcher)
         columns = {name: _as_json(values) for name, values in found.items()}
         self._record(watcher, columns)
@@ -109,7 +102,7 @@ class ServedModel:
         if len(jobs) > 1 and self.model.kind.id_column() is None:
             columns["id"] = [row for length in lengths for row in range(length)]
         rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-        cards, said = [card for card, _ in watcher.cards], list(dict.fromkeys(warnings))
+        cards, said = [card for card, _ in watcher.cards], list(dict.fromkeys(warned))
         return [Reply([next(rows) for _ in range(length)], said, cards) for length in lengths]
 
     def _record(self, watcher: _Watcher, columns: dict[str, list[Any]]) -> None:
