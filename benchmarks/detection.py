@@ -70,7 +70,7 @@ def without_labels(task: Task) -> Task:
         options = {key: value for key, value in task.options.items() if key != "label"}
         return replace(task, options=options | {"ignore": ["label"]})
     source = open_source(task.train)
-    unlabelled = replace(source, chunks=lambda: (replace(c, labels=None) for c in source.chunks()))
+    unlabelled = source.read_by(lambda: (replace(c, labels=None) for c in source.chunks()))
     return replace(task, train=unlabelled, labels=None, known_labels=None)
 
 

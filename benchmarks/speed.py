@@ -19,6 +19,7 @@ from benchmarks.markdown import print_table
 from benchmarks.tasks import idx
 from oodit.core import runtime
 from oodit.kinds import KINDS
+from oodit.kinds.abilities import Networks
 from oodit.numerics.geometry.density import log_density
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.ranking import auroc
@@ -26,7 +27,7 @@ from oodit.numerics.ranking import auroc
 #: The work, the peer, the peer's seconds, ours, and a remark.
 Row = tuple[str, str, float, float, str]
 THREADS = runtime.thread_count()
-DINO, MINILM = (KINDS[kind].usual_backbone for kind in ("images", "text"))
+DINO, MINILM = (Networks.of_type(KINDS[kind]).usual_backbone for kind in ("images", "text"))
 
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
