@@ -121,9 +121,9 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         plan = model.read_plan(checked(self, "sheet"))
         plan = plan if by is None else replace(plan, roles=[*plan.roles, by])
         with self._running():
-            return CheckReport.of(
-                check.run([open_source(data, plan) for data in (X, *more)], Engine())
-            )
+            found = check.run([open_source(data, plan) for data in (X, *more)], Engine())
+        changes = found.pop("charts")
+        return CheckReport("check.html", found, {"changes": changes})
 
     def inspect(self, X: Any, alpha: float | None = None, fdr: float | None = None) -> pd.DataFrame:
         """One row for each input: its verdict, p-value, score, class and reason.
@@ -370,7 +370,7 @@ def load(
     if detector.views is None and file.model.record.choice is None:
         detector.views = file.model.ensemble.as_given()
     if file.model.network is not None:
-        detector.network = file.model.network.as_given()
+        detector.network = file.model.network.source.as_network()
     detector._file = file
     if warm:
         with detector._running():

@@ -13,7 +13,6 @@ from oodit.cli import (
     check,
     demo,
     evaluate,
-    export,
     fit,
     info,
     methods,
@@ -44,7 +43,7 @@ for command in (
     fit.recalibrate,
     audit.audit,
     reproduce.reproduce,
-    export.export,
+    fit.export,
     info.info,
     methods.methods,
 ):

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from oodit.cli import options as o
-from oodit.cli.display import print_json, print_table, print_text
+from oodit.cli.display import print_json, print_table, print_text, print_written
 from oodit.files import check_page_output
-from oodit.options import Options
 
 
 @o.with_options(*o.all_but("alpha", "ambiguous_ratio", "calibration_method", "examples"))
@@ -27,20 +26,17 @@ def audit(
     calibration: o.CalibrationData = None,
 ) -> None:
     """Compare views on your data: has a representation forgotten the unknown?"""
+    inputs = [data, calibration, *(unknown or ()), *o.files_of_fit(options, label_file)]
     if output is not None:
-        check_page_output(
-            output, [data, label_file, calibration, *o.networks(options), *(unknown or ())]
-        )
-    o.check_labels(options, label_file)
-    from oodit.fitting.settings import Settings
-    from oodit.report.audit import audit_report
+        check_page_output(output, inputs)
+    from oodit.report.audit import audit, for_shell
 
-    settings = Settings.of(Options(**options), data, label_file, None, calibration)
     sets = {name: name for name in unknown or ()}
-    report = audit_report(data, settings, sets, None, sweep, in_shell=True)
+    found = audit(data, label_file, unknown=sets, sweep=sweep, calibration=calibration, **options)
+    report = for_shell(found)
     if output is not None:
         report.to_html(output)
-        print_text(f"Wrote {output}.", stderr=True)
+    print_written(output)
     (print_json if json else print_audit)(report.to_dict())
 
 

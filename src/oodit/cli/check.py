@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from oodit.cli import options as o
-from oodit.cli.display import print_json, print_table, print_text
+from oodit.cli.display import print_json, print_table, print_text, print_written
 from oodit.files import check_page_output
 
 
@@ -38,7 +38,7 @@ def check(
     )
     if report is not None:
         found.to_html(report)
-        print_text(f"Wrote {report}.", stderr=True)
+    print_written(report)
     if json:
         print_json(found.to_dict())
     else:

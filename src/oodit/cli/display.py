@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from oodit.errors import printable
@@ -15,21 +16,23 @@ def print_text(text: str, stderr: bool = False) -> None:
     print(printable(text), file=sys.stderr if stderr else sys.stdout)
 
 
+def print_written(*paths: Path | None) -> None:
+    for path in filter(None, paths):
+        print_text(f"Wrote {path}.", stderr=True)
+
+
 def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2, allow_nan=False))
 
 
-def print_table(
-    header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "", stderr: bool = False
-) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
     """A header of empty names is left out."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    piped = not (sys.stderr if stderr else sys.stdout).isatty()
-    console = Console(stderr=stderr, width=_PIPED_WIDTH if piped else None, highlight=False)
+    console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH, highlight=False)
     lines = box.SIMPLE_HEAD if any(header) else None
     table = Table(box=lines, show_header=any(header), show_edge=False, pad_edge=False)
     for name in header:

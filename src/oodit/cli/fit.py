@@ -1,4 +1,4 @@
-"""The commands that write a model: `oodit fit`, `recalibrate` and `update`."""
+"""The commands that write a model: `oodit fit`, `recalibrate`, `update` and `export`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from oodit.cli import options as o
-from oodit.cli.display import print_text
+from oodit.cli.display import print_table, print_text
 from oodit.cli.info import print_summary
 from oodit.files import check_output
 
@@ -23,8 +23,7 @@ def fit(
     calibration: o.CalibrationData = None,
 ) -> None:
     """Learn what is known, and write a model file."""
-    check_output(output, [data, label_file, calibration, *o.networks(options)])
-    o.check_labels(options, label_file)
+    check_output(output, [data, calibration, *o.files_of_fit(options, label_file)])
     from oodit.detector import Detector
 
     _save(Detector(**options).fit(data, label_file, calibration), output)
@@ -38,8 +37,7 @@ def recalibrate(
 ) -> None:
     """Take a model's p-values from new known inputs, without retraining."""
     check_output(output, [model.path, model.backbone, data])
-    detector = model.load()
-    _save(detector.recalibrate(data), output)
+    _save(model.load().recalibrate(data), output)
 
 
 @o.with_scoring_model
@@ -56,11 +54,30 @@ def update(
 ) -> None:
     """Teach a model from feedback, without its training data."""
     check_output(output, [model.path, model.backbone, known, unknown, label_file])
-    detector = model.load()
-    _save(detector.update(known, label_file, unknown), output)
+    _save(model.load().update(known, label_file, unknown), output)
+
+
+@o.with_model()
+def export(
+    model: o.SavedModel, output: Annotated[Path, o.output("The .onnx file to write.")]
+) -> None:
+    """Write the whole detector as one ONNX graph, which needs neither oodit nor torch."""
+    check_output(output, [model.path, model.backbone])
+    model.load(device="cpu", verbose=False).export(output)
+    from oodit.export.checking import open_graph
+
+    graph = open_graph(output.read_bytes())
+    sides = {"input": graph.get_inputs(), "output": graph.get_outputs()}
+    rows = [(side, p.name, p.type, p.shape) for side, ports in sides.items() for p in ports]
+    print_table(["", "name", "type", "shape"], rows)
+    _print_size(output)
 
 
 def _save(detector: "Detector", output: Path) -> None:
     detector.save(output)
     print_summary(detector.info(), brief=True)
+    _print_size(output)
+
+
+def _print_size(output: Path) -> None:
     print_text(f"Wrote {output} ({output.stat().st_size / 1e6:,.2f} MB).")

@@ -111,14 +111,11 @@ def _column_and_type(given: str) -> tuple[str, str]:
     return column, type_.strip().lower()
 
 
-def networks(options: dict[str, Any]) -> list[str | None]:
-    """They may be files, which no output must replace."""
-    return [options.get("backbone"), options.get("network")]
-
-
-def check_labels(options: dict[str, Any], label_file: Path | None) -> None:
+def files_of_fit(options: dict[str, Any], label_file: Path | None) -> list[Any]:
+    """Those that are read beside the data, which no output must replace."""
     if "label" in options and label_file is not None:
         raise InputError("Give either --label or --label-file, not both.")
+    return [label_file, options.get("backbone"), options.get("network")]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from oodit.cli import options as o
-from oodit.cli.display import print_json, print_table, print_text
+from oodit.cli.display import print_json, print_table, print_text, print_written
 from oodit.cli.score import check_outputs
 from oodit.errors import InputError
-from oodit.options import Options
 
 _ROWS_SHOWN = 5
 _TITLES = {
@@ -39,16 +38,15 @@ def scan(
     label_file: o.LabelFile = None,
 ) -> None:
     """Find the outliers, wrong labels and duplicates in one data set."""
-    check_outputs(output, report, [*data, label_file, *o.networks(options)])
+    check_outputs(output, report, [*data, *o.files_of_fit(options, label_file)])
     if len(set(data)) < len(data):
         raise InputError(f"{max(data, key=data.count)} is named twice.")
-    o.check_labels(options, label_file)
-    from oodit.fitting.settings import Settings
     from oodit.report.result_files import write_results
-    from oodit.report.scan import scan_report
+    from oodit.report.scan import scan
 
-    settings = Settings.of(Options(**options), data[0], label_file, None)
-    found = scan_report({name: name for name in data}, settings)
+    # A file goes by its own name, whatever its key.
+    others = {str(place): name for place, name in enumerate(data[1:])}
+    found = scan(data[0], label_file, others=others, **options)
     if output is not None:
         ids, classes = (found.rows[name].dropna().unique().tolist() for name in ("id", "label"))
         examples = dict.fromkeys(("id", "nearest", "duplicate_of"), ids)
@@ -57,8 +55,7 @@ def scan(
     if report is not None:
         found.to_html(report)
     (print_json if json else _print_findings)(found.to_dict())
-    for written in filter(None, [output, report]):
-        print_text(f"Wrote {written}.", stderr=True)
+    print_written(output, report)
 
 
 def _print_findings(found: dict[str, Any]) -> None:

@@ -4,12 +4,12 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from oodit.cli import options as o
-from oodit.cli.display import print_table, print_text
+from oodit.cli.display import print_table, print_text, print_written
 from oodit.errors import InputError, counted
 from oodit.files import check_output, check_page_output
 
@@ -73,8 +73,7 @@ def score(
     print_text(_summary(stream, counts), stderr=True)
     if collector is not None:
         collector.report().to_html(report)
-    for written in filter(None, [output, report, maps]):
-        print_text(f"Wrote {written}.", stderr=True)
+    print_written(output, report, maps)
 
 
 def check_outputs(
@@ -103,13 +102,12 @@ def _write(stream: "ResultStream", tables: Iterable["pd.DataFrame"], output: Pat
     if output is not None:
         model = stream.model
         named = model.kind.id_column() is not None or any(s.named for s in stream.given)
-        has_numbers = (
-            model.explaining.known_inputs is not None and model.explaining.known_inputs.are_numbered
-        )
+        known = model.explaining.known_inputs
+        has_numbers = known is not None and known.are_numbered
         examples = {"id": [0] * (not named), "nearest": [0] * has_numbers}
         result_files.write_results(tables, output, examples | {"prediction": model.classes.names})
     elif sys.stdout.isatty():
-        print_strangest(tables, _ROWS_SHOWN)
+        _print_strangest(tables)
     else:
         result_files.write_csv(tables, sys.stdout)
 
@@ -129,15 +127,16 @@ def _summary(stream: "ResultStream", counts: Counter[str]) -> str:
     return f"{counts.total():,} inputs: {tally or 'none'}. {control}."
 
 
-def print_strangest(tables: Iterable["pd.DataFrame"], count: int) -> None:
+def _print_strangest(tables: Iterable["pd.DataFrame"]) -> None:
     import pandas as pd
 
-    top = None
+    top: Any = None  # there is at least one table
     for table in tables:
-        both = table if top is None else pd.concat([top, table])
-        top = both.sort_values("score", ascending=False, na_position="first", kind="stable")[:count]
+        top = pd.concat([top, table])
+        top = top.sort_values("score", ascending=False, na_position="first", kind="stable")
+        top = top[:_ROWS_SHOWN]
     rows = [
         (row.id, row.verdict, "" if pd.isna(row.p_value) else f"{row.p_value:.2g}", row.reason)
-        for row in ([] if top is None else top.itertuples())
+        for row in top.itertuples()
     ]
     print_table(["id", "verdict", "p_value", "reason"], rows, "The strangest inputs (-o saves all)")

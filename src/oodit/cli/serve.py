@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from oodit.cli import options as o
-from oodit.errors import naming_extras
 
 
 @o.with_model("device", "threads")
@@ -24,10 +23,10 @@ def serve(
     ] = 100,
 ) -> None:
     """Answer HTTP requests, with a page to try the model. OODIT_TOKEN sets a token."""
-    with naming_extras():
-        import python_multipart  # noqa: F401  # Starlette would miss it only at the first upload
+    import python_multipart  # noqa: F401  # Starlette would miss it only at the first upload
 
-        from oodit.service.app import Service
-        from oodit.service.server import run_server
+    from oodit.service.app import Service
+    from oodit.service.server import run_server
+
     warm = partial(model.load, warm=True, verbose=False)
     run_server(lambda: Service(model.path, warm, window, recent), host, port)

@@ -8,10 +8,10 @@ import numpy as np
 from oodit.core import Array, Encoding
 from oodit.core.cells import as_text
 from oodit.errors import warn
+from oodit.fitting.fitted_views import FittedViews
 from oodit.fitting.training_set import TrainingSet
 from oodit.methods.scorers.neighbours import Knn, NeighbourScorer
 from oodit.methods.view import ViewParts
-from oodit.model.ensemble import ViewEnsemble
 from oodit.model.fusion import Fusion
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.sampling import sample_of
@@ -27,12 +27,6 @@ _FEWEST_IN_A_CLUSTER, _LARGEST_CLUSTER = 5, 0.05
 _INPUTS_SEARCHED = 5000
 
 
-def _beyond_cluster(share: float, inputs: int) -> Knn:
-    """Looks past any cluster of that share of the inputs, whose members vouch for each other."""
-    k = max(3, math.ceil(share * min(inputs, _REFERENCE)) + 1)
-    return Knn(k=k, metric="manhattan", max_reference=_REFERENCE)
-
-
 def screening_views(
     training: TrainingSet, views: Sequence[ViewParts], scorer: Knn
 ) -> list[ViewParts]:
@@ -46,16 +40,16 @@ def screening_views(
     return [ViewParts(part, scorer) for part in parts.values()]
 
 
-def find_suspects(
-    training: TrainingSet, views: Sequence[ViewParts], share: float, seed: int
-) -> Array:
+def find_suspects(training: TrainingSet, views: Sequence[ViewParts], share: float) -> Array:
     """For each input, whether the views should be fitted without it."""
-    screens = screening_views(training, views, _beyond_cluster(share, len(training.batch)))
-    batch, labels = training.batch, training.labels
-    ensemble, encodings = ViewEnsemble.fit(screens, training.kind, batch, labels, seed)
-    each = ensemble.score(encodings)
+    # It looks past any cluster of that share of the inputs, whose members vouch for each other.
+    k = max(3, math.ceil(share * min(len(training.batch), _REFERENCE)) + 1)
+    scorer = Knn(k=k, metric="manhattan", max_reference=_REFERENCE)
+    screens = screening_views(training, views, scorer)
+    fitted = FittedViews.fit(training, screens, np.arange(len(training.batch)))
+    each = fitted.ensemble.score(fitted.encodings)
     scores = Fusion.fit(each, np.ones(len(screens))).apply(each)
-    return highest_of_each_class(scores, labels, min(_MARGIN * share, _MOST_SUSPECT))
+    return highest_of_each_class(scores, training.labels, min(_MARGIN * share, _MOST_SUSPECT))
 
 
 def highest_of_each_class(scores: Array, labels: Array | None, share: float) -> Array:
@@ -72,8 +66,9 @@ def _is_among_highest(scores: Array, share: float) -> Array:
     return np.asarray(scores > np.quantile(scores, 1 - share, method="higher"))
 
 
-def warn_of_far_cluster(training: TrainingSet, rows: Array, latent: Array, seed: int) -> None:
-    """`latent` is that of these rows of the training set."""
+def warn_of_far_cluster(fitted: FittedViews) -> None:
+    training, rows, seed = fitted.training, fitted.rows, fitted.training.seed
+    latent = fitted.encodings[fitted.ensemble.views[0].key].latent
     places = sample_of(np.arange(len(rows)), _INPUTS_SEARCHED, seed)
     members = rows[places[_far_cluster(latent[places], seed)]]
     if training.labels is not None and len(members):  # a class of their own is meant to be there

@@ -25,27 +25,26 @@ def recording_times(training: TrainingSet) -> Array | None:
     return None if times is None else times[training.batch.rows]
 
 
-def find_drift(
-    training: TrainingSet, times: Array | None, fitter: CrossFitter, alpha: float
-) -> ForwardTest | None:
+def find_drift(fitter: CrossFitter, times: Array | None, alpha: float) -> ForwardTest | None:
     """Fits on the first two thirds and scores the last. Warns, unless it returns None."""
     from scipy.stats import betabinom
 
+    training = fitter.training
     batch, splitter = training.batch, training.splitter
     if times is None or not isinstance(splitter, RandomSplitter):
         return None
     rows = np.flatnonzero(np.isfinite(times) & ~training.is_extra)
     rows = rows[np.argsort(times[rows], kind="stable")]
     earlier, later = np.split(rows, [2 * len(rows) // 3])
-    earlier = sample_of(earlier, _MOST_EARLIER, fitter.seed)
-    later = later[sample_of(np.arange(len(later)), _MOST_LATER, fitter.seed)]
+    earlier = sample_of(earlier, _MOST_EARLIER, training.seed)
+    later = later[sample_of(np.arange(len(later)), _MOST_LATER, training.seed)]
     groups = held_together(splitter.originals, splitter.groups)
     is_one_group = groups is not None and len(np.unique(groups[earlier])) < 2
     if len(rows) < _FEWEST_ROWS or is_one_group:
         return None
-    fitted = fitter.run(splitter.for_fit(fitter.needs("split", inputs_needed(alpha)), earlier))
-    calibration, held = fitted.calibrator, fitter.held_out(fitted.ensemble, later)
-    p_values = calibration.p_values(fitted.fusion.apply(held.scores, held.nearest))
+    result = fitter.run(splitter.for_fit(fitter.needs("split", inputs_needed(alpha)), earlier))
+    calibration, held = result.calibrator, fitter.held_out(result.fitted, later)
+    p_values = calibration.p_values(result.fusion.apply(held.scores, held.nearest))
     level = max(alpha, float(calibration.levels[0]))
     flagged, steps = is_flagged(p_values, level).sum(), is_flagged(calibration.levels, level).sum()
     # The p-values share one calibration set, so their count varies more than a binomial's.

@@ -8,34 +8,32 @@ import numpy as np
 from oodit.calibration.conformal import FixedCalibrator
 from oodit.calibration.forward import DriftingCalibrator
 from oodit.core import inputs_needed, runtime
-from oodit.core.cells import shortened
+from oodit.core.cells import as_text, shortened
 from oodit.errors import warn
 from oodit.fitting.contamination import find_suspects, warn_of_far_cluster
-from oodit.fitting.cross_fitter import CrossFitter, FitResult
+from oodit.fitting.cross_fitter import CrossFitter
 from oodit.fitting.drift import find_drift, recording_times
+from oodit.fitting.fitted_views import FittedViews
 from oodit.fitting.profiling import fit_profile
 from oodit.fitting.rare_classes import warn_of_flagged_classes
 from oodit.fitting.recalibration import recalibrated
 from oodit.fitting.settings import Settings
-from oodit.fitting.training_set import TrainingSet, read_training_set
+from oodit.fitting.training_set import read_training_set
 from oodit.kinds.abilities import Explains, Previews
 from oodit.kinds.loading import open_training
 from oodit.methods.representations.user_network import NetworkLayer
 from oodit.methods.scorers.neighbours import reference_rows
 from oodit.model.classes import Classes, ClassPredictor, fit_class_predictor
 from oodit.model.digests import sample_of_unique
-from oodit.model.explaining import (
-    EXCERPT_CHARACTERS,
-    MOST_EXAMPLES,
-    MOST_VALUES,
-    Examples,
-    Explaining,
-    KnownInputs,
-)
+from oodit.model.explaining import Examples, Explaining, KnownInputs
 from oodit.model.model import FitRecord, Model
 from oodit.model.profile.data_profile import DataProfile
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
+
+#: At most this many examples, and this many latent values between them.
+_MOST_EXAMPLES, _MOST_VALUES = 400, 200_000
+_EXCERPT_CHARACTERS = 80
 
 
 def fit_model(data: Any, settings: Settings) -> Model:
@@ -50,31 +48,30 @@ def fit_model(data: Any, settings: Settings) -> Model:
             "and false alarms will exceed alpha. Pass calibration data that it has not seen."
         )
 
-    share, seed, splitter = settings.contamination or 0.0, settings.seed, training.splitter
-    is_suspect = find_suspects(training, views, share, seed) if share else None
-    fitter = CrossFitter(views, kind, batch, training.labels, seed, is_suspect, share)
+    share, splitter = settings.contamination or 0.0, training.splitter
+    is_suspect = find_suspects(training, views, share) if share else None
+    fitter = CrossFitter(training, views, is_suspect, share)
     scores = inputs_needed(settings.alpha) if holds_out else 0
-    splits = splitter.for_fit(fitter.needs(settings.calibration_method, scores))
-    fitted = fitter.run(splits, splitter.in_runs)
-    first = views[0].representation.spec
+    result = fitter.run(splitter.for_fit(fitter.needs(settings.calibration_method, scores)))
+    fitted, fusion, calibrator, _, map_scale = result
     if not share and not splitter.in_runs:  # or else one event is a cluster of rows
-        warn_of_far_cluster(training, fitted.rows, fitted.encodings[first].latent, seed)
-    network = training.builder.network
+        warn_of_far_cluster(fitted)
+    ensemble, network = fitted.ensemble, training.builder.network
     if network is not None:  # its prediction is wanted, whether or not a view reads its last layer
         last_layer = training.builder.representation(NetworkLayer.name)
-        fitted.ensemble.representations[NetworkLayer.name] = last_layer
-    times, calibrator = recording_times(training), fitted.calibrator
-    if (drift := find_drift(training, times, fitter, settings.alpha)) is not None:
+        ensemble.representations[NetworkLayer.name] = last_layer
+    times = recording_times(training)
+    if (drift := find_drift(fitter, times, settings.alpha)) is not None:
         calibrator = DriftingCalibrator.of(calibrator, drift)
     trusted = batch.values if is_suspect is None else batch.values[~is_suspect]
     explaining = Explaining(
         Explains.of(kind).fit_explainer(trusted),
-        _examples(training, fitted, first) if settings.examples else None,
-        _known_inputs(training, fitted, settings),
-        fitted.map_scale,
+        _examples(fitted) if settings.examples else None,
+        _known_inputs(fitted, settings.examples),
+        map_scale,
     )
     record = FitRecord(
-        seed=seed,
+        seed=settings.seed,
         choice=choice,
         n_training=training.sampled_from or len(batch),
         n_sampled=len(batch) if training.sampled_from else None,
@@ -83,20 +80,10 @@ def fit_model(data: Any, settings: Settings) -> Model:
         training_digests=sample_of_unique(training.digests),
         sheet=settings.sheet,
     )
-    classes = Classes(training.class_names, _class_predictor(training, fitter, fitted))
+    classes = Classes(training.class_names, _class_predictor(fitted))
     empty = DataProfile([], np.zeros(0), [], 0, 0)
-    model = Model(
-        kind,
-        fitted.ensemble,
-        fitted.fusion,
-        calibrator,
-        classes,
-        explaining,
-        empty,
-        record,
-        network,
-    )
-    model = replace(model, profile=fit_profile(model, training, fitted, times))
+    model = Model(kind, ensemble, fusion, calibrator, classes, explaining, empty, record, network)
+    model = replace(model, profile=fit_profile(model, result, times))
     if training.calibration is not None:
         model = recalibrated(model, training.calibration)
     if choice is None:
@@ -105,38 +92,35 @@ def fit_model(data: Any, settings: Settings) -> Model:
     return model
 
 
-def _class_predictor(
-    training: TrainingSet, fitter: CrossFitter, fitted: FitResult
-) -> ClassPredictor | LinearClassifier | None:
-    network, views = training.builder.network, fitted.ensemble.views
+def _class_predictor(fitted: FittedViews) -> ClassPredictor | LinearClassifier | None:
+    training, first = fitted.training, fitted.ensemble.views[0].key
     if training.labels is None:
         return None
-    if network is not None:
+    if (network := training.builder.network) is not None:
         latent = training.batch.encodings[NetworkLayer.name].latent
-        return LinearClassifier.around(network.head, latent, training.labels, fitter.seed)
-    if any(view.scorer.predicts_classes for view in views):
+        return LinearClassifier.around(network.head, latent, training.labels, training.seed)
+    if any(view.scorer.predicts_classes for view in fitted.views):
         return None
-    is_embedding = fitted.ensemble.representations[views[0].key].frozen
-    return fit_class_predictor(
-        *fitter.labelled_latents(fitted, views[0].key), fitter.seed, is_embedding
-    )
+    latent, rows = fitted.encodings[first].latent, fitted.rows
+    # A class that was held out whole is put back, so that it can be predicted.
+    if len(absent := np.flatnonzero(~np.isin(training.labels, training.labels[rows]))):
+        latent = np.concatenate([latent, fitted.encode(absent)[first].latent])
+        rows = np.concatenate([rows, absent])
+    is_embedding = fitted.ensemble.representations[first].frozen
+    return fit_class_predictor(latent, training.labels[rows], training.seed, is_embedding)
 
 
-def _known_inputs(
-    training: TrainingSet, fitted: FitResult, settings: Settings
-) -> KnownInputs | None:
-    search = fitted.ensemble.first_search()
+def _known_inputs(fitted: FittedViews, with_examples: bool) -> KnownInputs | None:
+    training, places = fitted.training, fitted.reference()
     # Names can be as private as the inputs. Row numbers are not.
     is_private = training.kind.id_column() is not None or training.batch.ids.dtype.kind != "i"
-    if search is None or (is_private and not settings.examples):
+    if places is None or (is_private and not with_examples):
         return None
-    labels = None if training.labels is None else training.labels[fitted.rows]
-    places = fitted.rows[search[1].kept_rows(len(fitted.rows), labels, settings.seed)]
-    excerpts = None
-    if settings.examples and Previews.of(training.kind).quotable:
+    ids, excerpts = training.batch.ids[places], None
+    if with_examples and Previews.of(training.kind).quotable:
         texts = (" ".join(str(preview).split()) for preview in training.previews(places))
-        excerpts = [shortened(text, EXCERPT_CHARACTERS) for text in texts]
-    return KnownInputs.of(training.batch.ids[places], excerpts)
+        excerpts = [shortened(text, _EXCERPT_CHARACTERS) for text in texts]
+    return KnownInputs(ids if ids.dtype.kind in "iu" else [*map(as_text, ids)], excerpts)
 
 
 def _warn_if_saturated(model: Model, alpha: float) -> None:
@@ -150,11 +134,10 @@ def _warn_if_saturated(model: Model, alpha: float) -> None:
         )
 
 
-def _examples(training: TrainingSet, fitted: FitResult, key: str) -> Examples:
-    latent = fitted.encodings[key].latent
-    labels = None if training.labels is None else training.labels[fitted.rows]
-    most = max(1, min(MOST_EXAMPLES, MOST_VALUES // latent.shape[1]))
-    chosen = reference_rows(len(latent), labels, most, seed=0)
+def _examples(fitted: FittedViews) -> Examples:
+    training, latent = fitted.training, fitted.encodings[fitted.ensemble.views[0].key].latent
+    most = max(1, min(_MOST_EXAMPLES, _MOST_VALUES // latent.shape[1]))
+    chosen = reference_rows(len(latent), fitted.labels, most, seed=0)
     places = fitted.rows[chosen]
     return Examples(
         Neighbours(latent[chosen]), training.previews(places), training.captions(places)

@@ -1,16 +1,16 @@
 """Which views read which field, and which frozen networks encode inputs as they are read."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from oodit.core import Batch, Kind
 from oodit.errors import InputError, warn
-from oodit.fitting.network import network_representations
+from oodit.fitting.network import DEFAULT_LAYERS, layer_spec
 from oodit.fitting.settings import Settings
 from oodit.kinds.abilities import Networks
-from oodit.methods.representations.user_network import NetworkLayer, UserNetwork
+from oodit.methods.representations.user_network import UserNetwork
 from oodit.methods.spec import format_part, parse_part, split_view
-from oodit.methods.view import View, ViewBuilder, ViewParts
+from oodit.methods.view import View, ViewBuilder, ViewParts, as_views
 
 
 def reading_field(representation: str, name: str | None) -> str:
@@ -26,39 +26,25 @@ def on_field(view: str, name: str | None) -> str:
     return f"{reading_field(representation, name)}:{scorer}"
 
 
-def spread_over_fields(views: Any, builder: ViewBuilder) -> Any:
+def spread_over_fields(given: Any, builder: ViewBuilder) -> list[View]:
     """A user's views, each repeated for every field that it can read, so that none goes unseen.
 
     Once a view names a column, the user has said what reads what.
     """
-    listed = [views] if isinstance(views, str | View) else views
-    if not builder.kind.fields() or not isinstance(listed, Sequence):
+    views = as_views(given)
+    specs = [view.representation for view in views if isinstance(view.representation, str)]
+    if not builder.kind.fields() or any("column" in parse_part(spec)[1] for spec in specs):
         return views
-    if not all(isinstance(view, str | View) for view in listed):
-        return views
-    sides = [View(*split_view(view)) if isinstance(view, str) else view for view in listed]
-    specs = [view.representation for view in sides if isinstance(view.representation, str)]
-    if any("column" in parse_part(spec)[1] for spec in specs):
-        return views
-    spread = []
-    for view in sides:
-        readers = _readers(view.representation, builder) or [view.representation]
-        spread += [View(reader, view.scorer) for reader in readers]
-    return spread
+    return [View(each, v.scorer) for v in views for each in _readers(v.representation, builder)]
 
 
-def _readers(representation: Any, builder: ViewBuilder) -> list[str]:
-    if not isinstance(representation, str):
-        return []
-    trial = ViewBuilder(builder.kind, builder.shared_options, builder.network)
-    readers = []
-    for name in (None, *builder.kind.fields()):
-        try:
-            trial.representation(reading_field(representation, name))
-        except InputError:
-            continue
-        readers.append(reading_field(representation, name))
-    return readers
+def _readers(representation: Any, builder: ViewBuilder) -> list[Any]:
+    trial, readers = ViewBuilder(builder.kind, builder.shared_options, builder.network), []
+    for name in (None, *builder.kind.fields()) if isinstance(representation, str) else ():
+        with suppress(InputError):
+            trial.representation(spec := reading_field(representation, name))
+            readers.append(spec)
+    return readers or [representation]
 
 
 def builder_with_network(
@@ -71,9 +57,9 @@ def builder_with_network(
         raise InputError(f"The first inputs are unreadable: {first.records.problems[0]}.")
     network = UserNetwork.of(settings.network, kind, first)
     builder = ViewBuilder(kind, settings.shared_options, network)
-    wanted = network_representations(network, settings.network_layers) if with_defaults else []
-    for spec in [NetworkLayer.name, *wanted]:
-        builder.representation(spec)
+    counts = (DEFAULT_LAYERS, settings.network_layers) if with_defaults else ()
+    for layer in [None, *(layer for count in counts for layer in network.spread_layers(count))]:
+        builder.representation(layer_spec(layer))
     return builder
 
 
@@ -84,7 +70,8 @@ def add_chosen_views(builder: ViewBuilder, first: Batch, settings: Settings) -> 
     given = (first.records.labels, settings.labels, builder.network)
     labelled = any(each is not None for each in given)
     views = builder.build(spread_over_fields(settings.views, builder), labelled)
-    builder.load_frozen()
+    for view in views:
+        view.representation.load()
     return views
 
 
@@ -98,11 +85,9 @@ def add_backbones(builder: ViewBuilder, first: Batch, settings: Settings) -> dic
     """Those that suit the data and its fields: see `TrainingSet.backbones`."""
     backbones = {}
     for name, backbone in _default_backbones(builder.kind, first, settings).items():
+        needs = Networks.of(builder.kind.of_field(name)).backbone_needs()
         try:
-            builder.add_frozen(
-                reading_field(backbone, name),
-                Networks.of(builder.kind.of_field(name)).backbone_needs(),
-            )
+            builder.add_frozen(reading_field(backbone, name), needs)
         except InputError as error:
             if needs_backbones(settings):
                 raise

@@ -9,18 +9,18 @@ from oodit.core.cells import category
 from oodit.errors import warn
 from oodit.methods.representations.user_network import NetworkLayer, UserNetwork
 
+#: How many of the earlier layers the default views read.
+DEFAULT_LAYERS = 2
+_USUAL_ACCURACY = 0.5
+
 
 def layer_spec(layer: str | None) -> str:
     return NetworkLayer(layer).spec
 
 
-def network_representations(network: UserNetwork, more: int) -> list[str]:
-    """Those of the default views, and up to `more` layers besides."""
-    return [layer_spec(layer) for count in (2, more) for layer in network.spread_layers(count)]
-
-
 def network_views(network: UserNetwork, of_input: list[str]) -> DefaultViews:
-    earlier = [layer_spec(layer) for layer in network.spread_layers(2)] or [layer_spec(None)]
+    layers = network.spread_layers(DEFAULT_LAYERS)
+    earlier = [layer_spec(layer) for layer in layers] or [layer_spec(None)]
     views = [
         # The last layer learnt every class, so leaving one out would flatter its views.
         f"{layer_spec(None)}:knn(trust=0.7,k=10,metric=cosine,average=true)",
@@ -32,9 +32,6 @@ def network_views(network: UserNetwork, of_input: list[str]) -> DefaultViews:
     return DefaultViews(
         "your network: its last layer, earlier ones, and the input", views + of_input
     )
-
-
-_USUAL_ACCURACY = 0.5
 
 
 def network_classes(

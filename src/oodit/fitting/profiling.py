@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oodit.core import Array, Encoding
+from oodit.core import Array
 from oodit.fitting.cross_fitter import FitResult
 from oodit.fitting.training_set import TrainingSet
 from oodit.kinds.abilities import Columns
@@ -20,10 +20,9 @@ _MOST_PROBABILITIES = 4_000_000
 _FLAG_LEVELS = [0.75, 0.95]
 
 
-def fit_profile(
-    model: Model, training: TrainingSet, fitted: FitResult, times: Array | None
-) -> DataProfile:
+def fit_profile(model: Model, result: FitResult, times: Array | None) -> DataProfile:
     """`times` has one for each input, if they say when they were recorded."""
+    fitted, training = result.fitted, result.fitted.training
     batch, kind, order = training.batch, model.kind, _order(training, times)
 
     def order_of(rows: Array) -> Order | None:
@@ -45,7 +44,10 @@ def fit_profile(
     )
     rows = sample_of(held if is_held_out else drawn, most, model.record.seed)
     sample = batch.take(rows)
-    encodings = _encodings(model.ensemble, training, fitted, rows)
+    if len(fitted.rows) < len(batch):
+        encodings = fitted.encode(rows)
+    else:
+        encodings = {k: each.take(rows) for k, each in (batch.encodings | fitted.encodings).items()}
     latents = []
     for column, key in _latent_keys(model.ensemble, is_held_out).items():
         where, places = Latent(key, column), np.arange(len(rows))
@@ -58,7 +60,7 @@ def fit_profile(
         latents.append(KernelMean.fit(where, latent, order_of(rows[places]), model.record.seed))
     prediction = model.predict_classes(encodings)
     probabilities = np.zeros((len(rows), 0)) if prediction is None else prediction.probabilities
-    scores = fitted.fusion.apply(fitted.held.scores, fitted.held.nearest)
+    scores = result.fusion.apply(result.held.scores, result.held.nearest)
     scores = scores if len(scores) else np.zeros(1)
     is_strange = scores[:, None] > np.quantile(scores, _FLAG_LEVELS)
     unreadable = len(batch.records.problems)
@@ -69,17 +71,8 @@ def fit_profile(
         readable=len(batch.records) - unreadable,
         unreadable=unreadable,
         class_variation=Variation.fit(probabilities, order_of(rows)),
-        flag_variation=Variation.fit(is_strange, order_of(fitted.held.rows)),
+        flag_variation=Variation.fit(is_strange, order_of(result.held.rows)),
     )
-
-
-def _encodings(
-    ensemble: ViewEnsemble, training: TrainingSet, fitted: FitResult, rows: Array
-) -> dict[str, Encoding]:
-    if len(fitted.rows) < len(training.batch):
-        return ensemble.encode(training.batch.take(rows))
-    everything = training.batch.encodings | fitted.encodings
-    return {key: encoding.take(rows) for key, encoding in everything.items()}
 
 
 def _latent_keys(ensemble: ViewEnsemble, is_held_out: bool) -> dict[str | None, str | None]:

@@ -30,12 +30,13 @@ def recalibrated(model: Model, source: Source) -> Model:
         raise InputError(f"{source.title} has no readable input to calibrate on.")
     if tally.unreadable:
         warn(f"{source.title}: leaving out {tally.unreadable:,} unreadable inputs.")
+    profile = model.profile.mixed(tally, 1.0)
     return replace(
         model,
         kind=kind,
         calibrator=model.calibrator.refitted(np.concatenate(scores)),
         explaining=replace(model.explaining, map_scale=MapScale.fit(np.concatenate(levels))),
-        profile=model.profile.recounted(tally),
+        profile=replace(profile, readable=tally.readable, unreadable=tally.unreadable),
         additions=model.additions and replace(model.additions, narrow_calibration=None),
     )
 

@@ -15,7 +15,7 @@ from oodit.core.cells import as_text, map_distinct
 from oodit.errors import without_warnings
 from oodit.kinds.abilities import Columns
 from oodit.methods.scorers.neighbours import MAX_REFERENCE, NeighbourScorer
-from oodit.methods.view import ViewParts
+from oodit.methods.view import ViewParts, are_slow
 
 MOST_TRAINING = 100_000
 #: A photo's patches take 50 kB. This many still fill the reference, with some to hold out.
@@ -32,11 +32,6 @@ class Sample(NamedTuple):
     is_extra: Array
     out_of: int
 
-    @classmethod
-    def drawn(cls, count: int, most: int, seed: int) -> "Sample":
-        rows = np.random.default_rng(seed).choice(count, most, replace=False)
-        return cls(np.sort(rows), np.zeros(most, bool), count)
-
     def with_notable(self, source: Source, kind: Kind, labels: Array | None) -> "Sample":
         """`labels` are those that the user gave beside the source."""
         with without_warnings():  # the reading that fits gives them
@@ -49,11 +44,9 @@ class Sample(NamedTuple):
 
 def sample_size(views: Sequence[ViewParts], alpha: float, with_patches: bool) -> int | None:
     """None if the user's views would learn more from every input."""
-    for view in views:
-        scorer = view.scorer
-        keeps_more = isinstance(scorer, NeighbourScorer) and scorer.max_reference > MAX_REFERENCE
-        if keeps_more or any(part.slow for part in view):
-            return None
+    searches = (view.scorer for view in views if isinstance(view.scorer, NeighbourScorer))
+    if are_slow(views) or any(search.max_reference > MAX_REFERENCE for search in searches):
+        return None
     return max(_MOST_WITH_PATCHES if with_patches else MOST_TRAINING, 4 * inputs_needed(alpha))
 
 
@@ -63,9 +56,8 @@ def _notable_rows(source: Source, kind: Kind, labels: Array | None, count: int) 
     with runtime.progress(f"Sampling {source.name or 'the data'}", count) as advance:
         for records in kind.adapt(source).chunks():
             given = records.labels if labels is None else labels[start : start + len(records)]
-            for row, name in enumerate(
-                () if given is None else map_distinct(given, as_text, object)
-            ):
+            names = () if given is None else map_distinct(given, as_text, object)
+            for row, name in enumerate(names):
                 if len(of_class) <= _MOST_EXTRA and len(of_class[name]) <= _RARE_CLASS:
                     of_class[name].append(start + row)
             if firsts is not None and len(batch := kind.prepare(records)):

@@ -41,6 +41,7 @@ class TrainingSet:
     kind: Kind
     batch: Batch
     digests: Array
+    seed: int
     #: Numbers from 0, for each input of `batch`.
     labels: Array | None
     class_names: list[Any]
@@ -93,7 +94,9 @@ class TrainingSet:
         default = self.default_views() if given is None else None
         specs = spread_over_fields(given, self.builder) if default is None else default.views
         views = self.build_views(specs)
-        self.builder.warn_of_unused_options(views)
+        taken = self.builder.options_taken_by(views)
+        for unused in sorted(self.builder.shared_options.keys() - taken.keys()):
+            warn(f"None of the views has the option {unused}, so it has no effect.")
         return views, None if default is None else default.reason
 
     def build_views(self, given: Any) -> list[ViewParts]:
@@ -148,7 +151,8 @@ def read_training_set(
     chosen = add_chosen_views(builder, first, settings)
     wanted = with_backbone or needs_backbones(settings)
     backbones = add_backbones(builder, first, settings) if wanted else {}
-    builder.warn_of_inputs(first)
+    for part in builder.representations.values():
+        part.warn_of_inputs(first.of_field(part.column))
     sample = None if settings.keeps_all else _sample(source, kind, settings, chosen, builder)
     if sample is not None:
         source = source.only(sample.rows)
@@ -189,6 +193,7 @@ def read_training_set(
         kind=kind,
         batch=batch,
         digests=digests,
+        seed=settings.seed,
         labels=labels,
         splitter=splitter,
         originals=copies.originals,
@@ -205,12 +210,11 @@ def _with_labels_read(
     settings: Settings, count: int, rows: Array | slice = slice(None)
 ) -> Settings:
     """With the labels and groups that the user gave as arrays, of only those rows."""
-    read = {
-        what: read_labels(given, count, what)[rows]
-        for what in ("labels", "groups")
-        if (given := getattr(settings, what)) is not None
-    }
-    return replace(settings, labels=read.get("labels"), groups=read.get("groups"))
+    labels, groups = (
+        None if given is None else read_labels(given, count, what)[rows]
+        for what, given in (("labels", settings.labels), ("groups", settings.groups))
+    )
+    return replace(settings, labels=labels, groups=groups)
 
 
 def _sample(
@@ -221,13 +225,14 @@ def _sample(
     builder: ViewBuilder,
 ) -> Sample | None:
     """None if every input is to be used."""
-    is_brief = builder.has_frozen and settings.most_embedded
     parts = builder.representations.values()
+    is_brief = settings.most_embedded and any(part.frozen for part in parts)
     with_patches = any(isinstance(part, Pretrained) and part.with_patches for part in parts)
     most = settings.most_embedded if is_brief else sample_size(chosen, settings.alpha, with_patches)
     if most is None or (count := source.counted()) <= most:
         return None
-    sample = Sample.drawn(count, most, settings.seed)
+    rows = np.random.default_rng(settings.seed).choice(count, most, replace=False)
+    sample = Sample(np.sort(rows), np.zeros(most, bool), count)
     if is_brief:
         return sample
     return sample.with_notable(source, kind, _with_labels_read(settings, count).labels)

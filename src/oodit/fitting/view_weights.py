@@ -5,14 +5,15 @@ view's weight is the best view's error over its own, where an error is 1 minus t
 that cannot spot such a class counts for very little.
 """
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from oodit.core import Array, Encoding
-from oodit.methods.view import ViewParts
+from oodit.core import Array
+from oodit.fitting.fitted_views import FittedViews
+from oodit.model.ensemble import FittedView, ViewEnsemble
 from oodit.numerics.ranking import auroc
 
 _ROUNDS = 3
@@ -22,66 +23,45 @@ _LEAST_ERROR = 0.03
 
 
 @dataclass(frozen=True)
-class ClassTrial:
+class ViewWeights:
+    #: Each view's own trust, with NaN for `auto`.
+    given: Array
     #: The training rows that were scored.
     rows: Array
-    #: (rounds, rows): whether the row's class was left out.
-    hidden: Array
-    #: (rounds, rows, views)
-    scores: Array
+    #: For each round: whether each row's class was left out, and its scores as (rows, views).
+    rounds: Sequence[tuple[Array, Array]] = ()
 
     @classmethod
-    def run(
-        cls,
-        views: Sequence[ViewParts],
-        encodings: dict[str, Encoding],
-        rows: Array,
-        labels: Array,
-        seed: int,
-    ) -> "ClassTrial | None":
-        """`encodings` and `labels` are those of `rows`. None if there is too little to go by."""
+    def fit(cls, fitted: FittedViews) -> "ViewWeights":
+        """It has no rounds if there is too little to go by."""
+        rows, labels, seed = fitted.rows, fitted.labels, fitted.training.seed
+        given = np.array([view.scorer.trust or np.nan for view in fitted.views])
+        tried = [view for view in fitted.views if view.scorer.trust is None]
+        if len(tried) < 2 or labels is None:
+            return cls(given, rows[:0])
         random = np.random.default_rng(seed)
         scored, rest = np.split(random.permutation(len(rows)), [min(len(rows) // 3, _MOST_SCORED)])
         rest = rest[:_MOST_FITTED]
         classes = random.permutation(np.intersect1d(labels[scored], labels[rest]))
         if len(classes) < _ROUNDS or len(scored) < _FEWEST_SCORED:
-            return None
-        left_out = [classes[start::_ROUNDS] for start in range(_ROUNDS)]
-        scores = [
-            _scores(views, encodings, labels, rest[~np.isin(labels[rest], hidden)], scored, seed)
-            for hidden in left_out
-        ]
-        is_hidden = np.array([np.isin(labels[scored], hidden) for hidden in left_out])
-        return cls(rows[scored], is_hidden, np.array(scores))
+            return cls(given, rows[:0])
+        keys, rounds = {view.representation.spec for view in tried}, []
+        for hidden in (classes[start::_ROUNDS] for start in range(_ROUNDS)):
+            learnt = rest[~np.isin(labels[rest], hidden)]
+            known, held = ({k: fitted.encodings[k].take(r) for k in keys} for r in (learnt, scored))
+            views = [FittedView.fit(view, known, labels[learnt], seed) for view in tried]
+            scores = ViewEnsemble(None, {}, views).score(held)
+            rounds.append((np.isin(labels[scored], hidden), scores))
+        return cls(given, rows[scored], rounds)
 
-    def weights(self, without: Array) -> Array:
-        """By the trial's rows apart from these."""
-        used = ~np.isin(self.rows, without)
+    def trust(self, without: ArrayLike = ()) -> Array:
+        """One for each view, by the scored rows apart from these."""
+        used, trust = ~np.isin(self.rows, without), self.given.copy()
         areas = [
-            [auroc(view[~hidden], view[hidden]) for view in scores.T]
-            for hidden, scores in zip(self.hidden[:, used], self.scores[:, used], strict=True)
-            if 0 < hidden.sum() < len(hidden)
+            [auroc(view[used & ~is_hidden], view[used & is_hidden]) for view in scores.T]
+            for is_hidden, scores in self.rounds
+            if 0 < is_hidden[used].sum() < used.sum()
         ]
-        if not areas:
-            return np.ones(self.scores.shape[2])
-        errors: Array = 1 - np.mean(areas, axis=0) + _LEAST_ERROR
-        return np.asarray(errors.min() / errors)
-
-
-def _scores(
-    views: Sequence[ViewParts],
-    encodings: dict[str, Encoding],
-    labels: Array,
-    fitted: Array,
-    scored: Array,
-    seed: int,
-) -> Array:
-    keys = [view.representation.spec for view in views]
-    training, held = (
-        {key: encodings[key].take(rows) for key in set(keys)} for rows in (fitted, scored)
-    )
-    scorers = [copy.deepcopy(view.scorer) for view in views]
-    for key, scorer in zip(keys, scorers, strict=True):
-        scorer.fit(training[key], labels[fitted], seed)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.column_stack([s.score(held[key]) for key, s in zip(keys, scorers, strict=True)])
+        errors = 1 - np.mean(areas, axis=0) + _LEAST_ERROR if areas else np.ones(1)
+        trust[np.isnan(trust)] = errors.min() / errors
+        return trust

@@ -10,6 +10,7 @@ from oodit.core.cells import category
 from oodit.errors import InputError, counted, listed, warn, without_warnings
 from oodit.kinds.abilities import InTime
 from oodit.kinds.loading import load_all
+from oodit.methods.scorers.base import required
 from oodit.methods.scorers.neighbours import MAX_REFERENCE, NeighbourScorer, Reference
 from oodit.model.additions.added_class import AddedClass, held_out_distances
 from oodit.model.additions.additions import Additions
@@ -63,11 +64,6 @@ def updated(
     return model
 
 
-def _additions(model: Model) -> Additions:
-    assert model.additions is not None
-    return model.additions
-
-
 def _spaces(model: Model) -> list[Space]:
     """Those that hold the same training inputs as the first."""
     views = model.ensemble.views
@@ -82,11 +78,8 @@ def _spaces(model: Model) -> list[Space]:
             "again without --no-examples, or with a view such as raw:knn."
         )
     count = len(next(iter(searches)).neighbours.reference)
-    return [
-        Space(key, each)
-        for each, key in searches.items()
-        if len(each.neighbours.reference) == count
-    ]
+    alike = (each for each in searches if len(each.neighbours.reference) == count)
+    return [Space(searches[each], each) for each in alike]
 
 
 def _read(model: Model, source: Source, labels: Any) -> tuple[Batch, Array | None]:
@@ -104,7 +97,7 @@ def _read(model: Model, source: Source, labels: Any) -> tuple[Batch, Array | Non
 
 def _read_known(model: Model, source: Source, given: Any) -> _Known:
     batch, labels = _read(model, source, given)
-    additions, new = _additions(model), {}
+    additions, new = required(model.additions), {}
     with without_warnings():  # here an input may well lack its label
         codes, names = (None if labels is None else number_classes(labels)) or (np.zeros(0), [])
     # A model without classes cannot tell which of these are new, unless it is told of them.
@@ -120,7 +113,7 @@ def _read_known(model: Model, source: Source, given: Any) -> _Known:
 
 def _with_bad_examples(model: Model, batch: Batch) -> Model:
     """The calibration makes room for their view once, however often examples are added."""
-    old = _additions(model)
+    old = required(model.additions)
     points = place(old.spaces, batch.encodings).points
     if old.bad_examples is not None:
         pairs = zip(old.bad_examples.examples, points, strict=True)
@@ -148,7 +141,8 @@ def _with_known(model: Model, known: _Known, alpha: float) -> Model:
     if classes:
         model = _with_classes(model, known, classes, alpha)
     model = _with_false_alarms(model, known, np.setdiff1d(rest, cluster), alpha)
-    additions = replace(_additions(model), n_known=_additions(model).n_known + len(known.batch))
+    additions = required(model.additions)
+    additions = replace(additions, n_known=additions.n_known + len(known.batch))
     if additions.n_known > _MUCH * model.record.n_training:
         warn(
             f"Updates have added {additions.n_known:,} known inputs to the fit's "
@@ -162,14 +156,14 @@ def _cluster(model: Model, known: _Known, rows: Array) -> Array:
     """Those that lie nearer to each other than to the training inputs: a new kind of input. False
     alarms lie scattered around the old kinds, and must not calibrate anything."""
     if len(rows) >= _SMALLEST_CLUSTER:
-        placed = known.placed.take(rows)
-        held_out = held_out_distances(_additions(model).spaces, placed, pick(known.groups, rows))
+        spaces, placed = required(model.additions).spaces, known.placed.take(rows)
+        held_out = held_out_distances(spaces, placed, pick(known.groups, rows))
         rows = rows[(held_out < 0.8 * placed.distances).mean(axis=1) > 0.5]
     return rows if len(rows) >= _SMALLEST_CLUSTER else rows[:0]
 
 
 def _with_classes(model: Model, known: _Known, classes: dict[Any, Array], alpha: float) -> Model:
-    old, names, added, scattered = _additions(model), list(model.classes.names), [], []
+    old, names, added, scattered = required(model.additions), list(model.classes.names), [], []
     room = (MAX_REFERENCE - sum(map(len, old.classes))) // len(classes)
     if room < min(inputs_needed(alpha), max(map(len, classes.values()))) or room < _SMALLEST_CLASS:
         raise InputError(
@@ -217,15 +211,15 @@ def _warn_of_classes(
 
 def _with_profile_of(model: Model, batch: Batch) -> Model:
     """A check now expects the new classes too, in the share that they have of all known inputs."""
-    profile, scored, tally = model.profile, model.score(batch), model.new_tally()
+    scored, tally = model.score(batch), model.new_tally()
     tally.add(model.observe(scored._replace(scores=scored.scores[batch.rows])))
-    earlier = model.record.n_training + _additions(model).n_known
+    earlier = model.record.n_training + required(model.additions).n_known
     share = len(batch) / (earlier + len(batch))
-    return replace(model, profile=profile.mixed(tally, share, profile.readable, profile.unreadable))
+    return replace(model, profile=model.profile.mixed(tally, share))
 
 
 def _with_false_alarms(model: Model, known: _Known, rows: Array, alpha: float) -> Model:
-    old, calibration = _additions(model), model.calibrator
+    old, calibration = required(model.additions), model.calibrator
     wanted = float(score_at(calibration, np.array(min(_CLEARED * alpha, (1 + alpha) / 2))))
     if len(rows):
         batch = known.batch.take(rows)
@@ -234,10 +228,9 @@ def _with_false_alarms(model: Model, known: _Known, rows: Array, alpha: float) -
         return model
     batch, undiscounted = known.batch.take(rows), replace(old, classes=[], false_alarms=None)
     scores = replace(model, additions=undiscounted).score(batch).scores[batch.rows]
-    floor = float(calibration.scores[0]) if old.false_alarms is None else old.false_alarms.floor
-    discounts = (scores - wanted) / np.maximum(scores - floor, scores - wanted)
-    found = FalseAlarms(old.spaces[0].search_of(known.placed.points[0][rows]), discounts, floor)
-    none = FalseAlarms(old.spaces[0].search_of(known.placed.points[0][:0]), discounts[:0], floor)
-    return replace(
-        model, additions=replace(old, false_alarms=(old.false_alarms or none).joined(found))
+    points = known.placed.points[0][rows]
+    alarms = old.false_alarms or FalseAlarms(
+        old.spaces[0].search_of(points[:0]), np.zeros(0), floor=float(calibration.scores[0])
     )
+    discounts = (scores - wanted) / np.maximum(scores - alarms.floor, scores - wanted)
+    return replace(model, additions=replace(old, false_alarms=alarms.joined(points, discounts)))

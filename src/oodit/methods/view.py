@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from oodit.core import Batch, Encoding, Kind
-from oodit.errors import InputError, warn
+from oodit.errors import InputError
 from oodit.methods.own_parts import OwnRepresentation, OwnScorer
 from oodit.methods.part import PartRegistry
 from oodit.methods.representations import REPRESENTATIONS
@@ -42,8 +42,22 @@ class ViewParts(NamedTuple):
         return f"{self.representation.spec}:{self.scorer.spec}"
 
 
-def reads_frozen_network(view: str | View) -> bool:
-    side = split_view(view)[0] if isinstance(view, str) else view.representation
+def are_slow(views: Sequence[ViewParts]) -> bool:
+    return any(part.slow for view in views for part in view)
+
+
+def as_views(given: Any) -> list[View]:
+    """From `Detector`'s argument `views`."""
+    listed = [given] if isinstance(given, str | View) else given
+    if not isinstance(listed, Sequence) or not listed:
+        raise InputError('views must be a list such as ["pca:knn"], or None for the default.')
+    if wrong := [item for item in listed if not isinstance(item, str | View)]:
+        raise InputError(f"A view is a text or an oodit.View, not {wrong[0]!r}.")
+    return [View(*split_view(item)) if isinstance(item, str) else item for item in listed]
+
+
+def reads_frozen_network(view: View) -> bool:
+    side = view.representation
     part = REPRESENTATIONS[parse_part(side)[0]] if isinstance(side, str) else side
     return bool(getattr(part, "frozen", False))
 
@@ -82,15 +96,9 @@ class ViewBuilder:
         part.provide(needs)
 
     def build(self, given: Any, labelled: bool) -> list[ViewParts]:
-        """From `Detector`'s argument `views`. Refuses an impossible view with the reason."""
-        listed = [given] if isinstance(given, str | View) else given
-        if not isinstance(listed, Sequence) or not listed:
-            raise InputError('views must be a list such as ["pca:knn"], or None for the default.')
+        """Refuses an impossible view with the reason."""
         views: dict[str, ViewParts] = {}
-        for item in listed:
-            if not isinstance(item, str | View):
-                raise InputError(f"A view is a text or an oodit.View, not {item!r}.")
-            sides = View(*split_view(item)) if isinstance(item, str) else item
+        for sides in as_views(given):
             representation = self.representation(sides.representation)
             scorer = _build(sides.scorer, SCORERS, self.shared_options, self._own)
             view = ViewParts(representation, scorer)
@@ -98,18 +106,6 @@ class ViewBuilder:
             representation.provide(scorer.needs)
             views.setdefault(view.name, view)
         return list(views.values())
-
-    @property
-    def has_frozen(self) -> bool:
-        return any(part.frozen for part in self.representations.values())
-
-    def load_frozen(self) -> None:
-        for part in self.representations.values():
-            part.load()
-
-    def warn_of_inputs(self, batch: Batch) -> None:
-        for part in self.representations.values():
-            part.warn_of_inputs(batch.of_field(part.column))
 
     def encode_frozen(self, batch: Batch) -> dict[str, Encoding]:
         parts = self.representations.items()
@@ -119,10 +115,6 @@ class ViewBuilder:
         """Those of the shared options that some part has."""
         names = {entry.name for view in views for part in view for entry in part.options()}
         return {name: value for name, value in self.shared_options.items() if name in names}
-
-    def warn_of_unused_options(self, views: list[ViewParts]) -> None:
-        for unused in sorted(self.shared_options.keys() - self.options_taken_by(views).keys()):
-            warn(f"None of the views has the option {unused}, so it has no effect.")
 
 
 def _build(

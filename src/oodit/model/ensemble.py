@@ -3,14 +3,17 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from oodit.core import Array, Batch, Encoding, Features, Kind, Stateful
+from oodit.methods.formulas import looked_up
 from oodit.methods.part import Part
 from oodit.methods.representations.base import Representation
 from oodit.methods.representations.columns import Relations
-from oodit.methods.scorers.base import Scorer
+from oodit.methods.scorers.base import Scorer, required
 from oodit.methods.scorers.neighbours import NeighbourScorer
 from oodit.methods.view import View, ViewParts
 from oodit.numerics.geometry.scaling import LARGEST
@@ -25,6 +28,14 @@ class FittedView(Stateful):
     #: The spec of its representation.
     key: str
     scorer: Scorer
+
+    @classmethod
+    def fit(
+        cls, view: ViewParts, known: dict[str, Encoding], labels: Array | None, seed: int
+    ) -> Self:
+        key, scorer = view.representation.spec, copy.deepcopy(view.scorer)
+        scorer.fit(known[key], labels, seed)
+        return cls(view.name, key, scorer)
 
 
 @dataclass(eq=False)
@@ -55,9 +66,7 @@ class ViewEnsemble(Stateful):
                     representation.fit(batch.of_field(representation.column), labels, seed)
                 ensemble.representations[key] = representation
                 encodings[key] = _encode(key, representation, batch)
-            scorer = copy.deepcopy(view.scorer)
-            scorer.fit(encodings[key], labels, seed)
-            ensemble.views.append(FittedView(view.name, key, scorer))
+            ensemble.views.append(FittedView.fit(view, encodings, labels, seed))
         return ensemble, encodings
 
     def parts(self) -> list[Part]:
@@ -80,20 +89,25 @@ class ViewEnsemble(Stateful):
         batch = self.featurised(batch)
         return {key: _encode(key, part, batch) for key, part in self.representations.items()}
 
-    def first_search(self) -> tuple[str, NeighbourScorer] | None:
+    @cached_property
+    def search(self) -> tuple[str, NeighbourScorer] | None:
         """The first view that searches for neighbours: its representation's key, and its scorer."""
         searches = ((v.key, v.scorer) for v in self.views if isinstance(v.scorer, NeighbourScorer))
         return next(searches, None)
+
+    def nearest(self, encodings: dict[str, Encoding]) -> Array:
+        """The place in the reference of `search` that is nearest to each input."""
+        key, scorer = required(self.search)
+        return scorer.reference.nearest(encodings[key], 1)[1][:, 0]
 
     def relation_model(self) -> RelationModel | None:
         """The first that predicts the input's own columns from each other."""
         parts = (part for part in self.representations.values() if isinstance(part, Relations))
         return next((part.model for part in parts if part.column is None), None)
 
-    def nearest_classes(self, encodings: dict[str, Encoding]) -> Array | None:
-        """The class of each input's nearest training input, if a view searches for that."""
-        search = self.first_search()
-        return None if search is None else search[1].nearest_classes(encodings[search[0]])
+    def nearest_classes(self, encodings: dict[str, Encoding]) -> Array:
+        labels = required(self.search)[1].reference.labels
+        return looked_up(self.nearest(encodings), required(labels))
 
     def score(self, encodings: dict[str, Encoding]) -> Array:
         """(inputs, views), finite. An input that overflows a view is as strange as can be."""

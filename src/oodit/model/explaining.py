@@ -6,13 +6,10 @@ from typing import Any
 import numpy as np
 
 from oodit.core import Array, Stateful
-from oodit.core.cells import as_text, object_array
+from oodit.core.cells import object_array
 from oodit.kinds.abilities import Explainer, Preview
 from oodit.model.maps import MapScale
 from oodit.numerics.geometry.neighbours import Neighbours
-
-#: At most this many examples, and this many latent values between them.
-MOST_EXAMPLES, MOST_VALUES = 400, 200_000
 
 
 @dataclass(eq=False)
@@ -30,21 +27,14 @@ class Examples(Stateful):
         ]
 
 
-EXCERPT_CHARACTERS = 80
-
-
 @dataclass(eq=False)
 class KnownInputs(Stateful):
-    """One entry for each input in the reference of `ViewEnsemble.first_search`."""
+    """One entry for each input in the reference of `ViewEnsemble.search`."""
 
     #: An array of whole numbers, or a list of texts.
     ids: Any
     #: The start of each, for a kind that can be quoted.
     excerpts: list[str] | None
-
-    @classmethod
-    def of(cls, ids: Array, excerpts: list[str] | None) -> "KnownInputs":
-        return cls(ids if ids.dtype.kind in "iu" else [as_text(id_) for id_ in ids], excerpts)
 
     @property
     def are_numbered(self) -> bool:

@@ -12,7 +12,7 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "format_version": format_version,
         "kind": kind.name,
         "input": kind.describe(),
-        "network": None if model.network is None else model.network.title,
+        "network": None if model.network is None else model.network.source.network_name,
         "views": [view.name for view in model.ensemble.views],
         "view_weights": model.fusion.trust.tolist(),
         "views_chosen_for": model.record.choice,
@@ -78,18 +78,13 @@ def _reveals(model: Model, of_kind: list[str]) -> list[str]:
         else f"the {name} encodings of training inputs, from which much can be recovered"
         for name in sorted(stored)
     ]
-    if model.explaining.examples is not None:
-        count = len(model.explaining.examples.previews)
-        found.append(
-            f"{count} small training examples, for reports (--no-examples leaves them out)"
-        )
-    if (known := model.explaining.known_inputs) is not None and (
-        known.excerpts or not known.are_numbered
-    ):
+    examples, known = model.explaining.examples, model.explaining.known_inputs
+    optional = "(--no-examples leaves them out)"
+    if examples is not None:
+        found.append(f"{len(examples.previews)} small training examples, for reports {optional}")
+    if known is not None and (known.excerpts or not known.are_numbered):
         what = "the start and the id" if known.excerpts else "the id"
-        found.append(
-            f"{what} of {len(known.ids):,} training inputs (--no-examples leaves them out)"
-        )
+        found.append(f"{what} of {len(known.ids):,} training inputs {optional}")
     if model.additions is not None:
         found.append("the encodings of the inputs that updates added")
     if len(model.record.training_digests):

@@ -1,6 +1,7 @@
 """`oodit.audit`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from oodit.core import runtime
@@ -38,11 +39,10 @@ def audit(
             follows that classifier layer by layer.
     """
     settings = Settings.of(Options(views, **options), X, y, groups, calibration)
-    return audit_report(X, settings, unknown, model, sweep, in_shell=False)
-
-
-def audit_report(
-    data: Any, settings: Settings, unknown: Any, model: Any, sweep: bool, in_shell: bool
-) -> Report:
     with runtime.using(**in_scope(settings, "process")):
-        return Report("audit.html", *run_audit(data, settings, unknown, model, sweep, in_shell))
+        return Report("audit.html", *run_audit(X, settings, unknown, model, sweep))
+
+
+def for_shell(report: Report) -> Report:
+    """With the command as its remedy, in place of the call in Python."""
+    return replace(report, _data=report._data | {"remedy": report._data["command"]})

@@ -15,18 +15,9 @@ def cards_of(model: Model, scored: Scored, found: Findings) -> list[dict[str, An
     """One for each input of the batch. `found` covers all its records."""
     batch, rows = scored.batch, scored.batch.rows
     latent = scored.encodings[model.ensemble.views[0].key].latent
-    nearest = (
-        model.explaining.examples.nearest(latent, _NEAREST)
-        if model.explaining.examples
-        else [[]] * len(rows)
-    )
-    shown = zip(
-        rows,
-        Previews.of(model.kind).previews(batch),
-        nearest,
-        _pictures(model, scored),
-        strict=True,
-    )
+    examples, previews = model.explaining.examples, Previews.of(model.kind).previews(batch)
+    nearest = examples.nearest(latent, _NEAREST) if examples else [[]] * len(rows)
+    shown = zip(rows, previews, nearest, _pictures(model, scored, previews), strict=True)
     return [
         {
             "id": as_text(found["id"][row]),
@@ -47,7 +38,7 @@ def cards_of(model: Model, scored: Scored, found: Findings) -> list[dict[str, An
     ]
 
 
-def _pictures(model: Model, scored: Scored) -> list[list[tuple[str, str]]]:
+def _pictures(model: Model, scored: Scored, previews: list[Any]) -> list[list[tuple[str, str]]]:
     """For each image, what to show of it, with captions. Other kinds get none."""
     batch, kind = scored.batch, model.kind
     if not isinstance(kind, Maps):
@@ -57,11 +48,10 @@ def _pictures(model: Model, scored: Scored) -> list[list[tuple[str, str]]]:
         shown = kind.map_previews(batch, grids)
         found = [list(zip(("input", "where"), each, strict=True)) for each in shown]
     else:
-        found = [[("input", str(preview))] for preview in Previews.of(kind).previews(batch)]
+        found = [[("input", preview)] for preview in previews]
     if (part := decoder(model.ensemble)) is None or patch_view(model.ensemble) is not None:
         return found
-    for each, decoded in zip(
-        found, kind.reconstruction_previews(batch, part.reconstruct(batch)), strict=True
-    ):
+    rebuilt = kind.reconstruction_previews(batch, part.reconstruct(batch))
+    for each, decoded in zip(found, rebuilt, strict=True):
         each += list(zip(("rebuilt", "error"), decoded, strict=True))[: 3 - len(each)]
     return found

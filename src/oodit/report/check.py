@@ -1,7 +1,6 @@
 """What `Detector.check` returns."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from oodit.report.page import Report
 
@@ -11,11 +10,6 @@ _MOST_LINES = 10
 @dataclass(frozen=True, repr=False)
 class CheckReport(Report):
     """It is true if the batch passed, and prints as its findings."""
-
-    @classmethod
-    def of(cls, found: dict[str, Any]) -> "CheckReport":
-        figures = {key: value for key, value in found.items() if key != "charts"}
-        return cls("check.html", figures, {"changes": found["charts"]})
 
     @property
     def passed(self) -> bool:

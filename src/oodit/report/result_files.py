@@ -15,15 +15,7 @@ from oodit.files import replacing
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
 _NUMBERS = ("p_value", "score", "aleatoric", "epistemic", "label_score")
-_OF_ANY_TYPE = (
-    "id",
-    "prediction",
-    "expected",
-    "nearest",
-    "label",
-    "suggested_label",
-    "duplicate_of",
-)
+_TEXTS = ("verdict", "reason", "source", "view", "column")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
 
@@ -34,8 +26,8 @@ def check_suffix(path: Path) -> None:
 
 
 def write_results(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping[str, Any]) -> None:
-    """There is at least one table. For a column of `_OF_ANY_TYPE`, `examples` may hold values that
-    show its type. Parquet otherwise stores it as text."""
+    """There is at least one table. For a column of any type, such as `id`, `examples` may hold
+    values that show its type. Parquet otherwise stores it as text."""
     with replacing(path) as temporary:
         if path.suffix.lower() == ".parquet":
             _write_parquet(tables, temporary, examples)
@@ -78,7 +70,7 @@ def _write_parquet(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping
         if len(set(map(type, values))) == 1 and isinstance(values[0], int | float):
             types[name] = pyarrow.array(values).type
     schema = pyarrow.schema(types)
-    mixed = [name for name in _OF_ANY_TYPE if types.get(name) == pyarrow.string()]
+    mixed = [name for name in first if types[name] == pyarrow.string() and name not in _TEXTS]
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         for table in itertools.chain([first], tables):
             texts = {

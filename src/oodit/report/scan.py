@@ -53,10 +53,7 @@ def scan(
     if "X" in (others or ()):
         raise InputError('The name "X" is that of the first set. Give the other set another.')
     sets = {"X": X} | {str(name): data for name, data in (others or {}).items()}
-    return scan_report(sets, Settings.of(Options(**options), X, y, groups))
-
-
-def scan_report(sets: Mapping[str, Any], settings: Settings) -> ScanReport:
+    settings = Settings.of(Options(**options), X, y, groups)
     with runtime.using(**in_scope(settings, "process")):
         found = Scan.run(sets, settings)
         rows = found.table(settings.ambiguous_ratio)

@@ -15,7 +15,7 @@ from oodit.jobs.score.results import Findings
 from oodit.jobs.score.stream import ResultStream
 from oodit.kinds.abilities import Previews
 from oodit.kinds.loading import read_again
-from oodit.model.model import Model, Scored
+from oodit.model.model import Model
 from oodit.report.cards import cards_of
 from oodit.report.page import Report
 from oodit.report.timeline import Timeline
@@ -35,11 +35,8 @@ class Collector:
         self.doubted = self.tally.copy()
         self.read: Counter[str] = Counter()
         self.unreadable: list[dict[str, str]] = []
-        self.strangest = self.sample = {
-            **results.join([]),
-            "row": np.zeros(0, int),
-            "draw": np.zeros(0),
-        }
+        extra = {"row": np.zeros(0, int), "draw": np.zeros(0)}
+        self.strangest = self.sample = results.blank(0) | extra
         self.timeline = None if stream.episodes is None else Timeline(stream)
         self._random = np.random.default_rng(0)
 
@@ -63,17 +60,15 @@ class Collector:
     def report(self) -> Report:
         """Once the stream has ended."""
         model, calibration = self.model, self.model.calibrator
-        rate, fdr = self.stream.rate, self.stream.is_fdr
+        rate, fdr, examples = self.stream.rate, self.stream.is_fdr, model.explaining.examples
         with self.stream.running():
             cards = self._cards()
             episodes = self.stream.episodes.strangest() if self.stream.episodes else []
             timelines = self.timeline.charts(episodes) if self.timeline else []
         cutoff = fdr_cutoff(calibration.levels, self.tally, rate) if fdr else rate
         readable = int(self.tally.sum())
-        stops = [
-            self._at(alpha)
-            for alpha in sorted({cutoff, *(a for a in _SLIDER if a >= calibration.levels[0])})
-        ]
+        reachable = {alpha for alpha in _SLIDER if alpha >= calibration.levels[0]}
+        stops = [self._at(alpha) for alpha in sorted(reachable | {cutoff})]
         now, shift = self._at(cutoff), _shift(model, self.tally, rate)
         headline = f"{now['flagged']:,} of {readable:,} inputs are flagged as unknown"
         advice = [_on_chance(now, rate, fdr), _on_shift(shift)]
@@ -100,9 +95,7 @@ class Collector:
             "kind": model.kind.name,
             "views": [view.name for view in model.ensemble.views],
             "n_calibration": len(calibration),
-            "n_examples": len(model.explaining.examples.previews)
-            if model.explaining.examples
-            else 0,
+            "n_examples": len(examples.previews) if examples else 0,
             "n_episodes": self.stream.episodes.count if self.stream.episodes else None,
             "episodes": self.timeline.listed(episodes) if self.timeline else [],
             "strangest": cards,
@@ -137,7 +130,9 @@ class Collector:
             rows = np.array(wanted.pop(source.name, []), int)
             for _, batch in read_again(source, self.model.kind, rows):
                 if len(batch):
-                    cards += _describe(self.model, self.model.score(batch), source.name)
+                    scored = self.model.score(batch)
+                    found = results.examine(self.model, scored, source.name, rate=1.0)
+                    cards += cards_of(self.model, scored, found)
         return sorted(cards, key=lambda card: -card["score"])
 
 
@@ -145,10 +140,6 @@ def _highest(pieces: list[Findings], key: str, count: int) -> dict[str, Array]:
     joined = results.join(pieces)
     rows = np.argsort(-joined[key], kind="stable")[:count]
     return {name: values[rows] for name, values in joined.items()}
-
-
-def _describe(model: Model, scored: Scored, source: str) -> list[dict[str, Any]]:
-    return cards_of(model, scored, results.examine(model, scored, source, rate=1.0))
 
 
 def _shift(model: Model, tally: Array, alpha: float) -> dict[str, Any]:

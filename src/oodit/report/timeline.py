@@ -95,9 +95,8 @@ class Timeline:
         """Each one's start and width in shares, and whether it is this channel's."""
         marks = set()
         for episode in (each for each in episodes if each.series == name):
-            start, end = (
-                self._shares(name, np.array([episode.start, episode.end])).round(3).tolist()
-            )
+            shares = self._shares(name, np.array([episode.start, episode.end]))
+            start, end = shares.round(3).tolist()
             marks.add((start, round(end - start, 3), episode.column == column))
         return [list(mark) for mark in sorted(marks)]
 

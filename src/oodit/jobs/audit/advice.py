@@ -5,6 +5,7 @@ Without unknown data they rest on proxies, and are worded as hints.
 
 from collections.abc import Sequence
 
+from oodit.errors import joined
 from oodit.jobs.audit.diagnosis import Figures, merit
 from oodit.jobs.audit.recommendation import Recommendation
 
@@ -15,15 +16,11 @@ def _best_of_each_representation(views: Sequence[Figures]) -> list[Figures]:
     return sorted(best.values(), key=merit)
 
 
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
 def headline(views: Sequence[Figures]) -> str:
     each, probed = _best_of_each_representation(views), views[0]["probe_auroc"] is not None
     if forgotten := [f"`{v['representation']}`" for v in each if v["diagnosis"] == "forgotten"]:
         has = "may have" if not probed else "has" if len(forgotten) == 1 else "have"
-        return f"{_listed(forgotten)} {has} forgotten the unknown"
+        return f"{joined(forgotten)} {has} forgotten the unknown"
     if not probed:
         return "No representation shows signs of having forgotten"
     if all(view["diagnosis"] == "alike" for view in views):

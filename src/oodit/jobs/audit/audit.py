@@ -1,40 +1,28 @@
 """An audit from end to end: fit the views, measure them, and say what that means."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from oodit.core import Source
 from oodit.errors import warn
 from oodit.fitting.settings import Settings
 from oodit.fitting.training_set import TrainingSet, read_training_set
 from oodit.jobs.audit import advice, candidates, diagnosis, examples, network_advice
 from oodit.jobs.audit.charts import audit_charts
-from oodit.jobs.audit.experiment import GRID_STEPS, MOST_TRAINING, PROBE_INPUTS, Experiment
+from oodit.jobs.audit.experiment import GRID_STEPS, MOST_TRAINING, Experiment
 from oodit.jobs.audit.network_advice import layer_figures
-from oodit.jobs.audit.recommendation import fit_command, python_call, recommend
+from oodit.jobs.audit.recommendation import recommend, remedies
 from oodit.jobs.audit.view_measures import ViewMeasures
 from oodit.kinds.abilities import Networks
 from oodit.kinds.loading import open_training, plan_for
 from oodit.kinds.sets import open_sets
 from oodit.methods.spec import format_part, parse_part
-from oodit.methods.view import View, reads_frozen_network
+from oodit.methods.view import View, as_views, reads_frozen_network
 
 _SWEPT = ("accuracy", "auroc", "proxy_auroc", "density_spearman")
 
 
-class Findings(NamedTuple):
-    figures: dict[str, Any]
-    charts: dict[str, Any]
-
-
-def run_audit(
-    data: Any, settings: Settings, unknown: Any, model: Any, sweep: bool, in_shell: bool
-) -> Findings:
-    """The arguments are those of `oodit.audit`. Without views, it compares the default grid.
-
-    With `in_shell` the remedy is a command, and otherwise it is Python.
-    """
+def _read(data: Any, settings: Settings, model: Any) -> tuple[TrainingSet, list[View], str]:
+    """The inputs, the views to compare, and the spec of the reference."""
     kind, source = open_training(data, settings)
     given = settings.views
     own = [] if model is None else [model]
@@ -45,8 +33,7 @@ def run_audit(
         name, options = parse_part(usual or "pretrained")
         own.append(format_part(name, options | {"backbone": backbone}))
         backbone = None
-    listed = [given] if isinstance(given, str | View) else list(given or [])
-    first = [View(part, "knn") for part in own] + listed
+    first = [View(part, "knn") for part in own] + ([] if given is None else as_views(given))
     with_backbone = (
         given is None or settings.network is not None or any(map(reads_frozen_network, first))
     )
@@ -58,26 +45,22 @@ def run_audit(
         network_layers=candidates.MOST_LAYERS,
     )
     training = read_training_set(kind, source, reading, with_backbone)
-    sets = open_sets(unknown, training.kind, plan_for(training.kind, settings.sheet))
     reference = candidates.reference_for(training, training.build_views(first) if first else [])
     compared = candidates.default_grid(training, own, reference) if given is None else first
-    return _compare(training, settings, compared, reference, sets, sweep, in_shell)
+    return training, compared, reference
 
 
-def _compare(
-    training: TrainingSet,
-    settings: Settings,
-    compared: Sequence[str | View],
-    reference: str,
-    sets: Mapping[str, Source],
-    sweep: bool,
-    in_shell: bool,
-) -> Findings:
+def run_audit(
+    data: Any, settings: Settings, unknown: Any, model: Any, sweep: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The figures and the charts. The arguments are those of `oodit.audit`."""
+    training, compared, reference = _read(data, settings, model)
+    sets = open_sets(unknown, training.kind, plan_for(training.kind, settings.sheet))
     asked = training.build_views(compared)
     for representation, _ in asked if settings.views is None else ():
         representation.train_briefly(GRID_STEPS)
     (safeguard,) = training.build_views([f"{reference}:knn"])
-    swept = training.build_views(candidates.sweep_views()) if sweep else []
+    swept = training.build_views(candidates.SWEPT_VIEWS) if sweep else []
     layered = candidates.layer_views(training)
     of_layers = training.build_views(layered) if layered else []
     built = list({view.name: view for view in [*asked, safeguard, *swept, *of_layers]}.values())
@@ -88,36 +71,27 @@ def _compare(
             "If your network was trained on this data, the audit flatters it. Pass known inputs "
             "that it has not seen as calibration data."
         )
-    experiment = Experiment(training, built, settings.seed)
-    unknown = {name: experiment.read(source) for name, source in sets.items()}
-    for scored in unknown.values():
-        if len(scored.batch) < PROBE_INPUTS:
-            warn(
-                f"{scored.source.title} has under {PROBE_INPUTS} inputs, too few for a probe. "
-                "It has no part in the diagnosis."
-            )
-    measures = ViewMeasures(experiment, unknown, safeguard.representation.spec)
+    experiment = Experiment(training, built, sets)
+    measures = ViewMeasures(experiment, safeguard.representation.spec)
     measured = measures.views()
     for view in measured:
         view["diagnosis"] = diagnosis.diagnose(view, measured)
     views, fallback = measured[: len(asked)], measured[places[safeguard.name]]
     best = diagnosis.best_view(views, fallback)
-    recommended = recommend(experiment, unknown, measured, best, fallback, settings.views is None)
+    recommended = recommend(experiment, measured, best, fallback, settings.views is None)
     # What has forgotten most is what a user needs to see the mistakes of.
     worst = min(
         range(len(views)),
         key=lambda i: (views[i]["diagnosis"] != "forgotten", diagnosis.merit(views[i])),
     )
-    strange = experiment.cross_fitted_scores(
-        training.build_views(candidates.contamination_views(reference))
-    )
+    screens = [View(reference, scorer) for scorer in candidates.SCREENING_SCORERS]
+    strange = experiment.cross_fitted_scores(training.build_views(screens))
     layers = [layer_figures(measured[places[view.name]]) for view in of_layers]
     headline, sentences = advice.headline(views), advice.sentences(views, best, recommended)
     if layers:
         headline = network_advice.headline(layers)
         sentences = network_advice.sentences(layers, views, recommended)
-    python = python_call(training, settings, built, recommended)
-    command = fit_command(training, settings, built, recommended) or python
+    command, python = remedies(experiment, settings, recommended)
     figures = {
         "headline": headline,
         "advice": sentences,
@@ -125,7 +99,7 @@ def _compare(
         "recommended_auroc": recommended.auroc,
         "default_auroc": recommended.default_auroc,
         "command": command,
-        "remedy": command if in_shell else python,
+        "remedy": python,
         "layers": layers,
         "views": views,
         "reference": safeguard.representation.spec,
@@ -133,14 +107,14 @@ def _compare(
         "data": training.source.name,
         "n_training": len(experiment.rows),
         "n_known": len(experiment.known.batch),
-        "n_unknown": {name: len(scored.batch) for name, scored in unknown.items()},
+        "n_unknown": {name: len(scored.batch) for name, scored in experiment.unknown.items()},
         "held_out_classes": measures.hidden_classes,
         "sweep": [
             {"weight": weight} | {key: measured[places[view.name]][key] for key in _SWEPT}
             for weight, view in zip(candidates.SWEPT_WEIGHTS, swept, strict=False)
         ],
         "strangest_training": examples.strangest_training(training, *strange),
-        "forgotten_view": views[worst]["view"] if unknown else None,
-        "forgotten_inputs": examples.forgotten_inputs(experiment, unknown, worst),
+        "forgotten_view": views[worst]["view"] if sets else None,
+        "forgotten_inputs": examples.forgotten_inputs(experiment, worst),
     }
-    return Findings(figures, audit_charts(experiment, measures, unknown, views))
+    return figures, audit_charts(measures, views)

@@ -7,6 +7,9 @@ from oodit.fitting.training_set import TrainingSet
 from oodit.methods.view import View, ViewParts
 
 SWEPT_WEIGHTS = (0.0, 0.1, 0.5, 0.9, 0.99, 1.0)
+SWEPT_VIEWS = [f"hybrid(weight={weight}):knn" for weight in SWEPT_WEIGHTS]
+#: They look for strange training inputs, and are cheap enough to fit once for each fold.
+SCREENING_SCORERS = ("knn(k=10,average=true)", "local-knn", "residual")
 MOST_LAYERS = 7
 
 
@@ -40,14 +43,3 @@ def layer_views(training: TrainingSet) -> list[str]:
     if network is None:
         return []
     return [f"{layer_spec(layer)}:knn" for layer in (*network.spread_layers(MOST_LAYERS), None)]
-
-
-def sweep_views() -> list[str]:
-    return [f"hybrid(weight={weight}):knn" for weight in SWEPT_WEIGHTS]
-
-
-def contamination_views(reference: str) -> list[str]:
-    """Cheap enough to fit once for each fold."""
-    return [
-        f"{reference}:{scorer}" for scorer in ("knn(k=10,average=true)", "local-knn", "residual")
-    ]

@@ -1,13 +1,11 @@
 """The points and bars of an audit's charts."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
 
 from oodit.core import Array
-from oodit.jobs.audit.experiment import Experiment, ScoredSet
 from oodit.jobs.audit.view_measures import ViewMeasures
 from oodit.kinds.abilities import Previews
 
@@ -15,12 +13,8 @@ _BINS = 30
 _POINTS = 300
 
 
-def audit_charts(
-    experiment: Experiment,
-    measures: ViewMeasures,
-    unknown: Mapping[str, ScoredSet],
-    views: list[dict[str, Any]],
-) -> dict[str, Any]:
+def audit_charts(measures: ViewMeasures, views: list[dict[str, Any]]) -> dict[str, Any]:
+    experiment, unknown = measures.experiment, measures.unknown
     pooled = np.concatenate([scored.scores for scored in unknown.values()]) if unknown else None
     drawn: dict[str, Any] = {"histograms": [], "densities": {}, "curves": {}}
     for place, view in enumerate(views):
@@ -42,13 +36,11 @@ def histogram(known: Array, unknown: Array | None) -> dict[str, Any]:
     ends = np.array([np.quantile(side, [0.005, 0.97]) for side in sides.values()])
     low, high = ends.min(), max(ends.max(), ends.min() + 1e-6 * (1 + abs(ends.min())))
     bins = int(np.clip(1.5 * min(map(len, sides.values())) ** 0.5, 10, _BINS))
-    counts = {
-        n: np.histogram(np.clip(s, low, high), bins, (low, high))[0] / len(s)
-        for n, s in sides.items()
-    }
-    return {"low": float(low), "high": float(high)} | {
-        n: c.round(4).tolist() for n, c in counts.items()
-    }
+    drawn: dict[str, Any] = {"low": float(low), "high": float(high)}
+    for name, side in sides.items():
+        counts = np.histogram(np.clip(side, low, high), bins, (low, high))[0]
+        drawn[name] = (counts / len(side)).round(4).tolist()
+    return drawn
 
 
 def roc_curve(known: Array, unknown: Array) -> list[list[float]]:

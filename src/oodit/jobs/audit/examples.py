@@ -1,6 +1,6 @@
 """The inputs that an audit's report shows beside its figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from oodit.calibration.conformal import FixedCalibrator
 from oodit.core import Array
 from oodit.core.cells import as_text
 from oodit.fitting.training_set import TrainingSet
-from oodit.jobs.audit.experiment import Experiment, ScoredSet
+from oodit.jobs.audit.experiment import Experiment
 from oodit.kinds.abilities import Explains
 from oodit.kinds.loading import previews_of, read_again
 from oodit.numerics.geometry.neighbours import Neighbours
@@ -47,11 +47,9 @@ def _reasons(training: TrainingSet, places: Array) -> Sequence[str | None]:
     return [found.get(row) for row in wanted]
 
 
-def forgotten_inputs(
-    experiment: Experiment, unknown: Mapping[str, ScoredSet], place: int
-) -> list[dict[str, Any]]:
+def forgotten_inputs(experiment: Experiment, place: int) -> list[dict[str, Any]]:
     """The unknown inputs that one view finds most ordinary, with their nearest training inputs."""
-    training = experiment.training
+    training, unknown = experiment.training, experiment.unknown
     key = experiment.ensemble.views[place].key
     known = experiment.known.scores[:, place]
     calibration = FixedCalibrator.fit([known], "given")

@@ -1,19 +1,20 @@
 """The fitted views of an audit, and what they make of each set of inputs."""
 
 import copy
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from oodit.core import Array, Batch, Encoding, Source, runtime
-from oodit.errors import InputError
-from oodit.fitting.cross_fitter import CrossFitter
+from oodit.errors import InputError, warn
+from oodit.fitting.fitted_views import FittedViews
 from oodit.fitting.training_set import TrainingSet
+from oodit.jobs.scan.folds import cross_fit
 from oodit.kinds.abilities import Networks, Shifts
 from oodit.kinds.loading import load_all, read_again
 from oodit.methods.view import ViewParts
-from oodit.model.ensemble import ViewEnsemble
 from oodit.model.fusion import Fusion
 from oodit.numerics import ranking, sampling
 
@@ -43,27 +44,34 @@ class ScoredSet:
 class Experiment:
     """Fits each representation once. `known` are held-out inputs: the calibration data if given."""
 
-    def __init__(self, training: TrainingSet, views: list[ViewParts], seed: int) -> None:
+    def __init__(
+        self, training: TrainingSet, views: list[ViewParts], unknown: Mapping[str, Source]
+    ) -> None:
         if len(training.batch) < FEWEST_TRAINING:
             raise InputError(
                 f"An audit needs at least {FEWEST_TRAINING} inputs, not {len(training.batch)}."
             )
-        self.training = training
-        self.views = views
-        self.seed = seed
-        self.fitter = CrossFitter(views, training.kind, training.batch, training.labels, seed)
+        self.training, self.views, self.seed = training, views, training.seed
         rest, held = training.splitter.holdout(min(len(training.batch) // 4, MOST_OF_A_SET))
         self.held = self._sample(held, MOST_OF_A_SET)
         self.rows = self._sample(rest, MOST_TRAINING - len(self.held))
-        self.ensemble, self.encodings = self.fitter.fit_ensemble(self.rows)
+        fitted = FittedViews.fit(training, views, self.rows)
+        self.ensemble, self.encodings = fitted.ensemble, fitted.encodings
         self.validation = self._scored(training.batch.take(self.held), training.source)
         given = training.calibration
-        self.known = self.validation if given is None else self.read(given)
+        self.known = self.validation if given is None else self._read(given)
         if len(self.known.batch) < PROBE_INPUTS:
             raise InputError(
                 f"An audit needs at least {PROBE_INPUTS} held-out known inputs, not "
                 f"{len(self.known.batch)}. Give more calibration data, or more groups."
             )
+        self.unknown = {name: self._read(source) for name, source in unknown.items()}
+        for scored in self.unknown.values():
+            if len(scored.batch) < PROBE_INPUTS:
+                warn(
+                    f"{scored.source.title} has under {PROBE_INPUTS} inputs, too few for a probe. "
+                    "It has no part in the diagnosis."
+                )
 
     def _sample(self, rows: Array, most: int) -> Array:
         return sampling.sample_of(rows, most, self.seed)
@@ -72,7 +80,7 @@ class Experiment:
         encodings = self.ensemble.encode(batch)
         return ScoredSet(batch, encodings, self.ensemble.score(encodings), source)
 
-    def read(self, source: Source) -> ScoredSet:
+    def _read(self, source: Source) -> ScoredSet:
         source = source.only(self._sample(np.arange(source.counted()), MOST_OF_A_SET))
         batch = load_all(source, self.training.kind, self.training.builder.encode_frozen)
         return self._scored(batch, source)
@@ -80,9 +88,7 @@ class Experiment:
     def shift_aurocs(self) -> dict[str, Array]:
         """For each synthetic shift, each view's AUROC."""
         kind = self.training.kind
-        costly = Networks.of(kind).slow_to_embed and any(
-            view.representation.frozen for view in self.views
-        )
+        costly = Networks.of(kind).slow_to_embed and any(part.frozen for part, _ in self.views)
         rows = self._sample(self.known.batch.rows, _SHIFTED_IF_FROZEN if costly else _SHIFTED)
         originals = Batch.join([batch for _, batch in read_again(self.known.source, kind, rows)])
         shifted = Shifts.of(kind).shifted(originals, np.random.default_rng(self.seed))
@@ -99,11 +105,7 @@ class Experiment:
         unlearn them."""
         labels = self.training.labels
         areas = np.full(len(self.views), np.nan)
-        able = [
-            place
-            for place, view in enumerate(self.views)
-            if not view.representation.may_know_training_data()
-        ]
+        able = [at for at, (part, _) in enumerate(self.views) if not part.may_know_training_data()]
         if labels is None or not able:
             return [], areas
         classes = np.intersect1d(labels[self.rows], labels[self.held])
@@ -111,26 +113,22 @@ class Experiment:
             return [], areas
         hidden = self._sample(classes, len(classes) // 3)
         runtime.say(f"Fitting again without {len(hidden)} of the classes, to try to detect those.")
-        fitter = replace(self.fitter, views=[_briefly_trained(self.views[i]) for i in able])
-        ensemble = fitter.fit_ensemble(self.rows[~np.isin(labels[self.rows], hidden)])[0]
-        scores = fitter.scores(ensemble, self.held)
+        views = [_briefly_trained(self.views[place]) for place in able]
+        rows = self.rows[~np.isin(labels[self.rows], hidden)]
+        fitted = FittedViews.fit(self.training, views, rows)
+        scores = fitted.ensemble.score(fitted.encode(self.held))
         unseen = np.isin(labels[self.held], hidden)
         areas[able] = _aurocs(scores[~unseen], scores[unseen])
         return [self.training.class_names[number] for number in hidden], areas
 
     def cross_fitted_scores(self, views: list[ViewParts]) -> tuple[Array, Array]:
         """The inputs studied, and each one's fused score under views fitted without it."""
-        rows = np.union1d(self.rows, self.held)
-        fitter = replace(self.fitter, views=views)
-        scores = np.empty((len(rows), len(views)))
+        training, rows = self.training, np.union1d(self.rows, self.held)
         count = _FOLDS if len(rows) > 400 else _SMALL_FOLDS
-        sets = self.training.splitter.folds(count, self.training.originals)
-        folds = [fold for each in sets if len(fold := np.flatnonzero(np.isin(rows, each)))]
-        with runtime.progress("Looking for strange training inputs", len(folds)) as advance:
-            for fold in folds:
-                ensemble: ViewEnsemble = fitter.fit_ensemble(np.delete(rows, fold))[0]
-                scores[fold] = fitter.scores(ensemble, rows[fold])
-                advance(1)
+        folds = training.splitter.folds(count, training.originals)
+        sets = [held for fold in folds if len(held := np.intersect1d(fold, rows))]
+        is_studied = np.isin(np.arange(len(training.batch)), rows)
+        scores = cross_fit(training, views, sets, is_studied).scores[rows]
         return rows, Fusion.fit(scores, np.ones(len(views))).apply(scores)
 
 

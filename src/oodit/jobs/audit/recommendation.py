@@ -1,25 +1,26 @@
-"""Which views an audit recommends, as a command and as Python."""
+"""Which views an audit recommends, and the call that fits them."""
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from oodit.core import Array, runtime
+from oodit.fitting.fitted_views import FittedViews
 from oodit.fitting.settings import Settings
 from oodit.fitting.training_set import TrainingSet
+from oodit.fitting.view_weights import ViewWeights
 from oodit.jobs.audit.diagnosis import Figures, is_separable, standard_error
-from oodit.jobs.audit.experiment import Experiment, ScoredSet
+from oodit.jobs.audit.experiment import Experiment
 from oodit.kinds.abilities import Networks
 from oodit.methods.own_parts import OwnPart
 from oodit.methods.representations import REPRESENTATIONS
 from oodit.methods.scorers import SCORERS
 from oodit.methods.spec import parse_part, split_view
-from oodit.methods.view import ViewParts
 from oodit.model.fusion import Fusion
 from oodit.numerics import ranking
 from oodit.options import OPTIONS, flag_of, in_scope
@@ -40,17 +41,17 @@ class Recommendation:
 
 def recommend(
     experiment: Experiment,
-    unknown: Mapping[str, ScoredSet],
     measured: Sequence[Figures],
     best: Figures,
     safeguard: Figures,
     default_allowed: bool,
 ) -> Recommendation:
     """The best view is best on what was tried. One that keeps the input covers what was not."""
+    training, unknown = experiment.training, experiment.unknown
     chosen = [best] if best is safeguard else [best, safeguard]
     guarded = f"{safeguard['representation']}:knn(trust={_SAFEGUARD_TRUST})"
     views = [best["view"], guarded][: len(chosen)]
-    default = _default_views(experiment) if default_allowed else None
+    default = _default_views(training) if default_allowed else None
     if not unknown:
         # Stand-ins pick worse views than the default's (docs/audit.md).
         return Recommendation(default or views, default is not None, None, None)
@@ -61,11 +62,9 @@ def recommend(
     if default is None:
         return Recommendation(views, False, float(aurocs.mean()), None)
     runtime.say("Fitting the default views, to compare.")
-    built = experiment.training.build_views(default)
-    fitter = replace(experiment.fitter, views=built)
-    ensemble, encodings = fitter.fit_ensemble(experiment.rows)
-    scores = [ensemble.score(ensemble.encode(scored.batch)) for scored in sets]
-    baselines = _fused_aurocs(scores, fitter.trust(fitter.class_trial(experiment.rows, encodings)))
+    fitted = FittedViews.fit(training, training.build_views(default), experiment.rows)
+    scores = [fitted.ensemble.score(fitted.ensemble.encode(scored.batch)) for scored in sets]
+    baselines = _fused_aurocs(scores, ViewWeights.fit(fitted).trust())
     # On a few inputs, or on a set that nothing can tell apart, any view may come out ahead.
     gains = [
         auroc - max(baseline, 0.5) - max(_MARGIN, standard_error(best["unknown"][name]))
@@ -73,14 +72,13 @@ def recommend(
         if is_separable(name, measured)
     ]
     # The default is the one choice that guards the user's network, whatever else is better here.
-    if sum(gains) > 0 and experiment.training.builder.network is None:
+    if sum(gains) > 0 and training.builder.network is None:
         return Recommendation(views, False, float(aurocs.mean()), float(baselines.mean()))
     return Recommendation(default, True, float(baselines.mean()), float(baselines.mean()))
 
 
-def _default_views(experiment: Experiment) -> list[str] | None:
+def _default_views(training: TrainingSet) -> list[str] | None:
     """None if they need a backbone that could not be loaded."""
-    training = experiment.training
     wanted = Networks.of(training.kind).default_backbone(False, training.batch.values)
     if wanted is not None and training.backbone is None and training.builder.network is None:
         return None
@@ -93,65 +91,52 @@ def _fused_aurocs(scores: list[Array], trust: ArrayLike) -> Array:
     return np.array([ranking.auroc(known, other) for other in others])
 
 
-def _fit_options(
-    training: TrainingSet, settings: Settings, chosen: Recommendation
-) -> dict[str, Any]:
-    """What a fit must be told. The names of views other than the default ones spell out theirs."""
-    given = in_scope(settings, "fit", "scoring")
+def remedies(experiment: Experiment, settings: Settings, chosen: Recommendation) -> tuple[str, str]:
+    """As a command and as Python. The command line takes no object of the user's, and then both
+    are Python."""
+    training, given = experiment.training, in_scope(settings, "fit", "scoring")
     options = {n: v for n, v in given.items() if v and v != OPTIONS[n].default and n != "views"}
-    if chosen.is_default:
+    if chosen.is_default:  # the names of other views spell out their options
         options |= training.builder.options_taken_by(training.build_views(chosen.views))
-    return options
+    views = [] if chosen.is_default else chosen.views
+    used = (part for view in experiment.views if view.name in views for part in view)
+    is_own = any(isinstance(part, OwnPart) or part.name == "module" for part in used)
+    written = [*map(_own_view if is_own else repr, views)]
+    python = _python_call(training.source.name, settings, options, written)
+    if is_own or not (settings.network is None or _is_path(settings.network)):
+        return python, python
+    return _command(training.source.name, settings, options, views), python
 
 
 def _is_path(given: Any) -> bool:
     return isinstance(given, str | os.PathLike)
 
 
-def _uses_own_objects(compared: Sequence[ViewParts], chosen: Recommendation) -> bool:
-    used = (part for view in compared if view.name in chosen.views for part in view)
-    return any(isinstance(part, OwnPart) or part.name == "module" for part in used)
-
-
-def fit_command(
-    training: TrainingSet, settings: Settings, compared: Sequence[ViewParts], chosen: Recommendation
-) -> str | None:
-    """None if it needs an object of the user's, which the command line cannot take."""
-    network = settings.network
-    if _uses_own_objects(compared, chosen) or not (network is None or _is_path(network)):
-        return None
-    words = [training.source.name or "DATA"]
-    for name, value in _fit_options(training, settings, chosen).items():
+def _command(data: str, settings: Settings, options: dict[str, Any], views: list[str]) -> str:
+    words, labels = [data or "DATA"], None if settings.label else settings.labels
+    for name, value in options.items():
         values = [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
         for each in values if isinstance(values, list) else [values]:
             words += [flag_of(name), str(each)]
-    labels = None if settings.label else settings.labels
-    for flag, data in (("--label-file", labels), ("--calibration", settings.calibration)):
-        if data is not None:
-            words += [flag, str(data) if _is_path(data) else "FILE"]
-    for view in () if chosen.is_default else chosen.views:
-        words += [flag_of("views"), view]
+    for flag, given in (("--label-file", labels), ("--calibration", settings.calibration)):
+        if given is not None:
+            words += [flag, str(given) if _is_path(given) else "FILE"]
+    words += [word for view in views for word in (flag_of("views"), view)]
     return shlex.join(["oodit", "fit", *words, "-o", "model.oodit"])
 
 
-def python_call(
-    training: TrainingSet, settings: Settings, compared: Sequence[ViewParts], chosen: Recommendation
-) -> str:
+def _python_call(data: str, settings: Settings, options: dict[str, Any], views: list[str]) -> str:
     """What was passed as an object goes by the name of that argument of `oodit.audit`."""
-    options = _fit_options(training, settings, chosen)
-    keywords = [f"{name}={value!r}" for name, value in options.items() if name != "network"]
+    keywords = [f"views=[{', '.join(views)}]"] if views else []
     if settings.network is not None:
-        keywords.insert(0, f"network={_written(settings.network, 'network')}")
-    if not chosen.is_default:
-        is_own = _uses_own_objects(compared, chosen)
-        views = map(_own_view if is_own else repr, chosen.views)
-        keywords.insert(0, f"views=[{', '.join(views)}]")
-    arguments = [repr(training.source.name) if training.source.name else "X"]
+        keywords.append(f"network={_written(settings.network, 'network')}")
+    keywords += [f"{name}={value!r}" for name, value in options.items() if name != "network"]
+    arguments = [repr(data) if data else "X"]
     if settings.labels is not None:
         arguments.append(_written(settings.labels, "y"))
-    for name, data in (("calibration", settings.calibration), ("groups", settings.groups)):
-        if data is not None:
-            arguments.append(f"{name}={_written(data, name)}")
+    for name, given in (("calibration", settings.calibration), ("groups", settings.groups)):
+        if given is not None:
+            arguments.append(f"{name}={_written(given, name)}")
     return f"oodit.Detector({', '.join(keywords)}).fit({', '.join(arguments)})"
 
 

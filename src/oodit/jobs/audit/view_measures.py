@@ -1,6 +1,5 @@
 """The figures of an audit, for each view."""
 
-from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -10,8 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 from oodit.core import Array, runtime
-from oodit.jobs.audit.experiment import PROBE_INPUTS, Experiment, ScoredSet
+from oodit.jobs.audit.experiment import PROBE_INPUTS, Experiment
 from oodit.jobs.evaluate import metrics
+from oodit.methods.scorers.base import required
 from oodit.model.classes import ClassPredictor
 from oodit.numerics import ranking
 from oodit.numerics.forest.model import Forest
@@ -31,19 +31,6 @@ def spearman(first: Array, second: Array) -> float | None:
     return round(float(np.corrcoef(rankdata(first), rankdata(second))[0, 1]), 12)
 
 
-def density(training: Array, queries: Array) -> Array:
-    return log_density(queries, training, usual_bandwidth(training))
-
-
-def neighbourhoods(training: Array, queries: Array) -> Array:
-    return Neighbours(training).nearest(queries, _NEIGHBOURS)[1]
-
-
-def overlap(first: Array, second: Array) -> float:
-    """The share of neighbours that two spaces agree on."""
-    return float((first[:, :, None] == second[:, None]).any(axis=2).mean())
-
-
 def probe_auroc(known: Array, unknown: Array, seed: int) -> float | None:
     """How well a classifier that is shown both sides can part them, out of fold (Li et al. 2025).
 
@@ -55,10 +42,8 @@ def probe_auroc(known: Array, unknown: Array, seed: int) -> float | None:
     if points.shape[1] > _PROBE_WIDTH:
         points = np.column_stack(Subspace.fit(points, _PROBE_WIDTH).split(points))
     points = (points - points.mean(axis=0, dtype=np.float64)) / column_scales(points)
-    areas = []
-    for train, test in StratifiedKFold(PROBE_INPUTS, shuffle=True, random_state=seed % 2**32).split(
-        points, sides
-    ):
+    folds, areas = StratifiedKFold(PROBE_INPUTS, shuffle=True, random_state=seed % 2**32), []
+    for train, test in folds.split(points, sides):
         with runtime.using(verbose=False):
             probes = (LogisticRegression(C=0.1, max_iter=500), Forest(50, None, seed, 3))
             found = [
@@ -77,10 +62,8 @@ def mean_of(values: Any) -> float | None:
 class ViewMeasures:
     """What depends only on the representation is computed once for all its views."""
 
-    def __init__(
-        self, experiment: Experiment, unknown: Mapping[str, ScoredSet], reference: str
-    ) -> None:
-        self.experiment, self.unknown, self.reference = experiment, unknown, reference
+    def __init__(self, experiment: Experiment, reference: str) -> None:
+        self.experiment, self.unknown, self.reference = experiment, experiment.unknown, reference
         self.density, self.neighbours = cache(self._density), cache(self._neighbours)
         self.probe, self.predicted = cache(self._probe), cache(self._predicted)
         self.shifts = experiment.shift_aurocs()
@@ -90,22 +73,23 @@ class ViewMeasures:
         return self.experiment.encodings[key].latent, self.experiment.known.encodings[key].latent
 
     def _density(self, key: str) -> Array:
-        return density(*self._sides(key))
+        training, known = self._sides(key)
+        return log_density(known, training, usual_bandwidth(training))
 
     def _neighbours(self, key: str) -> Array:
-        return neighbourhoods(*self._sides(key))
+        training, known = self._sides(key)
+        return Neighbours(training).nearest(known, _NEIGHBOURS)[1]
 
     def _probe(self, key: str, name: str) -> float | None:
         unknown = self.unknown[name].encodings[key].latent
         return probe_auroc(self._sides(key)[1], unknown, self.experiment.seed)
 
     def _predicted(self, key: str) -> ClassPrediction:
-        experiment, labels = self.experiment, self.experiment.training.labels
-        assert labels is not None
-        class_predictor = ClassPredictor.fit(
-            experiment.encodings[key].latent, labels[experiment.rows], experiment.seed
+        experiment, labels = self.experiment, required(self.experiment.training.labels)
+        predictor = ClassPredictor.fit(
+            self._sides(key)[0], labels[experiment.rows], experiment.seed
         )
-        return class_predictor.predict_classes(experiment.validation.encodings[key].latent)
+        return predictor.predict_classes(experiment.validation.encodings[key].latent)
 
     def views(self) -> list[dict[str, Any]]:
         measured = []
@@ -119,6 +103,7 @@ class ViewMeasures:
         view, key = self.experiment.views[place], self.experiment.ensemble.views[place].key
         sets = {name: self._against(place, key, name) for name in self.unknown}
         shifts = {name: float(areas[place]) for name, areas in self.shifts.items()}
+        agreed = self.neighbours(self.reference)[:, :, None] == self.neighbours(key)[:, None]
         proxies = {
             "held_out_classes_auroc": mean_of([self.class_aurocs[place]]),
             "synthetic_shifts_auroc": mean_of(shifts.values()),
@@ -130,7 +115,7 @@ class ViewMeasures:
             "auroc": mean_of(found["auroc"] for found in sets.values()),
             "probe_auroc": mean_of(found["probe_auroc"] for found in sets.values()),
             "density_spearman": spearman(self.density(self.reference), self.density(key)),
-            "neighbours_kept": overlap(self.neighbours(self.reference), self.neighbours(key)),
+            "neighbours_kept": float(agreed.any(axis=2).mean()),
             "is_reference": key == self.reference,
             **self._classifying(place, key),
             "proxy_auroc": mean_of(proxies.values()),
@@ -153,15 +138,12 @@ class ViewMeasures:
         if labels is None or len(experiment.training.class_names) < 2:
             return {"accuracy": None, "uncertainty_spearman": None}
         scorer = experiment.ensemble.views[place].scorer
-        own = scorer.predicts_classes
+        encoding = experiment.validation.encodings[key]
         prediction = (
-            scorer.predict_classes(experiment.validation.encodings[key])
-            if own
-            else self.predicted(key)
+            scorer.predict_classes(encoding) if scorer.predicts_classes else self.predicted(key)
         )
+        is_right = prediction.probabilities.argmax(axis=1) == labels[experiment.held]
         return {
-            "accuracy": float(
-                np.mean(prediction.probabilities.argmax(axis=1) == labels[experiment.held])
-            ),
+            "accuracy": float(is_right.mean()),
             "uncertainty_spearman": spearman(prediction.aleatoric, prediction.epistemic),
         }

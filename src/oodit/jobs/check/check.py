@@ -63,15 +63,11 @@ class Check:
         found["sources"] = [source.name for source in sources if source.name]
         found["groups"] = []
         for name in sorted(groups, key=_natural_order):
-            verdict = self.verdict(groups[name], significance)
+            verdict, shown = self.verdict(groups[name], significance), name or "(empty)"
             kept = ("passed", "n", "n_unknown", "n_unreadable", "findings")
-            found["groups"].append(
-                {"name": name or "(empty)"} | {key: verdict[key] for key in kept}
-            )
+            found["groups"].append({"name": shown} | {key: verdict[key] for key in kept})
             # A fault of one day is lost among the others, so that day's columns are charted.
-            found["charts"] += [
-                chart | {"group": name or "(empty)"} for chart in verdict["charts"][:1]
-            ]
+            found["charts"] += [chart | {"group": shown} for chart in verdict["charts"][:1]]
         del found["charts"][_MOST_CHARTED:]
         failed = sum(not group["passed"] for group in found["groups"])
         found["passed"] &= not failed

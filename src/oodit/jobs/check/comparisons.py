@@ -47,11 +47,8 @@ class Comparison(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         figures = {"effect": self.change.effect, "p_value": min(self.change.p_value, 1.0)}
-        return {
-            "test": self.test,
-            "name": self.name,
-            "text": f"{self.name}: {self.words}",
-        } | figures
+        text = f"{self.name}: {self.words}"
+        return {"test": self.test, "name": self.name, "text": text} | figures
 
 
 def levels_for(alpha: float) -> list[float]:

@@ -31,7 +31,7 @@ def largest_rise(
     new: Array,
     sizes: tuple[float, float],
     variation: Variation | None,
-    log_looks: Array | float,
+    log_looks: float,
 ) -> Change:
     """The share that has most surely risen, by Fisher's exact test and Bonferroni's correction.
 
@@ -41,7 +41,7 @@ def largest_rise(
         sizes: How many inputs each side has. They count for less as `variation` grows (Rao and
             Scott 1992).
         variation: Of stretches of the known inputs.
-        log_looks: For each trait, the logarithm of the factor for its p-value.
+        log_looks: The logarithm of the factor for its p-value.
     """
     known, new = known.clip(0, 1), new.clip(0, 1)
     before, after = np.divide(sizes, design_effects(variation, *sizes))
@@ -49,11 +49,11 @@ def largest_rise(
     effects = 2 * (np.arcsin(np.sqrt(new)) - np.arcsin(np.sqrt(known)))
     pooled = (before * known + after * new) / (before + after)
     evidence = before * _log_likelihood(known) + after * _log_likelihood(new)
-    evidence = evidence - (before + after) * _log_likelihood(pooled) - log_looks
+    evidence -= (before + after) * _log_likelihood(pooled)
     is_candidate = effects >= min(LEAST_EFFECT, effects.max())
     place = int(np.where(is_candidate, evidence, -np.inf).argmax())
     log_p = _log_chance(known[place], before, new[place], after) if effects[place] > 0 else 0.0
-    log_p += np.broadcast_to(log_looks, known.shape)[place]
+    log_p += log_looks
     shares = float(known[place]), float(new[place])
     return Change(max(float(effects[place]), 0.0), math.exp(min(log_p, 50)), place, *shares)
 

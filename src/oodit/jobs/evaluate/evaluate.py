@@ -69,7 +69,7 @@ class Evaluation:
             if tally is not None:
                 for heat_map in self.model.heat_maps(scored):
                     tally.add(heat_map.pixels(), np.zeros(heat_map.size, bool))
-        table = results.decide(results.join(pieces), self.alpha)
+        table = results.as_table(results.decide(results.join(pieces), self.alpha))
         return table, np.concatenate(labels) if labels else None
 
     def _detection(

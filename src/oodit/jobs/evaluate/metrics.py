@@ -74,13 +74,7 @@ class PixelTally:
             for counts in (self.good, self.bad, self.regions)
         )
         within = np.searchsorted(false, _MOST_FALSE)
-        last = np.interp(
-            _MOST_FALSE, false[within - 1 : within + 1], overlap[within - 1 : within + 1]
-        )
-        area = np.trapezoid(
-            np.append(overlap[:within], last), np.append(false[:within], _MOST_FALSE)
-        )
-        return {
-            "pixel_auroc": float(np.trapezoid(found, false)),
-            "aupro": float(area / _MOST_FALSE),
-        }
+        edge = slice(within - 1, within + 1)
+        heights = np.append(overlap[:within], np.interp(_MOST_FALSE, false[edge], overlap[edge]))
+        aupro = np.trapezoid(heights, np.append(false[:within], _MOST_FALSE)) / _MOST_FALSE
+        return {"pixel_auroc": float(np.trapezoid(found, false)), "aupro": float(aupro)}

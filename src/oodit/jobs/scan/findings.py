@@ -43,12 +43,7 @@ class Scan:
         runtime.say(f"Scanning {len(training.batch):,} inputs: {training.kind.describe()}.")
         originals = find_originals(training)
         outliers = find_outliers(training, views, originals, settings)
-        check = None
-        if inputs.labels is not None:
-            folds, flagged = outliers.cross.folds, outliers.is_flagged
-            check = check_labels(
-                training.batch, inputs.labels, folds, originals, flagged, settings.seed
-            )
+        check = check_labels(inputs, outliers, originals)
         return cls(inputs, originals, outliers, check, explain_outliers(training, outliers))
 
     @property
@@ -80,7 +75,7 @@ class Scan:
         self._add_labels(found, added, ambiguous_ratio)
         self._add_copies(found, added)
         episodes = Episodes.of(inputs.training.kind, StreamState())
-        table = results.decide(found, outliers.cutoff, episodes)
+        table = results.as_table(results.decide(found, outliers.cutoff, episodes))
         return table.assign(**{name: pd.Series(v, dtype=v.dtype) for name, v in added.items()})
 
     def _add_labels(self, found: dict[str, Array], added: dict[str, Array], ratio: float) -> None:

@@ -1,6 +1,5 @@
 """Which labels are wrong, by classifiers that saw neither the input nor its copies."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,9 @@ import pandas as pd
 
 from oodit.core import Array, Batch, Encoding, runtime
 from oodit.jobs.scan.folds import Fold, first_latent, in_chunks
+from oodit.jobs.scan.inputs import Inputs
 from oodit.jobs.scan.label_noise import Votes, true_classes
+from oodit.jobs.scan.outliers import Outliers
 from oodit.methods.scorers.neighbours import MAX_REFERENCE, Knn, reference_rows
 from oodit.model.classes import fit_class_predictor
 
@@ -43,16 +44,12 @@ class _Opinions(NamedTuple):
     examples: Array
 
 
-def check_labels(
-    batch: Batch,
-    labels: Array,
-    folds: Sequence[Fold],
-    originals: Array,
-    is_outlier: Array,
-    seed: int,
-) -> LabelCheck | None:
-    """`labels` are -1 where there are none. None if there are not two classes to tell apart."""
-    is_sound = (labels >= 0) & ~is_outlier
+def check_labels(inputs: Inputs, outliers: Outliers, originals: Array) -> LabelCheck | None:
+    """None if there are not two classes to tell apart."""
+    if (labels := inputs.labels) is None:
+        return None
+    batch, seed, folds = inputs.training.batch, inputs.training.seed, outliers.cross.folds
+    is_sound = (labels >= 0) & ~outliers.is_flagged
     sizes = np.bincount(labels[is_sound & (originals == np.arange(len(labels)))], minlength=1)
     if np.sum(sizes >= _SMALLEST_CLASS) < 2:
         return None
@@ -98,9 +95,8 @@ def _opinions(batch: Batch, fold: Fold, given: Array, learnt: Array, seed: int) 
         encoding = Encoding(first_latent(fold, batch, held))
         predicted = predictor.predict_classes(encoding.latent)
         near = rows[search.reference.nearest(encoding, _NEIGHBOURS)[1]]
-        model = np.pad(
-            predicted.probabilities, [(0, 0), (0, count - predicted.probabilities.shape[1])]
-        )
+        model = np.zeros((len(held), count))
+        model[:, : predicted.probabilities.shape[1]] = predicted.probabilities
         votes = np.zeros_like(model)
         for rank, classes in enumerate(learnt[near].T):
             votes[np.arange(len(held)), classes] += 1 / (1 + rank)

@@ -8,16 +8,16 @@ import numpy as np
 
 from oodit.core import Array, Reason, fdr_cutoff, is_flagged
 from oodit.errors import without_warnings
-from oodit.fitting.cross_fitter import CrossFitter
 from oodit.fitting.settings import Settings
 from oodit.fitting.training_set import TrainingSet
 from oodit.jobs.scan import tails
-from oodit.jobs.scan.folds import CrossFit, cross_fit, fold_count
+from oodit.jobs.scan.folds import CrossFit, cross_fit
 from oodit.jobs.scan.screening import beyond_gap, screen
 from oodit.jobs.score.reasons import explain
 from oodit.kinds.abilities import Explains, Slips
 from oodit.kinds.loading import read_again
-from oodit.methods.view import ViewParts
+from oodit.methods.scorers.neighbours import MAX_REFERENCE
+from oodit.methods.view import ViewParts, are_slow
 from oodit.model.fusion import root_sum_of_squares
 
 #: Stands in the column `view` for a mistyped cell, which is this much evidence.
@@ -27,6 +27,7 @@ _SCREEN_TRUST = 1.5
 #: Real distances have a tail that is somewhat heavier than an exponential one.
 _TAIL_SHAPE = 0.15
 _MOST_EVIDENCE = 690
+_FOLDS, _SLOW_FOLDS, _LARGE_FOLDS = 5, 3, 2
 
 
 class Outliers(NamedTuple):
@@ -46,17 +47,18 @@ class Outliers(NamedTuple):
 def find_outliers(
     training: TrainingSet, views: Sequence[ViewParts], originals: Array, settings: Settings
 ) -> Outliers:
-    batch, share, seed = training.batch, settings.contamination or _USUAL_SHARE, settings.seed
+    batch, share = training.batch, settings.contamination or _USUAL_SHARE
     with without_warnings():  # the first reading gave them
         typing_errors = Slips.of(training.kind).typing_errors(batch, training.source)
     is_mistyped = np.isin(np.arange(len(batch)), list(typing_errors))
-    screening = screen(training, views, share, seed)
+    screening = screen(training, views, share)
     # With classes, a small cluster that lies apart may be one of them.
     has_classes = len(training.class_names) > 1
     screens = [] if has_classes or settings.views is not None else screening.views
-    fitter = CrossFitter([*views, *screens], training.kind, batch, training.labels, seed)
-    sets = training.splitter.folds(fold_count(fitter), originals)
-    cross = cross_fit(fitter, sets, ~screening.is_suspect & ~is_mistyped)
+    is_large = len(batch) > 2 * MAX_REFERENCE  # half of it fills a reference
+    count = _SLOW_FOLDS if are_slow(views) else _LARGE_FOLDS if is_large else _FOLDS
+    sets = training.splitter.folds(count, originals)
+    cross = cross_fit(training, [*views, *screens], sets, ~screening.is_suspect & ~is_mistyped)
     trust = cross.trust * np.repeat([1, _SCREEN_TRUST], [len(views), len(screens)])
 
     is_usual = ~screening.is_far & ~is_mistyped

@@ -33,9 +33,9 @@ class Screening(NamedTuple):
     is_suspect: Array
 
 
-def screen(training: TrainingSet, views: Sequence[ViewParts], share: float, seed: int) -> Screening:
+def screen(training: TrainingSet, views: Sequence[ViewParts], share: float) -> Screening:
     """`share` is that of the largest cluster that may be junk, however near it lies."""
-    batch, labels = training.batch, training.labels
+    batch, labels, seed = training.batch, training.labels, training.seed
     k = max(3, round(share * min(len(batch), _REFERENCE)))
     screens = screening_views(
         training, views, Knn(k=k, metric="manhattan", average=True, max_reference=_REFERENCE)

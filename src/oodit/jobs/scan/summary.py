@@ -93,9 +93,8 @@ def _cards(scan: Scan, table: pd.DataFrame, flagged: Array) -> dict[str, list[di
     def shown(place: int) -> dict[str, Any]:
         row = table.iloc[place]
         label = None if row.label is None else str(row.label)
-        return {"id": as_text(row.id), "source": row.source, "label": label} | {
-            "preview": previews[place]
-        }
+        preview = previews[place]
+        return {"id": as_text(row.id), "source": row.source, "label": label, "preview": preview}
 
     def card(place: int, others: Sequence[int]) -> dict[str, Any]:
         row = table.iloc[place]

@@ -35,10 +35,9 @@ class Episodes:
     def add(self, found: Mapping[str, Array], flagged: Array) -> Array:
         """Each of the findings' number, which is 0 if it is not flagged."""
         numbers, rows = np.zeros(len(flagged), np.int64), np.flatnonzero(flagged)
-        if len(rows) > 1:
-            times = found["time"][rows]
-            if (pd.Series(times).groupby(found["series"][rows]).diff() < 0).any():
-                rows = rows[np.argsort(times, kind="stable")]
+        times = found["time"][rows]
+        if len(rows) > 1 and (pd.Series(times).groupby(found["series"][rows]).diff() < 0).any():
+            rows = rows[np.argsort(times, kind="stable")]
         columns = (found[name][rows] for name in ("series", "time", "score", "column", "suspicion"))
         for row, series, time, score, column, reason in zip(rows, *columns, strict=True):
             episode = self._joined_at(series, time)

@@ -59,14 +59,12 @@ def examine(
     flagged = np.flatnonzero(is_flagged(found["p_value"][batch.rows], rate))
     reasons = reasons_for(model, scored, flagged)
     if maps := model.heat_maps(scored) if with_maps or reasons else []:
-        reasons = [
-            r._replace(area=maps[at].hottest_place())
-            for r, at in zip(reasons, flagged, strict=True)
-        ]
+        areas = (maps[place].hottest_place() for place in flagged)
+        reasons = [r._replace(area=area) for r, area in zip(reasons, areas, strict=True)]
     if with_maps:
         found["map"][batch.rows] = object_array(maps)
-    if known is not None and (search := model.ensemble.first_search()) is not None:
-        nearest = search[1].nearest(scored.encodings[search[0]])
+    if known is not None:
+        nearest = model.ensemble.nearest(scored.encodings)
         found["nearest"][batch.rows] = known.ids_at(nearest)
         if known.excerpts is not None:
             quoted = (known.excerpts[place] for place in nearest[flagged])
@@ -106,15 +104,11 @@ def _notes(past: Past) -> Array:
 def blank(count: int) -> dict[str, Array]:
     numbers = ("p_value", "score", "aleatoric", "epistemic", "time")
     texts = ("series", "source", "view", "column", "cell", "problem", "suspicion", "doubt", "note")
-    return (
-        {"id": np.arange(count)}
-        | {
-            name: np.full(count, None, object)
-            for name in ("prediction", "expected", "nearest", "map")
-        }
-        | {name: np.full(count, np.nan) for name in numbers}
-        | {name: np.full(count, "", object) for name in texts}
-    )
+    others = ("prediction", "expected", "nearest", "map")
+    found: dict[str, Array] = {"id": np.arange(count)}
+    found |= {name: np.full(count, np.nan) for name in numbers}
+    found |= {name: np.full(count, "", object) for name in texts}
+    return found | {name: np.full(count, None, object) for name in others}
 
 
 def add_prediction(
@@ -156,17 +150,11 @@ def _joined(arrays: list[Array]) -> Array:
     return np.concatenate(arrays, dtype=object if is_mixed else None)
 
 
-def decide(found: Findings, cutoff: float, episodes: Episodes | None = None) -> pd.DataFrame:
-    return as_table(decide_columns(found, cutoff, episodes))
-
-
 def as_table(columns: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def decide_columns(
-    found: Findings, cutoff: float, episodes: Episodes | None = None
-) -> dict[str, Any]:
+def decide(found: Findings, cutoff: float, episodes: Episodes | None = None) -> dict[str, Any]:
     """Flag the inputs whose p-value is at most `cutoff`. It gives each of `COLUMNS`."""
     flagged = is_flagged(found["p_value"], cutoff)
     numbers = np.zeros(len(flagged), np.int64) if episodes is None else episodes.add(found, flagged)

@@ -1,6 +1,5 @@
 """The one way to score: from sources to result tables, a chunk at a time."""
 
-import itertools
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -70,7 +69,7 @@ class ResultStream(Iterator[pd.DataFrame]):
         cutoff = self.rate
         if self.is_fdr:
             cutoff = self._fdr_cutoff(self.model.calibrator.tally(found["p_value"]))
-        return results.decide_columns(found, cutoff, self.episodes)
+        return results.decide(found, cutoff, self.episodes)
 
     def _findings(self) -> Iterator[Findings]:
         # An engine may ship the task, so it must not hold the stream.
@@ -93,32 +92,28 @@ class ResultStream(Iterator[pd.DataFrame]):
             yield found
 
     def _numbered_tables(self) -> Iterator[pd.DataFrame]:
-        found = _in_larger_pieces(self._findings())
         count = 0
-        for table in self._decided_by_fdr(found) if self.is_fdr else self._decided(found):
+        for found, cutoff in self._with_cutoff(_in_larger_pieces(self._findings())):
+            table = results.as_table(results.decide(found, cutoff, self.episodes))
             table.index += count
             count += len(table)
             yield table
-        if not count:
-            yield results.decide(results.join([]), self.rate)
 
-    def _decided(self, found: Iterable[Findings]) -> Iterator[pd.DataFrame]:
-        return (results.decide(piece, self.rate, self.episodes) for piece in found)
-
-    def _decided_by_fdr(self, found: Iterable[Findings]) -> Iterator[pd.DataFrame]:
-        """The findings wait on disk until all have been seen."""
-        calibration = self.model.calibrator
-        tally = calibration.tally(np.zeros(0))
-        pieces = 0
+    def _with_cutoff(self, found: Iterable[Findings]) -> Iterator[tuple[Findings, float]]:
+        """For an FDR, the findings wait on disk until all have been seen."""
+        if not self.is_fdr:
+            yield from ((piece, self.rate) for piece in found)
+            return
+        calibrator = self.model.calibrator
+        tally, pieces = calibrator.tally(np.zeros(0)), 0
         with tempfile.TemporaryFile() as waiting:
             for piece in found:
                 pickle.dump(piece, waiting)
-                tally += calibration.tally(piece["p_value"])
+                tally += calibrator.tally(piece["p_value"])
                 pieces += 1
             cutoff = self._fdr_cutoff(tally)
             waiting.seek(0)
-            for _ in range(pieces):
-                yield results.decide(pickle.load(waiting), cutoff, self.episodes)
+            yield from ((pickle.load(waiting), cutoff) for _ in range(pieces))
 
     def _fdr_cutoff(self, tally: Array) -> float:
         cutoff = fdr_cutoff(self.model.calibrator.levels, tally, self.rate)
@@ -134,17 +129,13 @@ class ResultStream(Iterator[pd.DataFrame]):
 
 def _in_larger_pieces(found: Iterable[Findings]) -> Iterator[Findings]:
     """Images come a few at a time. Each piece costs a data frame, and in Parquet a row group whose
-    description stays in memory to the end."""
-    # Joining ids of two types would turn whole numbers into floats or text.
-    for _, alike in itertools.groupby(found, lambda piece: piece["id"].dtype.kind):
-        pieces = []
-        rows = 0
-        for piece in alike:
-            pieces.append(piece)
-            rows += len(piece["score"])
-            if rows >= _ROWS_IN_A_TABLE:
-                yield results.join(pieces)
-                pieces = []
-                rows = 0
-        if pieces:
+    description stays in memory to the end. No findings at all give one empty piece."""
+    pieces, rows, is_first = [], 0, True
+    for piece in found:
+        pieces.append(piece)
+        rows += len(piece["score"])
+        if rows >= _ROWS_IN_A_TABLE:
             yield results.join(pieces)
+            pieces, rows, is_first = [], 0, False
+    if pieces or is_first:
+        yield results.join(pieces)

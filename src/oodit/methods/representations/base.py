@@ -79,13 +79,11 @@ class ClassifierSource(Representation):
         raise NotImplementedError
 
     def as_network(self) -> Any:
+        """What `Detector` takes as `network` to build it again."""
         raise NotImplementedError
 
-    def find_layers(self, batch: Batch) -> list[str]:
-        """Find its head, or raise InputError. Returns the layers before its latent, in order."""
-        raise NotImplementedError
-
-    def linear_head(self) -> LinearHead | None:
+    def find_anatomy(self, batch: Batch) -> tuple[LinearHead, list[str]]:
+        """Its head, and the layers before its latent, in order. Raises InputError without one."""
         raise NotImplementedError
 
     def class_names(self) -> list[str] | None:

@@ -1,6 +1,7 @@
 """What the representations of a row in time share, and the simplest of them."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,9 @@ def past_of(batch: Batch) -> Past:
 class TimeRepresentation(Representation):
     """A row's encoding depends on the rows before it, and never on later ones."""
 
+    #: Whether it reads nothing but the columns of numbers that vary.
+    needs_channels: ClassVar[bool] = True
+
     baseline: Baseline = fitted()
 
     def adopt(self, kind: Kind) -> None:
@@ -29,9 +33,7 @@ class TimeRepresentation(Representation):
                 f"{self.name} reads a row's past, so it needs --time COLUMN (time= in Python)."
             )
         self._channels = kind.time_channels()
-
-    def needs_channels(self) -> None:
-        if not len(self._channels.places):
+        if self.needs_channels and not len(self._channels.places):
             raise InputError(f"{self.name} needs a column of numbers that vary. Use baseline.")
 
     def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
@@ -49,6 +51,7 @@ class FromBaseline(TimeRepresentation):
     """
 
     name = "baseline"
+    needs_channels = False
 
     def _latent(self, batch: Batch) -> Array:
         past, channels = past_of(batch), self.baseline.channels

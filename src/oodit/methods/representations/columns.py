@@ -19,12 +19,10 @@ from oodit.numerics.wild_values import tame_limits
 class ColumnRepresentation(Representation):
     """It reads `Batch.cells`: a table's own columns, or else each value of the input."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._category_columns: list[int] = []
+    _category_columns = np.zeros(0, int)
 
     def adopt(self, kind: Kind) -> None:
-        self._category_columns = Columns.of(kind).category_columns()
+        self._category_columns = np.array(Columns.of(kind).category_columns(), int)
 
     def is_category(self, cells: Array) -> Array:
         """For each column, during the fit."""

@@ -1,6 +1,7 @@
 """What the representations built on the shared encoder have in common."""
 
 import math
+import sys
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
@@ -27,6 +28,7 @@ class Encoder(Trained):
     A subclass says which, and writes `loss`."""
 
     paper_epochs: ClassVar[int]
+    _most_steps = sys.maxsize
 
     architecture: Literal["mlp", "cnn"] | None = option(None, "auto: cnn for images, else mlp")
     latent_dim: int | None = option(None, "width of the latent; auto: up to 32", 1, 4096)
@@ -37,10 +39,6 @@ class Encoder(Trained):
     convolutions: list[int | Literal["pool"]] | None = option(
         None, "a cnn's channels and pools, as in [16,pool,32,pool]", 1, 2048
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.most_steps: int | None = None
 
     def adopt(self, kind: Kind) -> None:
         if self.architecture == "cnn" and kind.example().values.ndim != 4:
@@ -84,13 +82,13 @@ class Encoder(Trained):
     def usual_plan(self) -> Plan:
         if self.recipe == "paper":
             return Plan(epochs=self.paper_epochs, learning_rate=1e-3, one_cycle=False)
-        if self.most_steps is None or not self.layout().convolutions:
+        if not self.layout().convolutions:
             return self.plan
-        fewest, most = (min(steps, self.most_steps) for steps in self.plan.step_range)
+        fewest, most = (min(steps, self._most_steps) for steps in self.plan.step_range)
         return replace(self.plan, step_range=(fewest, most))
 
     def train_briefly(self, steps: int) -> None:
-        self.most_steps = steps
+        self._most_steps = steps
 
     def before_training(self, values: Array) -> None:
         super().before_training(values)

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oodit.core import Array, Batch, Encoding, Kind, Past, fitted
+from oodit.core import Array, Batch, Encoding, Past, fitted
 from oodit.kinds.abilities import Blame
 from oodit.methods.representations.baseline import TimeRepresentation, past_of
 from oodit.numerics.series.autoregression import Autoregression, tame
@@ -34,10 +34,6 @@ class Forecast(TimeRepresentation):
     #: Of the features, as (models, spans, channels).
     centre: Array = fitted()
     spread: Array = fitted()
-
-    def adopt(self, kind: Kind) -> None:
-        super().adopt(kind)
-        self.needs_channels()
 
     def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
         super().fit(batch, labels, seed)

@@ -98,16 +98,15 @@ class Pretrained(ClassifierSource):
         return next((n for n in names if self.settings.get(n) != found.settings.get(n)), None)
 
     def backbone_spec(self) -> BackboneSpec:
+        # The user's network must give its own answers.
+        usual = "float32" if self.as_classifier else None
         return BackboneSpec(
             self.location,
             self.revision,
             self.crop and self.image_size is None,
             imagenet_pixels=self.pixels == "imagenet",
             as_classifier=bool(self.as_classifier),
-            # The user's network must give its own answers.
-            precision=self.arithmetic
-            or self.precision
-            or ("float32" if self.as_classifier else None),
+            precision=self.arithmetic or self.precision or usual,
             image_size=self.image_size,
         )
 
@@ -130,7 +129,7 @@ class Pretrained(ClassifierSource):
     def _originals(self, batch: Batch) -> Any:
         return batch.own_originals if is_onnx(self.location) else batch.originals
 
-    def find_layers(self, batch: Batch) -> list[str]:
+    def find_anatomy(self, batch: Batch) -> tuple[LinearHead, list[str]]:
         self.load()
         if not self.network.has_head and not is_onnx(self.location):
             raise InputError(
@@ -140,10 +139,7 @@ class Pretrained(ClassifierSource):
         layers = self.network.find_layers(self._originals(batch), batch.values)
         if self.network.head is None:
             raise no_head(self.location, layers)
-        return layers
-
-    def linear_head(self) -> LinearHead | None:
-        return self.network.head
+        return self.network.head, layers
 
     def class_names(self) -> list[str] | None:
         return self.network.class_names

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oodit.core import Array, Batch, Encoding, Kind, Past, fitted
+from oodit.core import Array, Batch, Encoding, Past, fitted
 from oodit.kinds.abilities import Blame
 from oodit.methods.part import option
 from oodit.methods.representations.baseline import TimeRepresentation, past_of
@@ -36,10 +36,6 @@ class Shape(TimeRepresentation):
     pieces: int = fitted()
     rows: int = fitted()
     spread: Array = fitted()
-
-    def adopt(self, kind: Kind) -> None:
-        super().adopt(kind)
-        self.needs_channels()
 
     def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
         super().fit(batch, labels, seed)

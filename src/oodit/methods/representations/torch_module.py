@@ -175,7 +175,7 @@ class TorchModule(ClassifierSource):
                 return LinearHead.of_layer(self.model.get_submodule(name), rectified)
         return None
 
-    def find_layers(self, batch: Batch) -> list[str]:
+    def find_anatomy(self, batch: Batch) -> tuple[LinearHead, list[str]]:
         inputs = next(self._batches(batch.take(np.arange(_TRIALS) % len(batch))))
         self.input_shape = list(inputs.shape[1:]) if inputs.is_floating_point() else None
         run = partial(self._forward, inputs)
@@ -184,10 +184,8 @@ class TorchModule(ClassifierSource):
             self.head = None if is_compiled else anatomy.find_head(self.model, run)
             if self.head is None:
                 raise no_head(self.class_name, [name for name, _ in self.model.named_modules()][1:])
-            return anatomy.find_layers(self.model, run, self.head, len(inputs))
-
-    def linear_head(self) -> LinearHead:
-        return LinearHead.of_layer(self.model.get_submodule(self.head or ""))
+            layers = anatomy.find_layers(self.model, run, self.head, len(inputs))
+        return LinearHead.of_layer(self.model.get_submodule(self.head)), layers
 
     def class_names(self) -> list[str] | None:
         names = getattr(getattr(self.model, "config", None), "id2label", None)

@@ -35,21 +35,11 @@ class UserNetwork(Stateful):
         """From the argument `network`, and some training inputs."""
         source = _source(given)
         source.adopt(kind)
-        layers = source.find_layers(batch)
-        head = source.linear_head()
-        assert head is not None
+        head, layers = source.find_anatomy(batch)
         is_binary = len(head.bias) == 1
         if is_binary:
             head = LinearHead(head.weights @ _EITHER_SIDE, head.bias @ _EITHER_SIDE)
         return cls(source, layers, head, is_binary)
-
-    @property
-    def title(self) -> str:
-        return self.source.network_name
-
-    def as_given(self) -> Any:
-        """What `Detector` takes as `network` to build it again."""
-        return self.source.as_network()
 
     def spread_layers(self, count: int) -> list[str]:
         """Up to this many, evenly spaced between the input and the last hidden layer."""

@@ -65,11 +65,8 @@ class Gmm(Scorer):
         for number, share in enumerate(self.shares):
             points = self.pooled.apply(training.latent[classes == number])
             # Ledoit and Wolf's rule itself needs data: for two points it sees no noise at all.
-            self.gaussians.append(
-                Whitening.fit(points, None, 2 / len(points) if len(points) > 2 else 1)
-                if share
-                else None
-            )
+            shrinkage = 2 / max(len(points), 2)
+            self.gaussians.append(Whitening.fit(points, None, shrinkage) if share else None)
 
     def compute_prediction(self, encoding: Encoding) -> ClassPrediction:
         points = self.pooled.apply(encoding.latent)
@@ -104,10 +101,8 @@ class Fuzzy(Scorer):
     spreads: Array = fitted()
 
     def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
-        self.whitening, self.numbers = (
-            Whitening.fit(training.latent, labels),
-            np.unique(required(labels)),
-        )
+        self.whitening = Whitening.fit(training.latent, labels)
+        self.numbers = np.unique(required(labels))
         points = self.whitening.apply(training.latent)
         self.means, places = class_means(points, required(labels))
         squares = np.square(points - self.means[places]).sum(axis=1)

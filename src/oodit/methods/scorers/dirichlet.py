@@ -83,10 +83,8 @@ class Evidential(DirichletHead):
 def evidential_loss(alpha: Tensor, labels: Tensor, penalty: float) -> Tensor:
     truth, belief = functional.one_hot(labels, alpha.shape[1]), Dirichlet(alpha, False)
     error = ((truth - belief.mean).square() + belief.variance).sum(dim=1)
-    misleading, flat = (
-        Dirichlet(truth + (1 - truth) * alpha, False),
-        Dirichlet(torch.ones_like(alpha)),
-    )
+    misleading = Dirichlet(truth + (1 - truth) * alpha, False)
+    flat = Dirichlet(torch.ones_like(alpha))
     return (error + penalty * kl_divergence(misleading, flat)).mean()
 
 

@@ -74,9 +74,6 @@ class Masked(MemberHead):
         logits: Tensor = self.module.network(latent)
         return logits
 
-    def loss(self, latent: Tensor, labels: Tensor) -> Tensor:
-        return functional.cross_entropy(self.module.network(latent), labels)
-
 
 @dataclass(eq=False)
 class Dropout(Masked):
@@ -120,9 +117,6 @@ class Laplace(MemberHead):
             "samples", torch.zeros(self.members, self.sizes[-1], self.sizes[-2] + 1)
         )
         return network
-
-    def loss(self, latent: Tensor, labels: Tensor) -> Tensor:
-        return nn.functional.cross_entropy(self.module.network(latent), labels)
 
     def features(self, latent: Tensor) -> Tensor:
         """What the last layer reads, and a 1 for its bias."""

@@ -28,7 +28,7 @@ class LocalEvidence(NeighbourScorer):
     def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
         super().fit(training, labels, seed)
         self.classes = int(required(labels).max()) + 1
-        self.reach = float(self.reference.own_nearest(self.k)[0].mean()) or 1.0
+        self.reach = float(self.reference.own_distances(self.k).mean()) or 1.0
 
     def weights(self, encoding: Encoding) -> tuple[Array, Array]:
         """Each neighbour's weight, and its class."""

@@ -8,7 +8,7 @@ import numpy as np
 from oodit.core import Array, Encoding, Stateful, fitted
 from oodit.methods.formulas import as_latent, looked_up, nearest, whitened
 from oodit.methods.part import option
-from oodit.methods.scorers.base import Scorer, required
+from oodit.methods.scorers.base import Scorer
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import unit_rows
 from oodit.numerics.geometry.subspace import Whitening
@@ -58,11 +58,10 @@ class Reference(Stateful):
         )
         return distances[:, :k], indices[:, :k]
 
-    def own_nearest(self, k: int) -> tuple[Array, Array]:
-        """The same for each reference row, among the others."""
-        distances, indices = self.neighbours.nearest(self.neighbours.reference, k + 1)
-        skip = int(distances.shape[1] > 1)
-        return distances[:, skip:], indices[:, skip:]
+    def own_distances(self, k: int) -> Array:
+        """From each reference row to its nearest among the others."""
+        distances = self.neighbours.nearest(self.neighbours.reference, k + 1)[0]
+        return distances[:, int(distances.shape[1] > 1) :]
 
 
 @dataclass(eq=False)
@@ -81,7 +80,7 @@ class NeighbourScorer(Scorer):
             return Whitening.fit(training.latent, labels, _LEAST_SHRINKAGE)
 
         def build() -> Reference:
-            rows = self.kept_rows(len(training), labels, seed)
+            rows = reference_rows(len(training), labels, self.max_reference, seed)
             shared = training.shared("whitening", whitening) if self.whiten else None
             centred = self.metric == "centred-cosine" and not self.whiten
             origin = training.latent.mean(axis=0, dtype=np.float64) if centred else None
@@ -93,17 +92,6 @@ class NeighbourScorer(Scorer):
 
         self.reference = training.shared((self.metric, self.whiten, self.max_reference), build)
         self.reference.depth = max(self.reference.depth, self.k)
-
-    def kept_rows(self, rows: int, labels: Array | None, seed: int) -> Array:
-        """Which of that many training inputs form its reference."""
-        return reference_rows(rows, labels, self.max_reference, seed)
-
-    def nearest(self, encoding: Encoding) -> Array:
-        """The place in the reference of each input's nearest neighbour."""
-        return self.reference.nearest(encoding, 1)[1][:, 0]
-
-    def nearest_classes(self, encoding: Encoding) -> Array:
-        return looked_up(self.nearest(encoding), required(self.reference.labels))
 
 
 _TIE_MARGIN, _LEAST_WEIGHT = 0.01, 1e-3
@@ -144,7 +132,7 @@ class LocalKnn(NeighbourScorer):
     def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
         super().fit(training, labels, seed)
         self.reference.depth = max(self.reference.depth, self.k + 1)
-        own = self.reference.own_nearest(self.k)[0].mean(axis=1)
+        own = self.reference.own_distances(self.k).mean(axis=1)
         self.spacing = (own + (0.5 * tame_mean(own) or 1.0)).astype(np.float32)
 
     def score(self, encoding: Encoding) -> Array:

@@ -78,6 +78,9 @@ class Head(NeuralScorer):
         """From the latent to the classes."""
         return [self.width, *(self.hidden or [128, 64]), len(self.class_counts)]
 
+    def loss(self, latent: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(self.module.network(latent), labels)
+
 
 @dataclass(eq=False)
 class MemberHead(Head):

@@ -11,7 +11,7 @@ from oodit.numerics.geometry.neighbours import Neighbours
 
 MOST_FALSE_ALARMS = 5000
 #: One counts in full for an input that it is this share nearer to than any training input is.
-FULL_LEAD = 0.25
+_FULL_LEAD = 0.25
 
 
 @dataclass(eq=False)
@@ -25,18 +25,15 @@ class FalseAlarms(Stateful):
     discounts: Array
     floor: float
 
-    def joined(self, later: "FalseAlarms") -> "FalseAlarms":
-        """The latest ones, if they are too many."""
-        kept = slice(-MOST_FALSE_ALARMS, None)
-        points = np.concatenate([self.neighbours.reference, later.neighbours.reference])
-        discounts = np.concatenate([self.discounts, later.discounts])
-        return FalseAlarms(
-            Neighbours(points[kept], later.neighbours.norm), discounts[kept], self.floor
-        )
+    def joined(self, points: Array, discounts: Array) -> "FalseAlarms":
+        """With those too. Only the latest stay, if they are too many."""
+        kept, old = slice(-MOST_FALSE_ALARMS, None), self.neighbours
+        neighbours = Neighbours(np.concatenate([old.reference, points])[kept], old.norm)
+        return FalseAlarms(neighbours, np.append(self.discounts, discounts)[kept], self.floor)
 
     def lower(self, scores: Array, placed: Placed) -> Array:
         distances, places = (each[:, 0] for each in nearest(placed.points[0], self.neighbours, 1))
-        lead = (placed.nearest - distances + TINY) / (FULL_LEAD * placed.nearest + TINY)
+        lead = (placed.nearest - distances + TINY) / (_FULL_LEAD * placed.nearest + TINY)
         excess = np.maximum(scores - self.floor, 0)
         lowered: Array = scores - lead.clip(0, 1) * looked_up(places, self.discounts) * excess
         return lowered

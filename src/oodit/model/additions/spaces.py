@@ -10,7 +10,7 @@ from oodit.methods.formulas import nearest
 from oodit.methods.scorers.neighbours import Reference
 from oodit.numerics.geometry.neighbours import Neighbours
 
-NEIGHBOURS = 3
+_NEIGHBOURS = 3
 TINY = 1e-9
 
 
@@ -36,7 +36,7 @@ class Space(Stateful):
 
     @property
     def depth(self) -> int:
-        return min(NEIGHBOURS, self.reference.depth)
+        return min(_NEIGHBOURS, self.reference.depth)
 
     def search_of(self, points: Array) -> Neighbours:
         return Neighbours(points, self.reference.neighbours.norm)
@@ -51,4 +51,4 @@ def place(spaces: list[Space], encodings: dict[str, Encoding]) -> Placed:
 def distances_to(searches: list[Neighbours], points: list[Array]) -> Array:
     """(inputs, spaces): the mean distance to the nearest few."""
     pairs = zip(searches, points, strict=True)
-    return np.column_stack([nearest(each, s, NEIGHBOURS)[0].mean(axis=1) for s, each in pairs])
+    return np.column_stack([nearest(each, s, _NEIGHBOURS)[0].mean(axis=1) for s, each in pairs])

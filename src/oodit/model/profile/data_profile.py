@@ -61,13 +61,7 @@ class DataProfile(Stateful):
     class_variation: Variation | None = None
     flag_variation: Variation | None = None
 
-    def recounted(self, tally: "Tally") -> "DataProfile":
-        """With those inputs in place of the known ones."""
-        return self.mixed(tally, 1.0, tally.readable, tally.unreadable)
-
-    def mixed(
-        self, tally: "Tally", share: float, readable: float, unreadable: float
-    ) -> "DataProfile":
+    def mixed(self, tally: "Tally", share: float) -> "DataProfile":
         """With those inputs as that share of the known ones."""
 
         def blend(old: Array, count: float, sums: Array) -> Array:
@@ -92,8 +86,6 @@ class DataProfile(Stateful):
                 replace(old, mean=blend(old.mean, 1, sums), count=size(old.count))
                 for old, sums in zip(self.latents, tally.sums, strict=True)
             ],
-            readable=readable,
-            unreadable=unreadable,
         )
 
 
@@ -138,8 +130,7 @@ class Tally:
         self.blamed += other.blamed
         self.lowest = np.fmin(self.lowest, other.lowest)
         self.highest = np.fmax(self.highest, other.highest)
-        for ours, theirs in zip(self._sums(), other._sums(), strict=True):
+        self.flagged += other.flagged
+        self.classes += other.classes
+        for ours, theirs in zip(self.counts + self.sums, other.counts + other.sums, strict=True):
             ours += theirs
-
-    def _sums(self) -> list[Array]:
-        return [self.flagged, self.classes, *self.counts, *self.sums]

@@ -28,11 +28,9 @@ class Latent(Stateful):
     def read(self, batch: Batch, encodings: dict[str, Encoding]) -> Array:
         if self.key is not None:
             return encodings[self.key].latent
-        return (
-            batch.of_field(self.column).flat
-            if self.features is None
-            else self.features.apply(batch.values)
-        )
+        if self.features is not None:
+            return self.features.apply(batch.values)
+        return batch.of_field(self.column).flat
 
 
 @dataclass(eq=False)
