@@ -78,6 +78,17 @@ def naming_extras() -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def refusing(errors: tuple[type[Exception], ...], problem: str, advice: str) -> Iterator[None]:
+    """Turn a library's errors into a refusal that quotes them."""
+    try:
+        yield
+    except InputError:
+        raise
+    except errors as error:
+        raise InputError(f"{problem} ({error}). {advice}") from error
+
+
 def counted(count: int, thing: str) -> str:
     """As in "1 row" or "2,000 rows"."""
     return f"{count:,} {thing}{'' if count == 1 else 's'}"

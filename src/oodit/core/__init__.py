@@ -1,5 +1,9 @@
 """The six protocols, and the values that pass between them. docs/architecture.md explains each."""
 
+# Every name here is for export.
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
 from oodit.core.arrays import Array
 from oodit.core.batch import Batch
 from oodit.core.calibrator import Calibrator, fdr_cutoff, inputs_needed, is_flagged
@@ -13,40 +17,3 @@ from oodit.core.source import Partition, ReadPlan, Source, naming
 from oodit.core.splitter import Needs, Round, Splits, Splitter
 from oodit.core.stored import Stateful, fitted
 from oodit.core.stream_state import Episode, StreamState
-
-__all__ = [
-    "Array",
-    "Batch",
-    "Calibrator",
-    "DateOrder",
-    "DefaultViews",
-    "Encoding",
-    "Endings",
-    "Engine",
-    "Episode",
-    "Features",
-    "History",
-    "Kind",
-    "LinearHead",
-    "Needs",
-    "Partition",
-    "Past",
-    "ReadPlan",
-    "Reason",
-    "Records",
-    "Round",
-    "Source",
-    "Splits",
-    "Splitter",
-    "Stateful",
-    "StreamState",
-    "TableForm",
-    "Work",
-    "fdr_cutoff",
-    "fitted",
-    "inputs_needed",
-    "is_flagged",
-    "naming",
-    "pick",
-    "too_few",
-]

@@ -44,9 +44,7 @@ class Batch(SharedWork):
     def of(cls, records: Records, values: Array, originals: Any = None, **more: Any) -> "Batch":
         """From values for every record. Those that have a problem are left out."""
         batch = cls(values, originals, records=records, rows=np.arange(len(records)), **more)
-        if not records.problems:
-            return batch
-        return batch.take(np.delete(batch.rows, list(records.problems)))
+        return batch.take(records.readable) if records.problems else batch
 
     def __len__(self) -> int:
         return len(self.values)
@@ -89,7 +87,7 @@ class Batch(SharedWork):
     def without_originals(self) -> "Batch":
         """Small enough to keep for every chunk of a fit."""
         fields = {name: batch.without_originals() for name, batch in self.fields.items()}
-        records = self.records.without_items()
+        records = Records.join([self.records])
         return replace(self, originals=None, as_given=None, records=records, fields=fields)
 
     @staticmethod

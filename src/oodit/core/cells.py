@@ -41,6 +41,12 @@ def object_array(cells: Any) -> Array:
     return np.fromiter(cells, object, len(cells))
 
 
+def joined_cells(pieces: list[Array]) -> Array:
+    """Of one column, whose pieces may have been read with different types."""
+    is_mixed = len({piece.dtype.kind for piece in pieces}) > 1
+    return np.concatenate(pieces, dtype=object if is_mixed else None)
+
+
 def sample_of_filled(cells: Array, most: int = 2000) -> Array:
     """Cells that are not missing, from all along the column."""
     present = cells[~pd.isna(cells)]

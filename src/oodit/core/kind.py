@@ -13,7 +13,7 @@ from oodit.core.batch import Batch
 from oodit.core.records import Records
 from oodit.core.source import ReadPlan, Source
 from oodit.core.stored import Stateful
-from oodit.errors import InputError, suggest
+from oodit.errors import InputError, counted, suggest
 from oodit.options import Options, named_columns
 
 
@@ -142,6 +142,6 @@ class Kind(Stateful):
 
 def too_few(source: Source, count: int) -> InputError:
     return InputError(
-        f"{source.title} has {count} sample{'s' * (count != 1)} to learn from. A fit needs at "
+        f"{source.title} has {counted(count, 'sample')} to learn from. A fit needs at "
         "least 2 readable inputs, and 19 to flag anything at alpha = 0.05."
     )

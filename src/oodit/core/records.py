@@ -37,8 +37,8 @@ class TableForm:
 
     #: The decimal mark that a whole training table shows.
     decimal: str | None = None
-    #: For each column of dates that the whole file writes otherwise than the fit's did.
-    date_orders: Mapping[str, DateOrder] = field(default_factory=dict)
+    #: For a column of dates that the whole file writes otherwise than the fit's did.
+    date_orders: Mapping[str, DateOrder | None] = field(default_factory=dict)
     #: The `RowMarks` of a chunk's columns of numbers.
     row_marks: Any = None
 
@@ -93,6 +93,11 @@ class Records:
     def __len__(self) -> int:
         return len(next(iter(self.items.values())) if isinstance(self.items, dict) else self.items)
 
+    @property
+    def readable(self) -> Array:
+        """The places of the rows that have no problem."""
+        return np.delete(np.arange(len(self)), list(self.problems))
+
     def take(self, rows: Array) -> "Records":
         problems = {new: self.problems[old] for new, old in enumerate(rows) if old in self.problems}
         beside = {name: pick(getattr(self, name), rows) for name in _BESIDE_ITEMS}
@@ -109,19 +114,9 @@ class Records:
         """A problem that was found earlier is nearer the cause, so it stays."""
         return replace(self, problems=problems | self.problems) if problems else self
 
-    def without_items(self) -> "Records":
-        """Small enough to keep for every chunk of a fit."""
-        # Copies, because a view of one column would keep all the cells of its chunk.
-        beside: dict[str, Any] = {
-            name: np.array(values)
-            for name in _BESIDE_ITEMS
-            if (values := getattr(self, name)) is not None
-        }
-        return Records(np.empty((len(self), 0)), problems=self.problems, **beside)
-
     @staticmethod
     def join(chunks: Sequence["Records"]) -> "Records":
-        """Without their items."""
+        """Without their items, and with no view of a column, which would keep its whole chunk."""
         problems: dict[int, str] = {}
         count = 0
         for chunk in chunks:

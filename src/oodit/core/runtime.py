@@ -78,14 +78,14 @@ def thread_count() -> int:
 
 
 def in_threads(
-    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None = None
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None = None, **setup: Any
 ) -> list[Result]:
-    """Map in order. Only worth it where `work` releases the GIL."""
+    """Map in order. Only worth it where `work` releases the GIL. `setup` is for the pool."""
     pending = list(jobs)
     workers = min(threads or thread_count(), len(pending))
     if workers <= 1:
         return [work(job) for job in pending]
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, **setup)
     try:
         return list(pool.map(work, pending))
     finally:

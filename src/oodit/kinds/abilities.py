@@ -136,7 +136,7 @@ class Networks(Ability):
 
     @classmethod
     def takes_backbone(cls, location: str) -> bool:
-        return False
+        return cls.usual_backbone is not None
 
     @classmethod
     def open_backbone(cls, spec: BackboneSpec) -> Backbone:

@@ -31,7 +31,7 @@ class ContentKind(Kind, JsonForm, Networks, Shifts):
     @classmethod
     def fit_cells(cls, source: Source) -> Self:
         """`fit`, for records whose items are such cells."""
-        raise NotImplementedError
+        return cls.fit(source)
 
     def from_cells(self, records: Records) -> Records:
         """With the items that `prepare` takes in place of the cells."""

@@ -10,9 +10,8 @@ from oodit.errors import InputError, without_warnings
 from oodit.kinds.series.clock import Clock
 from oodit.kinds.table.columns.time import DateColumn
 from oodit.kinds.table.counters import is_epoch
+from oodit.sources.parsing.times import DAY
 from oodit.sources.roles import find_column
-
-_DAY = 86_400
 
 
 class GroupReader:
@@ -43,7 +42,7 @@ def _names(source: Source, column: str) -> Iterator[Array]:
             if clock is None:
                 yield map_distinct(cells, as_text, object)
             else:
-                yield map_distinct(np.floor(clock.read(cells, chunk.form) / _DAY), _day, object)
+                yield map_distinct(np.floor(clock.read(cells, chunk.form) / DAY), _day, object)
 
 
 def _clock(source: Source, column: str) -> Clock | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from oodit.core import Array, Batch, Encoding, Kind, ReadPlan, Records, Source, naming, runtime
-from oodit.errors import InputError, warn, without_warnings
+from oodit.errors import InputError, counted, warn, without_warnings
 from oodit.kinds import KINDS
 from oodit.kinds.abilities import Networks, Preview, Previews
 from oodit.options import Options, asked_kind
@@ -71,10 +71,8 @@ def load_all(
     if problems := loaded.records.problems:
         ids = np.asarray(loaded.records.ids)
         first = "; ".join(f"{ids[row]}: {problems[row]}" for row in sorted(problems)[:3])
-        warn(
-            f"{source.title}: leaving out {len(problems):,} unreadable "
-            f"input{'s' * (len(problems) > 1)} ({first})."
-        )
+        left_out = counted(len(problems), "unreadable input")
+        warn(f"{source.title}: leaving out {left_out} ({first}).")
     if not len(loaded):
         raise InputError(f"{source.title} has no readable input.")
     return loaded

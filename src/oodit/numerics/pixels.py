@@ -78,10 +78,7 @@ def interpolated(grid: Array, size: Sequence[int]) -> Array:
 def resized(pixels: Array, height: int, width: int) -> Array:
     if pixels.shape[-2:] == (height, width):
         return pixels
-    rows, columns = (
-        averaging_matrix(pixels.shape[-2], height),
-        averaging_matrix(pixels.shape[-1], width),
-    )
+    rows, columns = map(averaging_matrix, pixels.shape[-2:], (height, width))
     small: Array = rows @ np.ascontiguousarray(pixels) @ columns.T
     # Rounding must not lift white above 1, which would pass for another scale.
     np.minimum(small, pixels.max(axis=(-2, -1), keepdims=True), out=small)

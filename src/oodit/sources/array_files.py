@@ -3,13 +3,14 @@
 import gzip
 import math
 import struct
-import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from tokenize import TokenError
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -17,10 +18,10 @@ from oodit.core import Array, Partition, Records, Source, limits
 from oodit.core.records import rows_per_chunk
 from oodit.errors import InputError
 from oodit.sources.file import File
-from oodit.sources.memory import array_kind, memory_source
+from oodit.sources.memory import array_kind, check_vector_width, memory_source
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_DAMAGE = (EOFError, OSError, ValueError, struct.error, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (EOFError, OSError, ValueError, struct.error, BadZipFile, zlib.error, TokenError)
 _Header = tuple[tuple[int, ...], bool, np.dtype[Any]]
 
 
@@ -28,29 +29,26 @@ _Header = tuple[tuple[int, ...], bool, np.dtype[Any]]
 class ArrayFile:
     """One array in a file. Each format is a header, then the values in a row."""
 
-    #: Of the file, as the user wrote it.
-    name: str
+    file: File
     opener: Callable[[], AbstractContextManager[Any]]
     read_header: Callable[[Any], _Header]
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[Any, _Header]]:
-        with _naming_damage(self.name), self.opener() as stream:
+        name = self.file.name
+        with self.file.naming_damage(*_DAMAGE), self.opener() as stream:
             shape, by_column, dtype = self.read_header(stream)
             if dtype.hasobject:
                 raise InputError(
-                    f"{self.name} holds Python objects, which only pickle could load, and oodit "
+                    f"{name} holds Python objects, which only pickle could load, and oodit "
                     "runs no pickle. Save it as numbers or strings, with array.astype(...)."
                 )
             if not shape:
-                raise InputError(f"{self.name} holds one value. It needs one row for each input.")
+                raise InputError(f"{name} holds one value. It needs one row for each input.")
             if math.prod(shape[1:]) > 4 * limits.IMAGE_PIXELS:
-                raise InputError(f"{self.name} has rows of the shape {shape[1:]}: too large.")
-            if len(shape) == 2 and shape[1] > limits.VECTOR_WIDTH:
-                raise InputError(
-                    f"{self.name} has {shape[1]:,} values a row; the limit is "
-                    f"{limits.VECTOR_WIDTH:,}."
-                )
+                raise InputError(f"{name} has rows of the shape {shape[1:]}: too large.")
+            if len(shape) == 2:
+                check_vector_width(shape[1], name)
             yield stream, (shape, by_column, dtype)
 
     def template(self) -> tuple[int, Array]:
@@ -77,16 +75,6 @@ class ArrayFile:
         return np.concatenate([self.template()[1], *self.blocks()])
 
 
-@contextmanager
-def _naming_damage(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (*_DAMAGE, tokenize.TokenError) as error:
-        raise InputError(f"{name} is damaged or incomplete ({error}). Copy it again.") from error
-
-
 def _npy_header(stream: Any) -> _Header:
     formats = np.lib.format
     first = formats.read_magic(stream) == (1, 0)
@@ -109,31 +97,25 @@ def open_array_file(file: File, member: str = "x") -> tuple[ArrayFile, ArrayFile
     path = file.path
     if path.suffix.lower() == ".npz":
         return _open_npz(file, member)
-    with _naming_damage(file.name):
+    with file.naming_damage(*_DAMAGE):
         with path.open("rb") as stream:
             opener: Any = gzip.open if stream.read(2) == b"\x1f\x8b" else open
         with opener(path, "rb") as stream:
             start = stream.read(6)
     if start == b"\x93NUMPY" or path.suffix.lower() == ".npy":
-        return ArrayFile(file.name, lambda: opener(path, "rb"), _npy_header), None
+        return ArrayFile(file, lambda: opener(path, "rb"), _npy_header), None
     if len(start) > 3 and start[:2] == b"\0\0" and start[2] in _IDX_TYPES:
-        return ArrayFile(file.name, lambda: opener(path, "rb"), _idx_header), None
+        return ArrayFile(file, lambda: opener(path, "rb"), _idx_header), None
     return None
 
 
 def _open_npz(file: File, member: str) -> tuple[ArrayFile, ArrayFile | None]:
-    path = file.path
-    with _naming_damage(file.name), zipfile.ZipFile(path) as archive:
+    with file.naming_damage(*_DAMAGE), zipfile.ZipFile(file.path) as archive:
         stored = {name.removesuffix(".npy"): name for name in archive.namelist()}
     names = {name.lower(): inside for name, inside in stored.items()}
 
     def array(name: str) -> ArrayFile:
-        @contextmanager
-        def opener() -> Iterator[Any]:
-            with zipfile.ZipFile(path) as archive, archive.open(names[name]) as stream:
-                yield stream
-
-        return ArrayFile(file.name, opener, _npy_header)
+        return ArrayFile(file, lambda: zipfile.Path(file.path, names[name]).open("rb"), _npy_header)
 
     if member not in names and len(names) != 1:
         raise InputError(
@@ -145,7 +127,8 @@ def _open_npz(file: File, member: str) -> tuple[ArrayFile, ArrayFile | None]:
     return array(member), array("y") if member == "x" and "y" in names else None
 
 
-def array_source(name: str, array: ArrayFile, label_file: ArrayFile | None) -> Source:
+def array_source(array: ArrayFile, label_file: ArrayFile | None) -> Source:
+    name = array.file.name
     rows, template = array.template()
     if template.ndim == 1 and template.dtype.kind == "U":
         return replace(memory_source(array.whole()), name=name, holds="text")

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
+import pyarrow as pa
 
 from oodit.core import Partition, ReadPlan, Records, TableForm
 from oodit.core.records import rows_per_chunk
-from oodit.errors import InputError
+from oodit.errors import InputError, refusing
 from oodit.sources.file import File
 from oodit.sources.frames import arrow_records, check_width
 
@@ -22,16 +23,9 @@ _BYTES_PER_VALUE = 8
 _PARTITION_ROWS = 100_000
 
 
-@contextmanager
-def _naming_damage(file: File, form: str) -> Iterator[None]:
-    import pyarrow
-
-    try:
-        yield
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(
-            f"{file.name} cannot be read as {form} ({error}). Copy it again."
-        ) from error
+def _naming_damage(file: File, form: str) -> AbstractContextManager[None]:
+    problem = f"{file.name} cannot be read as {form}"
+    return refusing((pa.ArrowException, OSError), problem, "Copy it again.")
 
 
 def parquet_partitions(file: File, plan: ReadPlan) -> list[Partition]:
@@ -82,8 +76,6 @@ def arrow_partitions(file: File, plan: ReadPlan) -> list[Partition]:
 
 
 def _arrow_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:
-    import pyarrow as pa
-
     with _naming_damage(file, "Arrow"), pa.memory_map(str(file.path)) as stream:
         is_stream = stream.read(6) != b"ARROW1"  # as Hugging Face saves a dataset
         stream.seek(0)
@@ -129,10 +121,8 @@ def folder_partitions(folder: File, parts: list[str], plan: ReadPlan) -> list[Pa
     found: list[tuple[str, Partition]] = []
     for part in parts:
         file = File(folder.path / part, str(Path(folder.name, part)))
-        is_arrow = file.path.suffix.lower() in ARROW_SUFFIXES
-        found += [
-            (part, p) for p in (arrow_partitions if is_arrow else parquet_partitions)(file, plan)
-        ]
+        cut = arrow_partitions if file.path.suffix.lower() in ARROW_SUFFIXES else parquet_partitions
+        found += [(part, partition) for partition in cut(file, plan)]
     return [Partition(partial(read_alike, part, each), each.length) for part, each in found]
 
 

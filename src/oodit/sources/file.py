@@ -3,20 +3,23 @@
 import gzip
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 import chardet
 
 from oodit.core import limits
-from oodit.errors import InputError
+from oodit.errors import InputError, refusing
 
 
 class File(NamedTuple):
     path: Path
     #: As the user wrote it. Standard input has a path too, but that means nothing to them.
     name: str
+
+    def naming_damage(self, *errors: type[Exception]) -> AbstractContextManager[None]:
+        return refusing(errors, f"{self.name} is damaged or incomplete", "Copy it again.")
 
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -26,7 +29,10 @@ _SAMPLE_BYTES = 4 * 2**20
 @contextmanager
 def open_lines(file: File, newline: str | None = None) -> Iterator[Iterator[str]]:
     opener: Any = gzip.open if file.path.suffix.lower() == ".gz" else open
-    try:
+    with (
+        refusing((UnicodeError,), f"{file.name} is not text in one encoding", "Save it as UTF-8."),
+        file.naming_damage(EOFError, gzip.BadGzipFile, zlib.error),
+    ):
         with opener(file.path, "rb") as stream:
             encoding = chardet.detect(
                 stream.read(_SAMPLE_BYTES),
@@ -38,14 +44,6 @@ def open_lines(file: File, newline: str | None = None) -> Iterator[Iterator[str]
         encoding = "utf-8" if encoding in (None, "ascii") else encoding
         with opener(file.path, "rt", encoding=encoding, newline=newline) as text:
             yield _bounded_lines(text, file.name)
-    except UnicodeError as error:
-        raise InputError(
-            f"{file.name} is not text in one encoding ({error}). Save it as UTF-8."
-        ) from error
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(
-            f"{file.name} is damaged or incomplete ({error}). Copy it again."
-        ) from error
 
 
 def _bounded_lines(text: TextIO, name: str) -> Iterator[str]:

@@ -71,7 +71,7 @@ def file_source(file: File, plan: ReadPlan) -> Source:
     if suffix in TABLE_FORMATS:
         return Source(file.name, "table", TABLE_FORMATS[suffix](file, plan), path=path)
     if (opened := open_array_file(file)) is not None:
-        return replace(array_source(file.name, *opened), path=path)
+        return replace(array_source(*opened), path=path)
     raise InputError(
         f"Cannot tell what {file.name} holds. oodit reads .npy, .npz, IDX, images and their "
         f"folders, and {', '.join(sorted(TABLE_FORMATS))}."

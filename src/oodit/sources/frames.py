@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from oodit.core import Array, Partition, ReadPlan, Records, Source, TableForm, limits
 from oodit.core.cells import object_array, valid_text
@@ -40,8 +41,6 @@ def column_names(header: Iterable[Any], title: str) -> list[str]:
 
 def arrow_records(table: Any, title: str, plan: ReadPlan, form: TableForm) -> Records:
     """From an Arrow table or batch."""
-    import pyarrow as pa
-
     names = column_names(table.column_names, title)
     pending = deque(zip(names, table.columns, strict=True))
     columns: dict[str, Array] = {}
@@ -68,8 +67,6 @@ def arrow_records(table: Any, title: str, plan: ReadPlan, form: TableForm) -> Re
 
 
 def _is_object(arrow_type: Any) -> bool:
-    import pyarrow as pa
-
     return pa.types.is_struct(arrow_type) and {f.name for f in arrow_type} != {"bytes", "path"}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from oodit.core import Array, Partition, ReadPlan, Source, TableForm
+from oodit.core import Array, Partition, ReadPlan, Source, TableForm, limits
 from oodit.core.cells import valid_text
 from oodit.core.records import IMAGES_PER_CHUNK, TEXTS_PER_CHUNK, rows_per_chunk, sliced
 from oodit.errors import InputError
@@ -122,3 +122,10 @@ def array_kind(array: Array, rows: int, title: str) -> str:
             "data with .reshape(1, -1) if it is one input, or .reshape(-1, 1) if it is one feature."
         )
     return "images" if array.ndim in (3, 4) else "vectors"
+
+
+def check_vector_width(width: int, title: str) -> None:
+    if width > limits.VECTOR_WIDTH:
+        raise InputError(
+            f"{title} has {width:,} values a row; the limit is {limits.VECTOR_WIDTH:,}."
+        )

@@ -44,9 +44,6 @@ class Roles(Stateful):
         columns = {self.id: records.ids, self.label: records.labels, self.group: records.groups}
         return {name: each[row] for name, each in columns.items() if name and each is not None}
 
-    def json_properties(self) -> dict[str, Any]:
-        return {} if self.id is None else {self.id: {"description": "the id"}}
-
     def apply(self, chunk: Records, title: str) -> Records:
         """The chunk with its ids, and with its labels and groups if it has those columns."""
         columns = chunk.items

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
 from oodit.core import ReadPlan, Records, TableForm, limits
-from oodit.errors import InputError, suggest, warn
+from oodit.errors import InputError, refusing, suggest, warn
 from oodit.sources.file import File
 from oodit.sources.header import names_found, records_under_header
 from oodit.sources.roles import match_column
@@ -29,23 +29,14 @@ class _Sheet(NamedTuple):
 
 
 def workbook_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:
-    import python_calamine
+    from python_calamine import CalamineError, CalamineWorkbook
 
-    try:
+    damage = (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, ParseError)
+    with refusing(damage, f"{file.name} cannot be read as a workbook", "Save it again."):
         if file.path.suffix.lower() == ".ods":
             _check_empty_cells(most_empty_cells(file.path), f"{file.name}: a sheet reaches")
-        with python_calamine.CalamineWorkbook.from_path(file.path) as book:
+        with CalamineWorkbook.from_path(file.path) as book:
             sheets = [_load(book, name, file) for name in _candidates(book, file, plan)]
-    except (
-        python_calamine.CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        KeyError,
-        ParseError,
-    ) as error:
-        raise InputError(
-            f"{file.name} cannot be read as a workbook ({error}). Save it again."
-        ) from error
     filled = [sheet for sheet in sheets if sheet.cells.height]
     if not filled:
         return

@@ -15,19 +15,27 @@ from oodit.numerics.pixels import GREY_MODES, eight_bit
 
 #: An encoded image: its path, or its content.
 ImageFile = PathLike[str] | bytes
+ImageOrFile = Image.Image | ImageFile
+Result = TypeVar("Result")
 
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM", "JPEG2000")
+#: No representation looks at more detail than this, so larger photos are reduced as they decode.
+_ENOUGH_SIDE = 512
+_LONGEST_ASPECT = 20
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 #: As the TIFF standard numbers them.
 _PLAIN_PHOTOMETRICS, _ALPHA_SAMPLES = (1, 2), (1, 2)
 
 
-class TiffLayout(NamedTuple):
+class Header(NamedTuple):
     width: int
     height: int
-    #: Without any that the file marks as transparency.
-    bands: int
-    #: False if its compression needs the package imagecodecs, and that is not installed.
-    decodable: bool
+    #: Without any that a TIFF marks as transparency.
+    channels: int
+    #: Whether 8-bit grey or RGB would lose some of it.
+    is_deep: bool = False
+    #: Whether that loss cannot be helped without the package imagecodecs.
+    lacks_codec: bool = False
 
 
 def readable(file: ImageFile) -> Any:
@@ -41,13 +49,18 @@ def _is_tiff(file: ImageFile) -> bool:
         return stream.read(4) in _TIFF_STARTS
 
 
-def tiff_layout(file: ImageFile) -> TiffLayout | None:
-    """None unless the file is a TIFF that Pillow cannot give whole."""
-    if not _is_tiff(file):
+def _check_size(width: int, height: int, channels: int = 1) -> None:
+    if width * height * max(1, channels / 4) > limits.IMAGE_PIXELS:
+        raise Image.DecompressionBombError
+
+
+def _tiff_header(given: ImageOrFile) -> Header | None:
+    """None unless it is a TIFF file that Pillow cannot give whole."""
+    if isinstance(given, Image.Image) or not _is_tiff(given):
         return None
     import tifffile
 
-    with tifffile.TiffFile(readable(file)) as tiff:
+    with tifffile.TiffFile(readable(given)) as tiff:
         page = tiff.pages.first
     bands = page.samplesperpixel - sum(extra in _ALPHA_SAMPLES for extra in page.extrasamples)
     is_plain_colour = bands == 3 and page.bitspersample <= 8 and page.photometric == 2
@@ -58,7 +71,8 @@ def tiff_layout(file: ImageFile) -> TiffLayout | None:
         page.compression in tifffile.TIFF.DECOMPRESSORS
         and page.predictor in tifffile.TIFF.UNPREDICTORS
     )
-    return TiffLayout(page.imagewidth, page.imagelength, bands, decodable)
+    _check_size(page.imagewidth, page.imagelength, bands)
+    return Header(page.imagewidth, page.imagelength, bands, is_deep=True, lacks_codec=not decodable)
 
 
 def tiff_bands(file: ImageFile) -> Array:
@@ -101,30 +115,6 @@ def deep_bands(image: Image.Image, file: ImageFile | None) -> Array:
     return np.asarray(np.moveaxis(high << 8 | low, 2, 0))
 
 
-ImageOrFile = Image.Image | ImageFile
-Result = TypeVar("Result")
-
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM", "JPEG2000")
-#: No representation looks at more detail than this, so larger photos are reduced as they decode.
-_ENOUGH_SIDE = 512
-_LONGEST_ASPECT = 20
-
-
-class Header(NamedTuple):
-    width: int
-    height: int
-    channels: int
-    #: Whether 8-bit grey or RGB would lose some of it.
-    is_deep: bool = False
-    #: Whether that loss cannot be helped without the package imagecodecs.
-    lacks_codec: bool = False
-
-
-def _check_size(width: int, height: int, channels: int = 1) -> None:
-    if width * height * max(1, channels / 4) > limits.IMAGE_PIXELS:
-        raise Image.DecompressionBombError
-
-
 @contextmanager
 def _opened(given: ImageOrFile) -> Iterator[Image.Image]:
     if isinstance(given, Image.Image):
@@ -145,17 +135,10 @@ def _opened(given: ImageOrFile) -> Iterator[Image.Image]:
         yield image
 
 
-def _tiff_layout(given: ImageOrFile) -> TiffLayout | None:
-    layout = None if isinstance(given, Image.Image) else tiff_layout(given)
-    if layout is not None:
-        _check_size(layout.width, layout.height, layout.bands)
-    return layout
-
-
 def _header(given: ImageOrFile) -> Header:
-    layout = _tiff_layout(given)
-    if layout is not None and layout.decodable:
-        return Header(layout.width, layout.height, layout.bands, is_deep=True)
+    tiff = _tiff_header(given)
+    if tiff is not None and not tiff.lacks_codec:
+        return tiff
     with _opened(given) as image:
         has_depth = is_deep(image)
         # Asking a PNG for its EXIF would decode it; `info` holds what came before the pixels.
@@ -163,13 +146,13 @@ def _header(given: ImageOrFile) -> Header:
         turned = known and image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
         width, height = image.size[::-1] if turned and image.format != "TIFF" else image.size
         channels = 1 if image.mode in GREY_MODES else 3
-        return Header(width, height, channels, has_depth, lacks_codec=layout is not None)
+        return Header(width, height, channels, has_depth, lacks_codec=tiff is not None)
 
 
 def _decode(given: ImageOrFile, deep: bool) -> Image.Image | Array:
     file = None if isinstance(given, Image.Image) else given
-    layout = _tiff_layout(given) if deep else None
-    if file is not None and layout is not None and layout.decodable:
+    tiff = _tiff_header(given) if deep else None
+    if file is not None and tiff is not None and not tiff.lacks_codec:
         return tiff_bands(file)
     with _opened(given) as image:
         if deep and is_deep(image):
@@ -195,21 +178,14 @@ def _attempt(work: Callable[[ImageOrFile], Result], given: ImageOrFile) -> Resul
     except Image.DecompressionBombError:
         return f"the image has more than the limit of {limits.IMAGE_PIXELS:,} pixels"
     except UnidentifiedImageError:
-        if not isinstance(given, Image.Image) and (layout := _layout_if_intact(given)):
-            hint = "" if layout.decodable else ", and its compression needs the package imagecodecs"
-            return f"the TIFF has {layout.bands} bands, unlike the known images{hint}"
-        return f"not an image in a format that oodit reads ({', '.join(_FORMATS)}, HEIF)"
+        if isinstance(tiff := _attempt(_tiff_header, given), Header):
+            hint = ", and its compression needs the package imagecodecs" if tiff.lacks_codec else ""
+            return f"the TIFF has {tiff.channels} bands, unlike the known images{hint}"
+        return tiff or f"not an image in a format that oodit reads ({', '.join(_FORMATS)}, HEIF)"
     except ModuleNotFoundError:
         raise
     except Exception as error:  # decoders raise many types; one file must not end a run
         return f"the image cannot be decoded: {getattr(error, 'strerror', None) or error}"
-
-
-def _layout_if_intact(file: ImageFile) -> TiffLayout | None:
-    try:
-        return tiff_layout(file)
-    except Exception:
-        return None
 
 
 def read_headers(images: Sequence[ImageOrFile]) -> list[Header | str]:

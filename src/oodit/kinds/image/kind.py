@@ -11,18 +11,18 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from oodit.core import Array, Batch, DefaultViews, Encoding, Kind, Records, Source, TableForm, pick
+from oodit.core import Array, Batch, Kind, Records, Source, TableForm
 from oodit.core.cells import most_are, object_array, sample_of_filled, valid_text
 from oodit.core.records import IMAGES_PER_CHUNK
 from oodit.errors import InputError
-from oodit.kinds.abilities import Maps, Preview, Previews, Slips, Transform
-from oodit.kinds.image import cells, decoding, fitting, networks, previews
+from oodit.kinds.abilities import Slips
+from oodit.kinds.image import cells, fitting
 from oodit.kinds.image.near_copies import near_copies
-from oodit.kinds.image.preparing import PixelFormat
+from oodit.kinds.image.networks import SMALL_PIXELS, ImageNetworks
+from oodit.kinds.image.previews import ImagePreviews
 from oodit.kinds.image.shifts import shifted_images
 from oodit.kinds.vector.kind import VectorKind
-from oodit.numerics.backbones.base import Backbone, BackboneSpec
-from oodit.numerics.pixels import as_images, channels_first, full_scale
+from oodit.numerics.pixels import full_scale
 from oodit.options import Options
 from oodit.sources.folders import IMAGE_SUFFIXES
 
@@ -30,11 +30,8 @@ _SHRUNK_PIXELS = 32 * 32
 
 
 @dataclass(eq=False)
-class ImageKind(PixelFormat, Maps, Previews, Slips):
+class ImageKind(ImageNetworks, ImagePreviews, Slips):
     name = "images"
-    preview_style = "picture"
-    usual_backbone = "facebook/dinov2-small"
-    slow_to_embed = True
     chunk_rows = IMAGES_PER_CHUNK
 
     @classmethod
@@ -52,11 +49,8 @@ class ImageKind(PixelFormat, Maps, Previews, Slips):
         channels, height, width = form[:3]
         if not channels * height * width:
             raise InputError(f"{source.title} holds images with no pixels.")
-        factor = (
-            1
-            if height * width <= networks.SMALL_PIXELS
-            else math.sqrt(_SHRUNK_PIXELS / height / width)
-        )
+        is_small = height * width <= SMALL_PIXELS
+        factor = 1 if is_small else math.sqrt(_SHRUNK_PIXELS / height / width)
         working = [max(1, round(side * factor)) for side in (height, width)]
         floats = full_scale(first.dtype) != 255 if from_array else form.channels not in (1, 3)
         return cls(
@@ -140,63 +134,6 @@ class ImageKind(PixelFormat, Maps, Previews, Slips):
         shape = tuple(getattr(item, "shape", ()))
         greys = self.channels == 1 and shape[1:] == tuple(self.size) and shape[0] > 1
         return len(shape) == 4 or greys
-
-    def default_backbone(self, given: bool, sample: Array) -> str | None:
-        if self.rescales or not self.from_array:
-            sample = sample.clip(0, 1)
-        suits = given or networks.are_photos(self.channels, math.prod(self.size), sample)
-        return networks.WHOLE_PICTURE if suits else None
-
-    def backbone_needs(self) -> frozenset[str]:
-        return frozenset({"patches"} if math.prod(self.size) > networks.SMALL_PIXELS else ())
-
-    def backbone_views(self, backbone: str, encoding: Encoding, classes: int) -> list[str]:
-        views = super().backbone_views(backbone, encoding, classes)
-        if encoding.patches is not None:
-            views.append(f"{backbone}:patch-knn(trust={networks.patch_trust(encoding.latent)})")
-        return views
-
-    def default_views(self, values: Array, classes: int) -> DefaultViews:
-        views = networks.small_image_views(values, classes)
-        return DefaultViews("small images, which need no download", views)
-
-    def input_views(self, values: Array) -> list[str]:
-        return networks.pixel_views(values)
-
-    @classmethod
-    def takes_backbone(cls, location: str) -> bool:
-        return True
-
-    @classmethod
-    def open_backbone(cls, spec: BackboneSpec) -> Backbone:
-        return networks.open_backbone(spec)
-
-    @classmethod
-    def module_inputs(cls, originals: Any, transform: Transform | None) -> Array | list[Any]:
-        return networks.module_inputs(originals, transform)
-
-    def _pictures(self, batch: Batch) -> list[Image.Image]:
-        plain = self.unit_range and self.channels in (1, 3, 4)
-        return as_images(batch.originals) if plain else previews.stretched(batch.values)
-
-    def previews(self, batch: Batch) -> list[Preview]:
-        return [*previews.thumbnails(self._pictures(batch))]
-
-    def map_sizes(self, batch: Batch) -> list[tuple[int, int]]:
-        items = batch.records.items
-        if isinstance(items, np.ndarray):
-            height, width = channels_first(items).shape[2:]
-            return [(height, width)] * len(batch)
-        return list(map(decoding.full_size, pick(items, batch.rows), batch.originals))
-
-    def map_previews(self, batch: Batch, maps: list[Array]) -> list[list[str]]:
-        return list(map(previews.with_and_without_map, self._pictures(batch), maps))
-
-    def reconstruction_previews(self, batch: Batch, decoded: Array) -> list[list[str]]:
-        plain = self.unit_range and self.channels in (1, 3)
-        rebuilt = as_images(decoded) if plain else previews.stretched(decoded)
-        errors = previews.error_maps(batch.values, decoded)
-        return [previews.thumbnails(pair) for pair in zip(rebuilt, errors, strict=True)]
 
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
         shifted = shifted_images(batch.own_originals, random)

@@ -1,31 +1,84 @@
 """The default backbone and views for images, and feeding images to a network."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from oodit.core import Array
+from oodit.core import Array, DefaultViews, Encoding
 from oodit.errors import InputError
 from oodit.kinds.abilities import Transform
-from oodit.numerics.backbones.base import Backbone, BackboneSpec
+from oodit.kinds.image.preparing import PixelFormat
+from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
 from oodit.numerics.pixels import as_images, unit_pixels
 
 #: Images of up to this many pixels are used as they are. Larger ones shrink to about 32 x 32
 #: for every representation but a backbone.
 SMALL_PIXELS = 64 * 64
 #: A centre crop would never see what appears at the edge of the picture.
-WHOLE_PICTURE = "pretrained(crop=false)"
+_WHOLE_PICTURE = "pretrained(crop=false)"
 #: Cosines between embeddings: the mean of all pairs, and the usual one to a photo's nearest.
 _ALL_ALIKE, _NEAREST_ALIKE = 0.7, 0.95
 _INSPECTION_TRUST, _VARIED_TRUST = 5.0, 0.3
 _COMPARED = 1000
 
 
-def are_photos(channels: int, pixels: int, sample: Array) -> bool:
-    """Whether a backbone that was trained on photos suits them."""
-    small_grey = channels == 1 and pixels <= SMALL_PIXELS
-    unit_range = bool(np.all((sample >= 0) & (sample <= 1)))
-    return channels in (1, 3, 4) and unit_range and not small_grey
+class ImageNetworks(PixelFormat):
+    usual_backbone = "facebook/dinov2-small"
+    slow_to_embed = True
+
+    def default_backbone(self, given: bool, sample: Array) -> str | None:
+        """It was trained on photos, so by default it gets only what looks like those."""
+        small_grey = self.channels == 1 and math.prod(self.size) <= SMALL_PIXELS
+        unit_range = self.rescales or not self.from_array or np.all((sample >= 0) & (sample <= 1))
+        are_photos = self.channels in (1, 3, 4) and unit_range and not small_grey
+        return _WHOLE_PICTURE if given or are_photos else None
+
+    def backbone_needs(self) -> frozenset[str]:
+        return frozenset({"patches"} if math.prod(self.size) > SMALL_PIXELS else ())
+
+    def backbone_views(self, backbone: str, encoding: Encoding, classes: int) -> list[str]:
+        views = super().backbone_views(backbone, encoding, classes)
+        if encoding.patches is not None:
+            views.append(f"{backbone}:patch-knn(trust={patch_trust(encoding.latent)})")
+        return views
+
+    def default_views(self, values: Array, classes: int) -> DefaultViews:
+        if classes < 2:
+            fine, coarse = _components(values)
+            nearest = "raw:knn(k=1,metric=cosine,max_reference=10000)"
+            views = [f"{fine}:residual", f"{coarse}:local-knn", nearest]
+        else:
+            scorers = ["local-knn(metric=cosine)", "knn(k=10,metric=cosine,average=true)", "gen"]
+            views = [f"classifier(latent_dim=128):{scorer}" for scorer in scorers]
+            views += self.input_views(values)
+        return DefaultViews("small images, which need no download", views)
+
+    def input_views(self, values: Array) -> list[str]:
+        fine, coarse = _components(values)
+        return [f"{fine}:residual(trust=0.5)", f"{coarse}:local-knn(trust=0.7)"]
+
+    @classmethod
+    def open_backbone(cls, spec: BackboneSpec) -> Backbone:
+        if is_onnx(spec.location):
+            from oodit.numerics.backbones.onnx_file import OnnxImageModel
+
+            return OnnxImageModel(spec)
+        from oodit.numerics.backbones.hub_images import HubImageModel
+
+        return HubImageModel(spec)
+
+    @classmethod
+    def module_inputs(cls, originals: Any, transform: Transform | None) -> Array | list[Any]:
+        """Files and bytes become floats from 0 to 1, channels first. Other arrays stay as given."""
+        decoded = isinstance(originals, list)
+        if not decoded and originals.dtype != np.uint8:
+            return super().module_inputs(originals, transform)
+        if transform is not None:
+            return [transform(image) for image in as_images(originals)]
+        if decoded and len({(image.size, image.mode) for image in originals}) > 1:
+            raise InputError("These images differ in size or colour. Give TorchModule a transform.")
+        return unit_pixels(np.stack([np.asarray(image) for image in originals]))
 
 
 def _components(values: Array) -> tuple[str, str]:
@@ -33,21 +86,6 @@ def _components(values: Array) -> tuple[str, str]:
     rows, size = len(values), values[0].size
     fine, coarse = (max(1, min(most, rows // 4, size // 2)) for most in (128, 64))
     return f"pca(latent_dim={fine})", f"pca(latent_dim={coarse})"
-
-
-def pixel_views(values: Array) -> list[str]:
-    """Beside a network's."""
-    fine, coarse = _components(values)
-    return [f"{fine}:residual(trust=0.5)", f"{coarse}:local-knn(trust=0.7)"]
-
-
-def small_image_views(values: Array, classes: int) -> list[str]:
-    if classes < 2:
-        fine, coarse = _components(values)
-        nearest = "raw:knn(k=1,metric=cosine,max_reference=10000)"
-        return [f"{fine}:residual", f"{coarse}:local-knn", nearest]
-    scorers = ["local-knn(metric=cosine)", "knn(k=10,metric=cosine,average=true)", "gen"]
-    return [*(f"classifier(latent_dim=128):{scorer}" for scorer in scorers), *pixel_views(values)]
 
 
 def patch_trust(embeddings: Array) -> float:
@@ -61,26 +99,3 @@ def patch_trust(embeddings: Array) -> float:
     # The second test is for several products, each of which is photographed alike.
     alike = others.mean() > _ALL_ALIKE or np.median(others.max(axis=1)) > _NEAREST_ALIKE
     return _INSPECTION_TRUST if alike else _VARIED_TRUST
-
-
-def open_backbone(spec: BackboneSpec) -> Backbone:
-    if spec.is_onnx:
-        from oodit.numerics.backbones.onnx_file import OnnxImageModel
-
-        return OnnxImageModel(spec)
-    from oodit.numerics.backbones.hub_images import HubImageModel
-
-    return HubImageModel(spec)
-
-
-def module_inputs(originals: Any, transform: Transform | None) -> Array | list[Any]:
-    """Files and bytes become floats from 0 to 1, channels first. Other arrays stay as they are."""
-    decoded = isinstance(originals, list)
-    as_given = not decoded and originals.dtype != np.uint8
-    if transform is not None:
-        return [transform(item) for item in (originals if as_given else as_images(originals))]
-    if as_given:
-        return np.ascontiguousarray(originals)
-    if decoded and len({(image.size, image.mode) for image in originals}) > 1:
-        raise InputError("These images differ in size or colour. Give TorchModule a transform.")
-    return unit_pixels(np.stack([np.asarray(image) for image in originals]))

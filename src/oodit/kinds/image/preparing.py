@@ -59,9 +59,8 @@ class PixelFormat(ContentKind):
         self._refuse_if_other_scale("image files")
         # A small image is nearly all Python, and threads would only fight over the GIL.
         with runtime.using(threads=1) if self.working_size == self.size else nullcontext():
-            values, decoded = zip(
-                *runtime.products_in_threads(self._read, records.items), strict=True
-            )
+            found = runtime.products_in_threads(self._read, records.items)
+        values, decoded = zip(*found, strict=True)
         problems = {row: reason for row, reason in enumerate(decoded) if isinstance(reason, str)}
         return Batch.of(records.with_problems(problems), np.concatenate(values), list(decoded))
 

@@ -49,9 +49,9 @@ class Clock(Stateful):
 
     def read(self, cells: Array, form: TableForm) -> Array:
         """Not finite for a cell that is no time."""
-        if not self.has_calendar:
-            return self.column.read(cells, form)
         found = self.column.read(cells, form)
+        if not self.has_calendar:
+            return found
         if (unread := np.isinf(found)).any() and cells.dtype.kind != "M":
             found[unread] = _from_fine_epoch(numbers.read_numbers(cells[unread]))
         return np.round(found * _DAY, 5)  # so that every spelling of an instant is one number

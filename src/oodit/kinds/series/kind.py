@@ -13,7 +13,6 @@ from oodit.core import (
     Batch,
     DefaultViews,
     Endings,
-    Features,
     History,
     Kind,
     Past,
@@ -26,24 +25,11 @@ from oodit.core import (
 from oodit.core.cells import object_array
 from oodit.core.past import MEMORY
 from oodit.errors import counted, without_warnings
-from oodit.kinds.abilities import (
-    Blame,
-    Columns,
-    Explainer,
-    Explains,
-    InTime,
-    JsonForm,
-    Preview,
-    Previews,
-    Shifts,
-    Slips,
-    Variable,
-)
+from oodit.kinds.abilities import Blame, InTime
 from oodit.kinds.series.clock import Clock
 from oodit.kinds.series.inference import open_series, survey
 from oodit.kinds.series.reading import PAST, SeriesReader, Tracker
 from oodit.kinds.series.shifts import shifted_series
-from oodit.kinds.table.kind import TableKind
 from oodit.numerics.series.channels import Channels
 from oodit.numerics.series.cycles import DAY, WEEK
 from oodit.options import Options
@@ -56,18 +42,14 @@ _CYCLES = {0: None, DAY: "daily", WEEK: "weekly"}
 
 
 @dataclass(eq=False)
-class SeriesKind(Kind, Columns, Explains, InTime, JsonForm, Previews, Shifts, Slips):
+class SeriesKind(SeriesReader, InTime):
     """A table, whose batches also have a `past`."""
 
     name = "series"
     reads = ("table",)
-    preview_style = "cells"
     stored_types: ClassVar[dict[str, type[Stateful]]] = {"series/clock": Clock}
 
-    table: TableKind
-    clock: Clock
-    #: The column that tells the series apart, and their names in the fit.
-    series: str | None
+    #: Of the series in the fit.
     names: list[str]
     #: Of the training data. A stream goes on from there.
     endings: Endings
@@ -82,16 +64,16 @@ class SeriesKind(Kind, Columns, Explains, InTime, JsonForm, Previews, Shifts, Sl
         share, random, pieces = _ROWS_STUDIED / source.counted(), np.random.default_rng(0), []
         with without_warnings():  # the reading that fits gives them
             for chunk in reader.chunks(source, tracker):
-                past = _readable(chunk)
+                past = chunk.items[PAST][chunk.readable]
                 rows = past.rows[random.random(len(past)) < share]
                 alone = History(*(array[rows] for array in past.history.arrays()))
                 pieces.append(Past(alone, np.arange(len(rows))))
-        sizes = [len(column.vocabulary) for column in reader.table.columns]
+        sizes = [len(column.vocabulary) for column in reader.columns]
         traits = Channels.fit(Past.join(pieces), sizes, len(names), clock.step, clock.has_calendar)
         return cls(reader.table, clock, reader.series, names, tracker.endings, traits), source
 
     def after_load(self) -> None:
-        width = 1 + len(self.table.columns)
+        width = 1 + len(self.columns)
         if any(rows.ndim != 2 or rows.shape[1] != width for rows in self.endings.values()):
             raise ValueError("the end of a series does not match its columns")
 
@@ -99,29 +81,22 @@ class SeriesKind(Kind, Columns, Explains, InTime, JsonForm, Previews, Shifts, Sl
     def _numbers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.names)}
 
-    @property
-    def _reader(self) -> SeriesReader:
-        return SeriesReader(self.table, self.clock, self.series)
-
     def read_plan(self) -> ReadPlan:
         plan = self.table.read_plan()
-        return replace(plan, columns=[*plan.columns, *(c.name for c in self._reader.own_columns)])
+        return replace(plan, columns=[*plan.columns, *(c.name for c in self.own_columns)])
 
     def adapt(self, source: Source) -> Source:
         if source.cut_from is not None:  # the rows that a part leaves out are still its past
             whole, choose, stop = source.cut_from
             return self.adapt(whole).part(choose, stop, source.length)
         start = self.endings | source.before
-        return (
-            super()
-            .adapt(source)
-            .read_by(lambda: self._reader.chunks(source, Tracker(self.clock, self._numbers, start)))
-        )
+        table = super().adapt(source)
+        return table.read_by(lambda: self.chunks(source, Tracker(self.clock, self._numbers, start)))
 
     def prepare(self, records: Records) -> Batch:
-        past = _readable(records)
+        rows = records.readable
+        past = records.items[PAST][rows]
         values = past.history.values[past.rows]
-        rows = np.delete(np.arange(len(records)), list(records.problems))
         return Batch(values, values, records=records, rows=rows, past=past)
 
     def continued(self, endings: Endings) -> Self:
@@ -136,15 +111,6 @@ class SeriesKind(Kind, Columns, Explains, InTime, JsonForm, Previews, Shifts, Sl
     def time_channels(self) -> Channels:
         return self.traits
 
-    def category_columns(self) -> list[int]:
-        return self.table.category_columns()
-
-    def id_column(self) -> str | None:
-        return self.table.id_column()
-
-    def learn_values(self, values: Array) -> None:
-        self.table.learn_values(values)
-
     def default_views(self, values: Array, classes: int) -> DefaultViews:
         if not len(self.traits.places):
             return DefaultViews("rows in time, none of whose numbers vary", ["baseline:extremes"])
@@ -153,17 +119,11 @@ class SeriesKind(Kind, Columns, Explains, InTime, JsonForm, Previews, Shifts, Sl
             "rows in time", ["forecast:extremes", shape, "baseline:extremes(trust=0.3)"]
         )
 
-    def fit_features(self, values: Array) -> Features:
-        return self.table.fit_features(values)
-
-    def fit_explainer(self, values: Array) -> Explainer:
-        return self.table.fit_explainer(values)
-
     def explain_blame(self, batch: Batch, blames: list[Blame]) -> list[Reason]:
         found = []
         spreads = dict(zip(self.traits.places.tolist(), self.traits.spread, strict=True))
         for row, values, blame in zip(batch.rows, batch.values.tolist(), blames, strict=True):
-            column = self.table.columns[blame.place]
+            column = self.columns[blame.place]
             cell = column.show_cell(values[blame.place], batch.records.items[column.name][row])
             shown = f"{column.name} = {cell[:60]}" if cell else f"{column.name} is empty"
             reason, expected = f"{shown}: {blame.symptom}", None
@@ -181,11 +141,11 @@ class SeriesKind(Kind, Columns, Explains, InTime, JsonForm, Previews, Shifts, Sl
     def describe(self) -> str:
         count = "a" if self.series is None else f"{len(self.names):,}"
         step = self.clock.show_wait(self.clock.step)
-        return f"{count} series of {counted(len(self.table.columns), 'column')}, in steps of {step}"
+        return f"{count} series of {counted(len(self.columns), 'column')}, in steps of {step}"
 
     def summary(self) -> dict[str, Any]:
         channels = {
-            self.table.columns[place].name: {"drifts": bool(drifts), "cycle": _CYCLES[period]}
+            self.columns[place].name: {"drifts": bool(drifts), "cycle": _CYCLES[period]}
             for place, drifts, period in zip(
                 self.traits.places, self.traits.drifts, self.traits.cycles[:, 0], strict=True
             )
@@ -195,23 +155,11 @@ class SeriesKind(Kind, Columns, Explains, InTime, JsonForm, Previews, Shifts, Sl
         summary["reveals"].append(f"the name and the last {MEMORY} rows of each series")
         return summary
 
-    def n_features(self) -> int:
-        return self.table.n_features()
-
-    def previews(self, batch: Batch) -> list[Preview]:
-        return self.table.previews(batch)
-
     def typing_errors(self, batch: Batch, source: Source) -> dict[int, Reason]:
         return self.table.typing_errors(batch, source)
 
-    def variables(self) -> list[Variable]:
-        return self.table.variables()
-
-    def variable_cells(self, batch: Batch) -> Array:
-        return self.table.variable_cells(batch)
-
     def json_schema(self) -> dict[str, Any]:
-        return self.table.json_schema(self._reader.own_columns)
+        return self.table.json_schema(self.own_columns)
 
     def example(self) -> Batch:
         batch = self.table.example()
@@ -224,8 +172,3 @@ class SeriesKind(Kind, Columns, Explains, InTime, JsonForm, Previews, Shifts, Sl
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
         assert batch.past is not None
         return shifted_series(batch.past, self.traits, random) if len(self.traits.places) else {}
-
-
-def _readable(records: Records) -> Past:
-    past: Past = records.items[PAST]
-    return past[np.delete(np.arange(len(records)), list(records.problems))]

@@ -1,20 +1,21 @@
 """From a table's chunks to rows that have their series, their time and their past."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from oodit.core import Array, Endings, History, Past, Records, Source, naming
-from oodit.core.cells import as_text, map_distinct, object_array, plain_form
+from oodit.core.cells import as_text, joined_cells, map_distinct, object_array, plain_form
 from oodit.core.past import MEMORY, UNSEEN
 from oodit.errors import InputError, warn, without_warnings
 from oodit.kinds.series.clock import Clock
 from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.category import CategoryColumn
 from oodit.kinds.table.kind import TableKind
+from oodit.kinds.table.rows import Rows
 
 
 def rows_by_series(names: Array) -> dict[str, Array]:
@@ -30,9 +31,7 @@ class Tracker:
     numbers: dict[str, int]
     #: What came before. It is not changed, since it may be a model's own.
     start: Endings
-
-    def __post_init__(self) -> None:
-        self.endings: Endings = {}
+    endings: Endings = field(default_factory=dict)
 
     def follow(self, names: Array, times: Array, values: Array) -> Past:
         """For the next rows, whose series and times are all readable."""
@@ -84,16 +83,19 @@ class Timed(NamedTuple):
     """A chunk, and the series and time of those of its rows that are readable."""
 
     records: Records
-    rows: Array
     names: Array
     times: Array
 
 
-@dataclass(frozen=True)
-class SeriesReader:
+@dataclass(eq=False)
+class SeriesReader(Rows):
     table: TableKind
     clock: Clock
+    #: The column that tells the series apart.
     series: str | None
+
+    def __post_init__(self) -> None:
+        self.columns, self.roles = self.table.columns, self.table.roles
 
     @property
     def own_columns(self) -> list[Column]:
@@ -111,11 +113,11 @@ class SeriesReader:
                 for row in np.flatnonzero(~np.isfinite(times)).tolist()
             }
             chunk = chunk.with_problems(problems)
-            rows = np.delete(np.arange(len(chunk)), list(chunk.problems))
+            rows = chunk.readable
             names = np.full(len(rows), "", object)
             if self.series is not None:
                 names = map_distinct(chunk.items[self.series][rows], plain_form, object)
-            yield Timed(chunk, rows, names, times[rows])
+            yield Timed(chunk, names, times[rows])
 
     def chunks(self, source: Source, tracker: Tracker) -> Iterator[Records]:
         """In the source's order, whether or not that is the order of time."""
@@ -123,12 +125,12 @@ class SeriesReader:
         for place, alike in enumerate(_gathered(self.timed(source), is_sorted)):
             with naming(source):
                 values = np.concatenate([self.table.prepare(each.records).values for each in alike])
-            records, rows, names, times = _joined(alike)
+            records, names, times = _joined(alike)
             past = tracker.follow(names, times, values)
             if not place:
                 self._warn_of_pace(past, source.title)
             places = np.zeros(len(records), np.int64)
-            places[rows] = past.rows
+            places[records.readable] = past.rows
             yield replace(records, items=records.items | {PAST: replace(past, rows=places)})
 
     def _is_sorted(self, source: Source) -> bool:
@@ -183,16 +185,7 @@ def _gathered(chunks: Iterable[Timed], is_sorted: bool) -> Iterator[list[Timed]]
 def _joined(chunks: Sequence[Timed]) -> Timed:
     if len(chunks) == 1:
         return chunks[0]
-    records = [chunk.records for chunk in chunks]
-    items = {}
-    for name in records[0].items:
-        pieces = [each.items[name] for each in records]
-        is_mixed = len({piece.dtype.kind for piece in pieces}) > 1
-        items[name] = np.concatenate(pieces, dtype=object if is_mixed else None)
-    starts = np.cumsum([0, *map(len, records[:-1])])
-    return Timed(
-        replace(Records.join(records), items=items, form=records[0].form),
-        np.concatenate([start + chunk.rows for start, chunk in zip(starts, chunks, strict=True)]),
-        np.concatenate([chunk.names for chunk in chunks]),
-        np.concatenate([chunk.times for chunk in chunks]),
-    )
+    records, names, times = zip(*chunks, strict=True)
+    items = {n: joined_cells([each.items[n] for each in records]) for n in records[0].items}
+    whole = replace(Records.join(records), items=items, form=records[0].form)
+    return Timed(whole, np.concatenate(names), np.concatenate(times))

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from oodit.core import Array, Partition, Records, Source, too_few
+from oodit.core.cells import joined_cells
 from oodit.sources.parsing.numbers import shown_mark
 
 _BYTES_IN_MEMORY = 16 * 2**20
@@ -78,8 +79,7 @@ class CachedTable(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         # Copies, because a view would keep all the cells of its piece.
         runs = [piece[: math.ceil(self._share * len(piece))].copy() for piece in self.pieces(name)]
-        is_mixed = len({run.dtype.kind for run in runs}) > 1
-        return np.concatenate(runs, dtype=object if is_mixed else None)
+        return joined_cells(runs)
 
     def __contains__(self, name: object) -> bool:
         return name in self._packed[0].items

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from oodit.core import Array, Batch, Reason, pick
+from oodit.core.cells import shortened
 from oodit.core.reason import Cause
 from oodit.errors import joined
 from oodit.kinds.abilities import Explainer
@@ -37,40 +38,32 @@ class Fault(NamedTuple):
 @dataclass(eq=False)
 class TableExplainer(ColumnProfile, Explainer):
     def explain(self, batch: Batch, relations: RelationModel | None = None) -> list[Reason]:
-        return _explain_rows(self, batch, relations)
+        values, cells = batch.values, pick(batch.records.items, batch.rows)
+        rows = [Row(self, row, cells, at) for at, row in enumerate(values.tolist())]
+        is_unusual = ~((values >= self.ranges[:, 1]) & (values <= self.ranges[:, 2]))
+        oddities = [
+            row.oddities(np.flatnonzero(odd)) for row, odd in zip(rows, is_unusual, strict=True)
+        ]
+        scores = self.standard_scores(values)
+        causes = list(map(Row.cause, rows, oddities, scores))
+        if relations is None:
+            return list(map(Row.explanation, rows, causes))
 
-
-def _explain_rows(
-    profile: ColumnProfile, batch: Batch, relations: RelationModel | None
-) -> list[Reason]:
-    values, cells = batch.values, pick(batch.records.items, batch.rows)
-    rows = [Row(profile, row, cells, at) for at, row in enumerate(values.tolist())]
-    is_unusual = ~((values >= profile.ranges[:, 1]) & (values <= profile.ranges[:, 2]))
-    oddities = [
-        row.oddities(np.flatnonzero(odd)) for row, odd in zip(rows, is_unusual, strict=True)
-    ]
-    scores = profile.standard_scores(values)
-    causes = list(map(Row.cause, rows, oddities, scores))
-    if relations is None:
-        return [row.explanation(cause, math.nan) for row, cause in zip(rows, causes, strict=True)]
-
-    suspects, evidence = relations.suspects(values)
-    is_plain = np.array([bool(found) and found[0].strength >= _PLAIN for found in oddities])
-    has_sources = np.array([bool(relations.sources_of(place)) for place in suspects.tolist()])
-    is_related = (evidence >= CLEAR_EVIDENCE) & has_sources & ~is_plain
-    places = np.where(is_related, suspects, [cause.place for cause in causes])
-    low, high = profile.ranges[places][:, [0, 3]].T  # NaN for a category, which these pass over
-    expected = relations.expected(values, places)
-    expected = np.where(np.isnan(expected), np.nan, np.fmin(np.fmax(expected, low), high))
-    given = values[np.arange(len(rows)), places]
-    differs = np.where(np.isnan(expected), np.isfinite(given), expected != given)
-    for at in np.flatnonzero(is_related & differs):
-        place = int(places[at])
-        causes[at] = rows[at].mismatch(place, float(expected[at]), relations.sources_of(place))
-    return [
-        row.explanation(cause, value if cause.place == place else math.nan)
-        for row, cause, place, value in zip(rows, causes, places, expected.tolist(), strict=True)
-    ]
+        suspects, evidence = relations.suspects(values)
+        is_plain = np.array([bool(found) and found[0].strength >= _PLAIN for found in oddities])
+        has_sources = np.array([bool(relations.sources_of(place)) for place in suspects.tolist()])
+        is_related = (evidence >= CLEAR_EVIDENCE) & has_sources & ~is_plain
+        places = np.where(is_related, suspects, [cause.place for cause in causes])
+        low, high = self.ranges[places][:, [0, 3]].T  # NaN for a category, which these pass over
+        expected = relations.expected(values, places)
+        expected = np.where(np.isnan(expected), np.nan, np.fmin(np.fmax(expected, low), high))
+        given = values[np.arange(len(rows)), places]
+        differs = np.where(np.isnan(expected), np.isfinite(given), expected != given)
+        for at in np.flatnonzero(is_related & differs):
+            place = int(places[at])
+            causes[at] = rows[at].mismatch(place, float(expected[at]), relations.sources_of(place))
+        expected[places != [cause.place for cause in causes]] = np.nan
+        return list(map(Row.explanation, rows, causes, expected.tolist()))
 
 
 @dataclass
@@ -81,7 +74,7 @@ class Row:
     cells: dict[str, Array]
     at: int
 
-    def explanation(self, cause: Fault, expected: float) -> Reason:
+    def explanation(self, cause: Fault, expected: float = math.nan) -> Reason:
         column = self.profile.columns[cause.place]
         suggestion = None if math.isnan(expected) else self._suggestion(cause.place, expected)
         return Reason(cause.cause, cause.text, column.name, self._text(cause.place), suggestion)
@@ -162,11 +155,9 @@ class Row:
         strength = _NEW + max(low - value, value - high) / spread + 2 * is_first_negative
         return strength, f"known: {'always ' if low == high else ''}{_span(column, low, high)}"
 
-    def _cell(self, place: int) -> Any:
-        return self.cells[self.profile.columns[place].name][self.at]
-
     def _text(self, place: int) -> str:
-        return self.profile.columns[place].show_cell(self.values[place], self._cell(place))
+        column = self.profile.columns[place]
+        return column.show_cell(self.values[place], self.cells[column.name][self.at])
 
     def _shown(self, place: int) -> str:
         column, value, text = self.profile.columns[place], self.values[place], self._text(place)
@@ -178,7 +169,7 @@ class Row:
 
 
 def _quoted(text: str) -> str:
-    return f'"{text[:60]}{"..." * (len(text) > 60)}"'
+    return f'"{shortened(text, 60)}"'
 
 
 def _span(column: Column, low: float, high: float) -> str:

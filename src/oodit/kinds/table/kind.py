@@ -13,7 +13,6 @@ from oodit.core import (
     Batch,
     DateOrder,
     DefaultViews,
-    Features,
     Kind,
     ReadPlan,
     Reason,
@@ -22,22 +21,9 @@ from oodit.core import (
     Stateful,
     naming,
 )
-from oodit.core.cells import map_distinct, object_array, shortened
-from oodit.errors import InputError, counted, listed, warn
-from oodit.kinds.abilities import (
-    CELLS_SHOWN,
-    Columns,
-    Explainer,
-    Explains,
-    FirstValues,
-    JsonForm,
-    Preview,
-    Previews,
-    Shifts,
-    Slips,
-    Variable,
-)
-from oodit.kinds.table import json_form, slips
+from oodit.core.cells import WORD, object_array
+from oodit.errors import InputError, counted, warn
+from oodit.kinds.abilities import FirstValues
 from oodit.kinds.table.cache import CachedTable
 from oodit.kinds.table.columns import COLUMN_TYPES
 from oodit.kinds.table.columns.base import Column
@@ -50,22 +36,23 @@ from oodit.kinds.table.features import TableFeatures
 from oodit.kinds.table.inference import choose_columns, sole_content
 from oodit.kinds.table.left_out import LeftOut
 from oodit.kinds.table.matching import find_date_orders, match_columns
-from oodit.kinds.table.slips import row_fingerprints
+from oodit.kinds.table.rows import Rows
+from oodit.kinds.table.slips import misspellings, row_fingerprints, stray_words
 from oodit.kinds.text.kind import TextKind
 from oodit.kinds.vector import defaults, shifts
-from oodit.kinds.vector.columns import FirstCells, warn_of_wild_values
+from oodit.kinds.vector.columns import FirstCells
 from oodit.numerics.geometry.scaling import LARGEST
 from oodit.options import Options, named_columns
+from oodit.sources.parsing.dates import needs_order
 from oodit.sources.parsing.numbers import RowMarks
 from oodit.sources.roles import Roles, find_column, match_column
 
+_MOST_EXAMPLES = 300
+
 
 @dataclass(eq=False)
-class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
-    """`Batch.values` hold one number for each column: its value, or its category's code."""
-
+class TableKind(Rows):
     name = "table"
-    preview_style = "cells"
     stored_types: ClassVar[dict[str, type[Stateful]]] = {
         "table/roles": Roles,
         "table/features": TableFeatures,
@@ -84,21 +71,21 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
     @classmethod
     def infer(cls, source: Source, options: Options) -> tuple[Kind, Source]:
         table = CachedTable(source)
-        title = source.title
+        title, roles = source.title, Roles.of(options)
         for name in named_columns(options):
             find_column(table, name, title)
         if options.text is not None:
             text = find_column(table, options.text, title)
-            return TextKind(column=text, roles=Roles.of(options)), table.source
+            return TextKind(column=text, roles=roles), table.source
         with naming(source):
             choice = choose_columns(table, options, title)
             content = sole_content(choice, table, options)
         if content is not None:
-            return replace(content.kind, column=content.name, roles=Roles.of(options)), table.source
+            return replace(content.kind, column=content.name, roles=roles), table.source
         if options.kind == "images":
             raise InputError(f"{title} has no single column of images. Name one with --type.")
         if options.kind == TextKind.name and len(choice.columns) == 1 and not choice.spare:
-            return TextKind(column=choice.columns[0].name, roles=Roles.of(options)), table.source
+            return TextKind(column=choice.columns[0].name, roles=roles), table.source
         if not choice.columns or options.kind == TextKind.name:
             left = "; ".join(f"{name}: {why}" for name, why in list(choice.left_out.items())[:12])
             raise InputError(
@@ -106,9 +93,7 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
                 "say what a column holds with --type COLUMN=TYPE."
             )
         choice.warn_of_guesses()
-        return cls(
-            choice.columns, choice.left_out, Roles.of(options), clock=choice.clock
-        ), table.source
+        return cls(choice.columns, choice.left_out, roles, choice.clock), table.source
 
     def after_load(self) -> None:
         self.left_out = {name: LeftOut(why) for name, why in self.left_out.items()}
@@ -134,9 +119,6 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
     def fields(self) -> dict[str, Kind]:
         return {column.name: column.kind for column in self._contents}
 
-    def category_columns(self) -> list[int]:
-        return [place for place, column in enumerate(self.columns) if column.vocabulary]
-
     @cached_property
     def _contents(self) -> list[ContentColumn]:
         return [column for column in self.columns if isinstance(column, ContentColumn)]
@@ -157,9 +139,6 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
             return False
         return column.key(cell) != "" and column.code(cell) != UNSEEN
 
-    def id_column(self) -> str | None:
-        return self.roles.id
-
     def adapt(self, source: Source, also: Sequence[Column] = ()) -> Source:
         """The records keep the cells of `also`, which are needed though they are no features."""
         is_numeric = all(column.type in ("number", "duration") for column in self.columns)
@@ -174,11 +153,12 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
             orders: dict[str, DateOrder | None] = {}
             for chunk in source.chunks():
                 if names is None:
-                    given = [*chunk.items, *chunk.form.unread]
-                    names = match_columns([*self._given, *also], given, self.left_out, source.title)
-                    self._warn_of_absent_keys(chunk, source.title)
+                    names = match_columns([*self._given, *also], chunk, self.left_out, source.title)
                 find_date_orders([*self.columns, *also], orders, chunk, names, source)
-                ours = self._with_our_columns(self.roles.apply(chunk, source.title), names, orders)
+                form = replace(chunk.form, date_orders=dict(orders))
+                cells = {ours: chunk.items[theirs] for ours, theirs in names.items()}
+                cells |= {column.name: column.cells_from(cells, form) for column in self._intervals}
+                ours = replace(self.roles.apply(chunk, source.title), items=cells, form=form)
                 yield from ours.in_pieces(most or len(ours))
 
         return source.read_by(chunks)
@@ -196,19 +176,6 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
                 yield replace(chunk, items=dict(zip(self._names, chunk.items.T, strict=True)))
 
         return source.read_by(chunks, "table")
-
-    def _warn_of_absent_keys(self, chunk: Records, title: str) -> None:
-        if chunk.form.absent:
-            warn(f"{title}: no record has {listed(chunk.form.absent, 'key')}, which the fit had.")
-
-    def _with_our_columns(
-        self, chunk: Records, names: dict[str, str], orders: dict[str, DateOrder | None]
-    ) -> Records:
-        cells = {ours: chunk.items[theirs] for ours, theirs in names.items()}
-        found = {name: order for name, order in orders.items() if order is not None}
-        form = replace(chunk.form, date_orders=found)
-        cells |= {column.name: column.cells_from(cells, form) for column in self._intervals}
-        return replace(chunk, items=cells, form=form)
 
     def prepare(self, records: Records) -> Batch:
         cells = records.items
@@ -242,13 +209,6 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
             return None
         return FirstCells(len(self.columns), self.category_columns())
 
-    def learn_values(self, values: Array) -> None:
-        measures = [column for column in self.columns if column.is_measure]
-        warn_of_wild_values(
-            values[:, [column.is_measure for column in self.columns]],
-            lambda place, value: f"{measures[place].name} = {measures[place].show(value)}",
-        )
-
     def default_views(self, values: Array, classes: int) -> DefaultViews:
         numeric = all(column.type == "number" for column in self.columns)
         if numeric and defaults.looks_like_embeddings(values):
@@ -263,12 +223,6 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
     def input_views(self, values: Array) -> list[str]:
         return defaults.light_views("raw")
 
-    def fit_features(self, values: Array) -> Features:
-        return TableFeatures.fit(values, [len(column.vocabulary) for column in self.columns])
-
-    def fit_explainer(self, values: Array) -> Explainer:
-        return TableExplainer.fit(values, self.columns)
-
     def summary(self) -> dict[str, Any]:
         types = {column.name: column.shown_type for column in self.columns}
         return {
@@ -276,19 +230,6 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
             "left_out": {name: why.value for name, why in self.left_out.items()},
             "reveals": ["every category, and the range and a histogram of every column"],
         }
-
-    def n_features(self) -> int:
-        return len(self.columns) - len(self._intervals)
-
-    def previews(self, batch: Batch) -> list[Preview]:
-        def shown(column: Column, value: float, row: int) -> str:
-            cell = column.show_cell(value, batch.records.items[column.name][row])
-            return shortened(cell, 30) or "(empty)"
-
-        return [
-            {c.name: shown(c, value, row) for c, value in zip(self.columns, values, strict=False)}
-            for row, values in zip(batch.rows, batch.values[:, :CELLS_SHOWN].tolist(), strict=True)
-        ]
 
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
         # A category's code is no quantity, so categories can only be shuffled.
@@ -309,39 +250,30 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
 
     def typing_errors(self, batch: Batch, source: Source) -> dict[int, Reason]:
         found: dict[int, Reason] = {}
-        words = slips.has_words(self.columns, batch.values)
+        words = (batch.values == WORD) & [column.is_measure for column in self.columns]
         places = np.flatnonzero(words.any(axis=1))
         chunks = list(self.adapt(source.only(batch.rows[places])).chunks())
         for at, column in enumerate(self.columns):
             if words[:, at].any() and column not in self._intervals:
                 cells = np.concatenate([chunk.items[column.name] for chunk in chunks], dtype=object)
                 here = words[places, at]
-                strays = slips.stray_words(column, cells[here], len(batch))
+                strays = stray_words(column, cells[here], len(batch))
                 found |= {int(places[here][place]): fault for place, fault in strays}
             elif column.vocabulary:
-                found |= slips.misspellings(column, batch.values[:, at])
+                found |= misspellings(column, batch.values[:, at])
         return found
 
-    def variables(self) -> list[Variable]:
-        return [column.variable for column in self.columns]
-
-    def variable_cells(self, batch: Batch) -> Array:
-        empty = [c.vocabulary.index("") if "" in c.vocabulary else np.nan for c in self.columns]
-        is_empty, cells = batch.values == empty, batch.records.items
-        if not isinstance(cells, dict):  # a fit has let them go, and has met all that they hold
-            return np.where(is_empty, np.nan, batch.values)
-        for place, column in enumerate(self.columns):
-            if isinstance(column, CategoryColumn):  # a first gap has the code of any new value
-                rows = np.flatnonzero(batch.values[:, place] == UNSEEN)
-                keys = map_distinct(cells[column.name][batch.rows[rows]], column.key, object)
-                is_empty[rows, place] = keys == ""
-        return np.where(is_empty, np.nan, batch.values)
-
     def json_schema(self, also: Sequence[Column] = ()) -> dict[str, Any]:
-        return json_form.row_schema([*also, *self._given], self.roles)
+        """Any cell may be null, and a number may come as text."""
+        properties = {} if self.roles.id is None else {self.roles.id: {"description": "the id"}}
+        properties |= {column.name: _cell_schema(column) for column in [*also, *self._given]}
+        return {"type": "object", "properties": properties, "required": list(properties)}
 
     def batching_key(self, given: Any) -> Hashable | None:
-        return json_form.row_key(given)
+        """A file's keys, and the order of its days and months, are judged over all its rows."""
+        if not isinstance(given, dict) or any(isinstance(cell, dict) for cell in given.values()):
+            return None
+        return None if needs_order(object_array(given.values())) else tuple(given)
 
     def as_record(self, records: Records, row: int) -> dict[str, Any]:
         cells = {name: records.items[name][row] for name in self._names}
@@ -349,3 +281,12 @@ class TableKind(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
 
     def example(self) -> Batch:
         return self.prepare(Records({column.name: object_array([None]) for column in self.columns}))
+
+
+def _cell_schema(column: Column) -> dict[str, Any]:
+    found: dict[str, Any] = {"type": "number" if column.type == "number" else "string"}
+    if isinstance(column, ContentColumn):
+        found = column.kind.json_schema()
+    if column.vocabulary:  # no enum, since a new category is a fair input
+        found["examples"] = [name for name in column.variable.categories if name][:_MOST_EXAMPLES]
+    return found | {"type": [found["type"], "null"], "description": column.shown_type}

@@ -6,13 +6,17 @@ from oodit.core import DateOrder, Records, Source
 from oodit.core.cells import fold
 from oodit.errors import InputError, listed, warn
 from oodit.kinds.table.columns.base import Column
+from oodit.kinds.table.columns.time import DateColumn
 from oodit.sources.parsing.dates import needs_order
 
 
 def match_columns(
-    columns: Sequence[Column], given: Sequence[str], left_out: Collection[str], title: str
+    columns: Sequence[Column], chunk: Records, left_out: Collection[str], title: str
 ) -> dict[str, str]:
     """From the model's names to the data's, which may differ in case and padding."""
+    if chunk.form.absent:
+        warn(f"{title}: no record has {listed(chunk.form.absent, 'key')}, which the fit had.")
+    given = [*chunk.items, *chunk.form.unread]
     exact = set(given)
     names = {column.name: column.name for column in columns if column.name in exact}
     if len(names) == len(columns) and exact.issubset([*names, *left_out]):
@@ -46,7 +50,7 @@ def find_date_orders(
     """Adds to `orders` from the whole file, when a column's dates first call for it."""
     for column in columns:
         theirs = names.get(column.name)
-        if column.type != "date" or theirs is None or column.name in orders:
+        if not isinstance(column, DateColumn) or theirs is None or column.name in orders:
             continue
         if needs_order(chunk.items[theirs]):
             pieces = (piece.items[theirs] for piece in source.whole.chunks())

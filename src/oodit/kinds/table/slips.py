@@ -4,13 +4,13 @@ import difflib
 import functools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
 
 from oodit.core import Array, Reason, Source
-from oodit.core.cells import WORD, as_text, fold, map_distinct, shortened
+from oodit.core.cells import as_text, fold, map_distinct, shortened
 from oodit.kinds.table.columns.base import Column
 
 #: A column names its rows if this share of its cells are distinct.
@@ -66,11 +66,6 @@ def stray_words(column: Column, cells: Array, rows: int) -> Iterator[tuple[int, 
         if counts[fold(text)] < max(_MARK_SHARE * rows, 3):
             reason = f'{column.name} = "{shortened(text, 60)}" is not of the type {column.type}'
             yield place, Reason("cell", reason, column.name, text)
-
-
-def has_words(columns: Sequence[Column], values: Array) -> Array:
-    """(rows, columns)"""
-    return np.asarray((values == WORD) & [column.is_measure for column in columns])
 
 
 def misspellings(column: Column, codes: Array) -> Iterator[tuple[int, Reason]]:

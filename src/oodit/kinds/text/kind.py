@@ -18,7 +18,7 @@ from oodit.errors import InputError
 from oodit.kinds.abilities import Preview, Previews, Slips, Transform
 from oodit.kinds.content import ContentKind
 from oodit.kinds.image.kind import ImageKind
-from oodit.numerics.backbones.base import Backbone, BackboneSpec
+from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
 from oodit.options import Options
 from oodit.sources.roles import find_column
 
@@ -57,10 +57,6 @@ class TextKind(ContentKind, Previews, Slips):
         once = sum(count == 1 for count in counts.values())
         is_wordy = np.mean([_word_count(text) for text in counts]) >= _WORDS_OF_FREE_TEXT
         return bool(is_wordy and len(sample) >= 10 and once > 0.1 * len(sample) + 1)
-
-    @classmethod
-    def fit_cells(cls, source: Source) -> Self:
-        return cls()
 
     def from_cells(self, records: Records) -> Records:
         return replace(records, items=list(records.items))
@@ -104,12 +100,8 @@ class TextKind(ContentKind, Previews, Slips):
         return isinstance(item, os.PathLike) or len(getattr(item, "shape", ())) in (1, 2)
 
     @classmethod
-    def takes_backbone(cls, location: str) -> bool:
-        return True
-
-    @classmethod
     def open_backbone(cls, spec: BackboneSpec) -> Backbone:
-        if spec.is_onnx:
+        if is_onnx(spec.location):
             raise InputError(
                 f"{spec.location}: text needs a tokenizer too. Pass a Hugging Face folder."
             )

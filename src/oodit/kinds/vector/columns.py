@@ -74,10 +74,8 @@ class PositionExplainer(Explainer):
         spreads = features.scale[np.searchsorted(features.numbers, columns)]
         for row in np.flatnonzero((evidence >= CLEAR_EVIDENCE) & np.isfinite(expected)):
             column = int(columns[row])
-            cell, value = (
-                f"{cells[row, column]:.6g}",
-                rounded_to_spread(expected[row], spreads[row]),
-            )
+            cell = f"{cells[row, column]:.6g}"
+            value = rounded_to_spread(expected[row], spreads[row])
             sources = [f"column {source}" for source in relations.sources_of(column)]
             reason = f"column {column} = {cell}, expected about {value:.6g}"
             reason += f" from {joined(sources)}" if sources else ""

@@ -18,7 +18,6 @@ from oodit.core import (
     Source,
     Stateful,
     TableForm,
-    limits,
 )
 from oodit.core.cells import MOST
 from oodit.core.records import non_finite_rows
@@ -30,6 +29,7 @@ from oodit.kinds.vector.columns import FirstCells, PositionExplainer, warn_of_wi
 from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
 from oodit.numerics.geometry.scaling import LARGEST
 from oodit.options import Options
+from oodit.sources.memory import check_vector_width
 from oodit.sources.parsing.numbers import NumberFormat, RowMarks
 
 #: Of wider vectors, too many rows would hold some column's extreme.
@@ -64,7 +64,7 @@ class VectorKind(ContentKind, Columns, Explains):
                 f"{source.title} has 0 feature(s) (shape={first.shape}) while a minimum of 1 is "
                 "required."
             )
-        _check_width(width, source.title)
+        check_vector_width(width, source.title)
         return cls(list(first.shape[1:]), "bytes" if first.dtype == np.uint8 else "other")
 
     @classmethod
@@ -77,7 +77,7 @@ class VectorKind(ContentKind, Columns, Explains):
         width, _ = cells.usual_width(next(source.chunks()).items[:200])
         if not width:
             raise InputError(f"{source.title} holds no vectors, such as [0.1, 0.2].")
-        _check_width(width, source.title)
+        check_vector_width(width, source.title)
         return cls([width], "other")
 
     def from_cells(self, records: Records) -> Records:
@@ -86,7 +86,8 @@ class VectorKind(ContentKind, Columns, Explains):
 
     def from_table(self, chunk: Records, source: Source) -> Records:
         """A table of numbers, with its columns in their order."""
-        columns = _numbers_of(chunk)
+        form = replace(chunk.form, row_marks=RowMarks(list(chunk.items.values())))
+        columns = {name: NumberFormat().read(each, form) for name, each in chunk.items.items()}
         for name, numbers in columns.items():
             if np.isinf(numbers).all():
                 raise InputError(
@@ -103,11 +104,15 @@ class VectorKind(ContentKind, Columns, Explains):
     def width(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def _watched(self) -> int:
+        return self.width if self.width <= _MOST_WATCHED else 0
+
     def describe(self) -> str:
         return f"vectors of {self.width:,} values{self.from_column()}"
 
     def first_values(self) -> FirstValues | None:
-        return FirstCells(self.width, []) if self.width <= _MOST_WATCHED else None
+        return FirstCells(self.width, []) if self._watched else None
 
     def learn_values(self, values: Array) -> None:
         if values.min() >= 0 and values.max() <= 1:
@@ -205,21 +210,7 @@ class VectorKind(ContentKind, Columns, Explains):
         return [*item.ravel().tolist()]
 
     def variables(self) -> list[Variable]:
-        return [
-            Variable(f"column {at}") for at in range(self.width * (self.width <= _MOST_WATCHED))
-        ]
+        return [Variable(f"column {at}") for at in range(self._watched)]
 
     def variable_cells(self, batch: Batch) -> Array:
-        return batch.values if self.width <= _MOST_WATCHED else batch.values[:, :0]
-
-
-def _check_width(width: int, title: str) -> None:
-    if width > limits.VECTOR_WIDTH:
-        raise InputError(
-            f"{title} has {width:,} values a row; the limit is {limits.VECTOR_WIDTH:,}."
-        )
-
-
-def _numbers_of(chunk: Records) -> dict[str, Array]:
-    form = replace(chunk.form, row_marks=RowMarks(list(chunk.items.values())))
-    return {name: NumberFormat().read(column, form) for name, column in chunk.items.items()}
+        return batch.values[:, : self._watched]

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,38 +34,37 @@ class BackboneSpec(NamedTuple):
     #: Reads a text model's `Recipe` from its files, in place of `read_recipe`.
     recipe_reader: Callable[[Any], Any] | None = None
 
-    @property
-    def is_onnx(self) -> bool:
-        return is_onnx(self.location)
 
-
-class Backbone(Protocol):
+class Backbone:
     #: The commit of a hub model; None for a local one.
-    revision: str | None
+    revision: str | None = None
     #: Of its file of weights.
     fingerprint: str
     #: A digest of each other thing that decides its output, by that thing's name.
     settings: dict[str, str]
     #: `float32` or `int8`.
-    precision: str
+    precision = "float32"
     has_head: bool
     #: None unless a linear layer makes its logits from its latent.
-    head: LinearHead | None
+    head: LinearHead | None = None
     #: What it calls its classes, if it says.
-    class_names: list[str] | None
+    class_names: list[str] | None = None
 
-    @property
+    @cached_property
     def has_patches(self) -> bool:
         """Whether `embed` takes `PATCHES` among its layers."""
+        return False
 
     def find_layers(self, originals: Any, values: Array) -> list[str]:
         """The names of those before its latent, in order. The arguments are as for `embed`."""
+        raise NotImplementedError
 
     def warn_of_inputs(self, originals: Any) -> None:
         """If it is ill suited to these training inputs."""
 
     def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
         """The first arguments are the fields of a `Batch`."""
+        raise NotImplementedError
 
 
 def layer_key(name: str) -> str:

@@ -3,10 +3,9 @@
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,32 +13,20 @@ import transformers
 from torch import Tensor, nn
 
 from oodit.core import Array, LinearHead, runtime
+from oodit.core.runtime import Job, Result
 from oodit.errors import InputError, counted
 from oodit.numerics.backbones import anatomy, int8
-from oodit.numerics.backbones.base import BackboneSpec, Outputs, fingerprint_files
+from oodit.numerics.backbones.base import Backbone, BackboneSpec, fingerprint_files
 from oodit.numerics.backbones.hub_files import ModelFiles
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 def run_apart(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     """Map in order, without gradients."""
-
-    def run(job: Job) -> Result:
-        with torch.no_grad():
-            return work(job)
-
-    usual = torch.get_num_threads()
+    keep_to_one = partial(_keep_to_one_thread, torch.get_num_threads())
     with runtime.torch_session():
         workers = torch.get_num_threads()
-        if workers == 1 or len(jobs) < workers:
-            return [run(job) for job in jobs]
-        pool = ThreadPoolExecutor(workers, initializer=_keep_to_one_thread, initargs=(usual,))
-        try:
-            return list(pool.map(run, jobs))
-        finally:
-            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the queue
+        threads = workers if len(jobs) >= workers else 1
+        return runtime.in_threads(torch.no_grad()(work), jobs, threads, initializer=keep_to_one)
 
 
 def _keep_to_one_thread(usual: int) -> None:
@@ -58,11 +45,6 @@ _HEADS = {
 _TRIALS = 3
 #: Weights that an embedding does not pass through. `has_pooler` sees to the pooler.
 _UNUSED_WEIGHTS = re.compile(r"pooler|^decoder\.|mask_token")
-#: Keys of a configuration that change no output.
-_IDLE_KEYS = frozenset(
-    {"transformers_version", "_name_or_path", "name_or_path", "dtype", "torch_dtype", "use_cache"}
-    | {"id2label", "label2id", "is_local", "local_files_only", "chat_template"}
-)
 
 
 @contextmanager
@@ -79,7 +61,7 @@ def _quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-class HubModel:
+class HubModel(Backbone):
     """A model from the hub or from a folder. Subclasses feed it images or text."""
 
     #: What it is asked to embed.
@@ -93,8 +75,7 @@ class HubModel:
             self.files = ModelFiles(spec.location, spec.revision)
             self.revision = self.files.revision
             self.fingerprint = fingerprint_files(self.files.weights())
-            self.settings = self.files.digests(["config.json"], _IDLE_KEYS)
-            self.settings |= self.files.digests(self.preprocessing_files(), _IDLE_KEYS)
+            self.settings = self.files.digests(["config.json", *self.preprocessing_files()])
             with _quietly():
                 self._load_network()
                 self.load_preprocessing()
@@ -106,7 +87,6 @@ class HubModel:
                 "network, or copy the model to a folder and pass --backbone DIR. These views need "
                 "no download: pca:knn, autoencoder:reconstruction and, with labels, classifier:knn."
             ) from error
-        self.precision = "float32"
         self._try_out()
         if spec.precision == "int8" or (spec.precision is None and self._is_faster_in_int8()):
             self.precision = "int8"
@@ -122,10 +102,6 @@ class HubModel:
         a float's last bit can tip a rounding, so nothing may depend on the batch."""
         return self.precision == "int8" and runtime.torch_device().type == "cpu"
 
-    @property
-    def has_patches(self) -> bool:
-        return False
-
     def preprocessing_files(self) -> list[str]:
         """Those that decide what the network is fed."""
         raise NotImplementedError
@@ -133,14 +109,8 @@ class HubModel:
     def load_preprocessing(self) -> None:
         raise NotImplementedError
 
-    def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
-        raise NotImplementedError
-
     def trial_inputs(self) -> list[Any]:
         raise NotImplementedError
-
-    def warn_of_inputs(self, originals: Any) -> None:
-        pass
 
     def from_pretrained(self, loader: Any, **options: Any) -> Any:
         options |= {"revision": self.revision, "trust_remote_code": False}
@@ -170,8 +140,6 @@ class HubModel:
                 f"{counted(len(used), 'weight')}, such as {used[0]}, which would be random."
             )
         linear = [name for name, p in self.network.named_modules() if isinstance(p, nn.Linear)]
-        self.head: LinearHead | None = None
-        self.class_names: list[str] | None = None
         if self.has_head:
             self._head_name = linear[-1]
             self.head = LinearHead.of_layer(self.network.get_submodule(self._head_name))

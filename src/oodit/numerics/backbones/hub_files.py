@@ -17,6 +17,11 @@ from oodit.numerics.backbones.base import fingerprint_files
 #: In the order in which transformers prefers them.
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _PATIENCE_SECONDS = 2
+#: Keys of a configuration that change no output.
+_IDLE_KEYS = frozenset(
+    {"transformers_version", "_name_or_path", "name_or_path", "dtype", "torch_dtype", "use_cache"}
+    | {"id2label", "label2id", "is_local", "local_files_only", "chat_template"}
+)
 
 
 class ModelFiles:
@@ -80,14 +85,14 @@ class ModelFiles:
                 return [shard for shard in shards if shard is not None]
         return []
 
-    def digests(self, files: Collection[str], idle_keys: Collection[str] = ()) -> dict[str, str]:
-        """Of those that exist. A JSON file's layout does not count, and nor do `idle_keys`."""
+    def digests(self, files: Collection[str]) -> dict[str, str]:
+        """Of those that exist. A JSON file's layout does not count, and nor do idle keys."""
         found = {}
         for file in files:
             if (path := self.find(file)) is None:
                 continue
             if file.endswith("config.json"):
-                found[file] = digest_of_json(_without(self.read_json(file), idle_keys))
+                found[file] = digest_of_json(_without_idle_keys(self.read_json(file)))
             else:
                 found[file] = fingerprint_files([path])
         return found
@@ -97,7 +102,7 @@ def digest_of_json(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def _without(value: Any, keys: Collection[str]) -> Any:
+def _without_idle_keys(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    return {key: _without(item, keys) for key, item in value.items() if key not in keys}
+    return {key: _without_idle_keys(item) for key, item in value.items() if key not in _IDLE_KEYS}

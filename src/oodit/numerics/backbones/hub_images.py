@@ -75,10 +75,6 @@ _CPU_BATCH = 8  # larger batches of activations fall out of the cache and run sl
 class HubImageModel(HubModel):
     takes = "images"
 
-    @property
-    def crop(self) -> bool:
-        return self.spec.crop
-
     def preprocessing_files(self) -> list[str]:
         return ["preprocessor_config.json", "processor_config.json"]
 
@@ -89,6 +85,8 @@ class HubImageModel(HubModel):
         # Always through Pillow, so that installing torchvision cannot change a saved model's
         # scores.
         self.processor = self.from_pretrained(AutoImageProcessor, backend="pil")
+        self.resample = int(getattr(self.processor, "resample", Image.Resampling.BICUBIC))
+        self.crop = self.spec.crop
         self.overrides: dict[str, Any] = {}
         blank = Image.new("RGB", (64, 64))
         self.size: tuple[int, ...] = self.pixel_values(blank).shape[1:]
@@ -102,22 +100,14 @@ class HubImageModel(HubModel):
                 self.options = {"interpolate_pos_encoding": True}
 
     @cached_property
-    def _shows_patches(self) -> bool:
-        return PATCHES in self.embed(self.trial_inputs(), np.zeros(0), [PATCHES])
-
-    @property
     def has_patches(self) -> bool:
-        return not self.crop and self._shows_patches
+        return not self.crop and PATCHES in self.embed(self.trial_inputs(), np.zeros(0), [PATCHES])
 
     def pixel_values(self, image: Image.Image) -> Array:
         image = image.convert("RGB")
         if self.overrides:
             image = image.resize((self.size[1], self.size[0]), self.resample)
         return np.asarray(self.processor(image, **self.overrides)["pixel_values"][0], np.float32)
-
-    @property
-    def resample(self) -> int:
-        return int(getattr(self.processor, "resample", Image.Resampling.BICUBIC))
 
     def outputs(self, pixels: Tensor, layers: Sequence[str] = ()) -> dict[str, Tensor]:
         inputs = {"pixel_values": pixels, **self.options}

@@ -5,9 +5,7 @@ only 7 bits: a processor without VNNI adds pairs of products in 16 bits, which 8
 sums are then exact whole numbers, and so every processor computes the same layer.
 """
 
-import threading
 from functools import cache
-from typing import Any
 
 import numpy as np
 import torch
@@ -60,9 +58,6 @@ _HIGHEST_WEIGHT = 63
 #: A narrower layer gains less than its rounding costs.
 _LEAST_WIDTH = 128
 
-#: Attention's three projections read one tensor, which is rounded once.
-_latest = threading.local()
-
 
 class Int8Linear(nn.Module):
     levels: Tensor
@@ -90,8 +85,10 @@ class Int8Linear(nn.Module):
     def forward(self, input: Tensor) -> Tensor:
         if self._packed is None or input.device.type != "cpu" or torch.compiler.is_compiling():
             return self._in_floats(input)
-        levels, lows, steps = _rounded(input)
-        output = _product(levels, self._packed)
+        rows = input.detach().reshape(-1, input.shape[-1]).contiguous().numpy()
+        levels, (lows, steps) = np.empty(rows.shape, np.uint8), np.empty((2, len(rows)), np.float32)
+        quantise(rows, rows.view(np.int32), levels, lows, steps)
+        output = _product(torch.from_numpy(levels), self._packed)
         dequantise(
             output.numpy(), lows, steps, self.scales.numpy(), self.sums.numpy(), self.bias.numpy()
         )
@@ -103,17 +100,6 @@ class Int8Linear(nn.Module):
         step = (high - low).clamp(min=1e-30) / LEVELS
         levels = ((input - low) * (1 / step) + 0.5).floor()
         return levels @ self.levels.float().T * self.scales * step + (low * self.sums + self.bias)
-
-
-def _rounded(input: Tensor) -> tuple[Tensor, Any, Any]:
-    if getattr(_latest, "input", None) is not input or _latest.version != input._version:
-        rows = input.detach().reshape(-1, input.shape[-1]).contiguous().numpy()
-        levels, (lows, steps) = np.empty(rows.shape, np.uint8), np.empty((2, len(rows)), np.float32)
-        quantise(rows, rows.view(np.int32), levels, lows, steps)
-        _latest.input, _latest.version = input, input._version
-        _latest.rounded = torch.from_numpy(levels), lows, steps
-    rounded: tuple[Tensor, Any, Any] = _latest.rounded
-    return rounded
 
 
 def _pack(levels: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -11,6 +11,7 @@ from PIL import Image
 from oodit.core import Array, LinearHead, runtime
 from oodit.errors import InputError, naming_extras
 from oodit.numerics.backbones.base import (
+    Backbone,
     BackboneSpec,
     Outputs,
     fingerprint_files,
@@ -80,26 +81,14 @@ def find_layers(graph: Any, latent: str) -> list[str]:
     return list(dict.fromkeys(before))[1:]
 
 
-def set_outputs(graph: Any, names: list[str]) -> None:
-    del graph.output[:]
-    for name in names:
-        graph.output.add().name = name
-
-
 IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 _BATCH, _USUAL_SIDE = 32, 224
 
 
-class OnnxModel:
+class OnnxModel(Backbone):
     """With one output that a linear layer makes, that output may serve as logits and the layer's
     input is the latent. With several, the one named `logits` is that, and the widest other is the
     latent."""
-
-    revision: str | None = None
-    class_names: list[str] | None = None
-
-    precision = "float32"
-    has_patches = False
 
     def __init__(self, spec: BackboneSpec) -> None:
         with naming_extras():
@@ -131,7 +120,6 @@ class OnnxModel:
     def _choose_outputs(self, graph: Any) -> None:
         self.outputs = [output.name for output in graph.output]
         self.logits = "logits" if "logits" in self.outputs else None
-        self.head: LinearHead | None = None
         self._layers: list[str] = []
         if len(self.outputs) > 1 and not self.spec.as_classifier:
             return
@@ -148,7 +136,9 @@ class OnnxModel:
         import onnx
 
         model = onnx.load(self.path)
-        set_outputs(model.graph, [*self.outputs, *layers])
+        del model.graph.output[:]
+        for name in [*self.outputs, *layers]:
+            model.graph.output.add().name = name
         return model
 
     def _session(self, layers: Sequence[str]) -> Any:
@@ -163,9 +153,6 @@ class OnnxModel:
             content = self.model_with(layers).SerializeToString()
             self._sessions[key] = onnxruntime.InferenceSession(content, options)
         return self._sessions[key]
-
-    def warn_of_inputs(self, originals: Any) -> None:
-        pass
 
     def find_layers(self, originals: Any, values: Array) -> list[str]:
         inputs = self.network_input(originals[:1], values[:1]).repeat(self.shape[0] or 3, axis=0)

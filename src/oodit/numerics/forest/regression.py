@@ -7,6 +7,7 @@ then a sample of what its target could be (Meinshausen 2006), for a number and a
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from oodit.numerics.compiled import summing_kernel
 from oodit.numerics.forest.binning import Binned, bin_features
 from oodit.numerics.forest.regression_growing import DRAWS, GrownTree, grow_regression_tree
 from oodit.numerics.forest.traversal import LANES, find_leaves, ordered_keys
-from oodit.numerics.forest.trees import Splits
+from oodit.numerics.forest.trees import Splits, joined_trees
 
 #: Leaves grow from the first size to the second as the trees see more rows between them, which
 #: bounds the model.
@@ -73,23 +74,9 @@ class RegressionForests(Splits):
             lambda place: _grow_forest(binned, targets[place], bags, leaf, [seed, place]),
             range(len(targets)),
         )
-        trees = [tree for forest in forests for tree in forest]
-        roots, nodes, leaves = [], 0, 0
-        for tree in trees:
-            tree.child[:] = np.where(tree.child >= 0, tree.child + nodes, tree.child - leaves)
-            roots.append(nodes)
-            nodes, leaves = nodes + len(tree.child), leaves + len(tree.draws)
-        feature, threshold, child, draws, _ = map(np.concatenate, zip(*trees, strict=True))
+        roots, feature, threshold, child, draws, _ = joined_trees(list(chain(*forests)))
+        fitted = cls(features.shape[1], roots, feature, threshold, child, draws, len(targets))
         gains = np.array([sum(tree.gains for tree in forest) for forest in forests])
-        fitted = cls(
-            features.shape[1],
-            np.array(roots, np.int32),
-            feature,
-            threshold,
-            child,
-            draws,
-            len(targets),
-        )
         return fitted, gains / np.maximum(gains.sum(axis=1, keepdims=True), 1e-30)
 
     def after_load(self) -> None:

@@ -70,18 +70,8 @@ class Trees(Splits):
 
     @classmethod
     def join(cls, grown: Sequence[tuple[Array, ...]], width: int, classes: int) -> "Trees":
-        """From the results of `grow_tree`, whose `child` arrays it renumbers in place."""
-        roots, nodes, leaves = [], 0, 0
-        for _, _, child, leaf_size, _, _ in grown:
-            child[child >= 0] += nodes
-            child[child < -classes] -= leaves
-            roots.append(nodes)
-            nodes, leaves = nodes + len(child), leaves + len(leaf_size)
-        arrays = [np.concatenate(pieces) for pieces in zip(*grown, strict=True)]
-        feature, threshold, child, *leaf_arrays = arrays
-        return cls(
-            width, np.array(roots, np.int32), feature, threshold, child, classes, *leaf_arrays
-        )
+        roots, feature, threshold, child, *leaves = joined_trees(grown, shared_leaves=classes)
+        return cls(width, roots, feature, threshold, child, classes, *leaves)
 
     def after_load(self) -> None:
         self.check(
@@ -119,6 +109,18 @@ class Trees(Splits):
         shares /= len(self.roots)
         moments /= len(self.roots)
         return shares, moments[:, 0], 1 - moments[:, 1]
+
+
+def joined_trees(grown: Sequence[tuple[Array, ...]], shared_leaves: int = 0) -> list[Array]:
+    """The roots, and then each of the trees' arrays end to end. A tree's third array is `child`,
+    which is renumbered in place, and its fourth has an entry for each leaf of its own."""
+    roots, nodes, leaves = [], 0, 0
+    for _, _, child, own_leaves, *_ in grown:
+        child[child >= 0] += nodes
+        child[child < -shared_leaves] -= leaves
+        roots.append(nodes)
+        nodes, leaves = nodes + len(child), leaves + len(own_leaves)
+    return [np.array(roots, np.int32), *map(np.concatenate, zip(*grown, strict=True))]
 
 
 def _within(array: Array, low: int, stop: int) -> bool:

@@ -21,10 +21,8 @@ def column_scales(values: Array) -> Array:
     size, or if it is 0 against the other columns."""
     spread = values.std(axis=0, dtype=np.float64)
     varies = (values.max(axis=0) > values.min(axis=0)) & (spread > 1 / LARGEST)
-    size, usual = (
-        np.abs(values[0], dtype=np.float64),
-        np.median(spread[varies]) if varies.any() else 1.0,
-    )
+    size = np.abs(values[0], dtype=np.float64)
+    usual = np.median(spread[varies]) if varies.any() else 1.0
     return np.where(varies, spread, np.where(size > 1 / LARGEST, size, usual))
 
 

@@ -49,7 +49,8 @@ class RelationModel(Stateful):
         """`columns` are those to predict. Each must vary."""
         random = np.random.default_rng(seed)
         relation_features = RelationFeatures.fit(cells, is_category, columns)
-        features, targets, shares = relation_features.apply(_sample(cells, random))
+        sample = cells[random.choice(len(cells), min(len(cells), _ROWS), replace=False)]
+        features, targets, shares = relation_features.apply(sample)
         owners, numbers = relation_features.owners, len(relation_features.numbers)
         size = min(-(-len(targets) // 2), _ROWS_FOR_A_TREE)
         bags = [random.choice(len(targets), size, replace=False) for _ in range(trees)]
@@ -107,10 +108,7 @@ class RelationModel(Stateful):
         """For each row, the likeliest cell in that column. NaN for a gap, and for a column that is
         not predicted."""
         is_place = columns[:, None] == self.features.columns
-        found = self._expected(cells, is_place.argmax(axis=1))
-        return np.where(is_place.any(axis=1), found, np.nan)
-
-    def _expected(self, cells: Array, places: Array) -> Array:
+        places = is_place.argmax(axis=1)
         draws = self.forests.sample(self.features.apply(cells)[0], places)
         draws.sort(axis=1)
         found = np.empty(len(cells))
@@ -120,7 +118,7 @@ class RelationModel(Stateful):
         medians = draws[np.flatnonzero(is_number), middles]
         found[is_number] = self.features.number_for(cells[is_number], places[is_number], medians)
         found[~is_number] = [np.bincount(codes).argmax() for codes in draws[~is_number].astype(int)]
-        return found
+        return np.where(is_place.any(axis=1), found, np.nan)
 
     def _surprise(self, summary: DrawSummary, targets: Array, shares: Array) -> Array:
         count = len(self.floors)
@@ -158,11 +156,6 @@ class RelationModel(Stateful):
             features.columns[[p for p in places if row[p] >= max(enough, 0.02)]].tolist()
             for places, row, enough in zip(ranked, parts, least, strict=True)
         ]
-
-
-def _sample(cells: Array, random: np.random.Generator) -> Array:
-    sample: Array = cells[random.choice(len(cells), min(len(cells), _ROWS), replace=False)]
-    return sample
 
 
 def _usual(values: Array) -> Array:

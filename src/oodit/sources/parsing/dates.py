@@ -69,13 +69,6 @@ class OrderEvidence(NamedTuple):
     #: A cell that could be read both ways.
     doubtful: str | None
 
-    @classmethod
-    def of_none(cls) -> "OrderEvidence":
-        return cls(Counter(), None)
-
-    def joined(self, other: "OrderEvidence") -> "OrderEvidence":
-        return OrderEvidence(self.votes + other.votes, self.doubtful or other.doubtful)
-
     @property
     def order(self) -> DateOrder | None:
         return self.votes.most_common(1)[0][0] if self.votes else None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from oodit.core import Array, DateOrder, Stateful, TableForm
+from oodit.core import Array, Stateful, TableForm
 from oodit.core.cells import as_text
 from oodit.kinds.abilities import Variable
 
@@ -63,7 +63,3 @@ class Column(Stateful):
             if self.is_measure
             else Variable(self.name, ["filled"])
         )
-
-    def file_order(self, pieces: Iterable[Array], title: str) -> DateOrder | None:
-        """The order of day and month in a file's cells, where that overrules the fit's."""
-        return None

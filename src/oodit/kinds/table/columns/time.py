@@ -1,5 +1,6 @@
 """Columns of dates, of times of day, and of durations."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -38,7 +39,7 @@ class DateColumn(Column):
         return cls(name, evidence.order or dates.order_by_custom(evidence.doubtful))
 
     def read(self, cells: Array, form: TableForm) -> Array:
-        order = form.date_orders.get(self.name, self.order)
+        order = form.date_orders.get(self.name) or self.order
         doubtful = None if order else dates.order_evidence(cells).doubtful
         if doubtful is not None:
             raise InputError(
@@ -48,10 +49,12 @@ class DateColumn(Column):
         return dates.read_dates(cells, order)
 
     def file_order(self, pieces: Iterable[Array], title: str) -> DateOrder | None:
-        found = dates.OrderEvidence.of_none()
+        """The order of day and month in a file's cells, where that overrules the fit's."""
+        found = dates.OrderEvidence(Counter(), None)
         with without_warnings():  # the reading that scores gives them
             for cells in pieces:
-                found = found.joined(dates.order_evidence(cells))
+                votes, doubtful = dates.order_evidence(cells)
+                found = dates.OrderEvidence(found.votes + votes, found.doubtful or doubtful)
                 if found.votes.total() >= _ANOTHER_CONVENTION:
                     break
         if self.order is None and not found.votes:

@@ -1,0 +1,81 @@
+"""What a table and a series have alike."""
+
+import numpy as np
+
+from oodit.core import Array, Batch, Features, Kind
+from oodit.core.cells import map_distinct, shortened
+from oodit.kinds.abilities import (
+    CELLS_SHOWN,
+    Columns,
+    Explainer,
+    Explains,
+    JsonForm,
+    Preview,
+    Previews,
+    Shifts,
+    Slips,
+    Variable,
+)
+from oodit.kinds.table.columns.base import Column
+from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
+from oodit.kinds.table.columns.interval import IntervalColumn
+from oodit.kinds.table.explanations import TableExplainer
+from oodit.kinds.table.features import TableFeatures
+from oodit.kinds.vector.columns import warn_of_wild_values
+from oodit.sources.roles import Roles
+
+
+class Rows(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
+    """`Batch.values` hold one number for each column: its value, or its category's code."""
+
+    preview_style = "cells"
+
+    columns: list[Column]
+    roles: Roles
+
+    def category_columns(self) -> list[int]:
+        return [place for place, column in enumerate(self.columns) if column.vocabulary]
+
+    def id_column(self) -> str | None:
+        return self.roles.id
+
+    def learn_values(self, values: Array) -> None:
+        measures = [column for column in self.columns if column.is_measure]
+        warn_of_wild_values(
+            values[:, [column.is_measure for column in self.columns]],
+            lambda place, value: f"{measures[place].name} = {measures[place].show(value)}",
+        )
+
+    def fit_features(self, values: Array) -> Features:
+        return TableFeatures.fit(values, [len(column.vocabulary) for column in self.columns])
+
+    def fit_explainer(self, values: Array) -> Explainer:
+        return TableExplainer.fit(values, self.columns)
+
+    def n_features(self) -> int:
+        return sum(not isinstance(column, IntervalColumn) for column in self.columns)
+
+    def previews(self, batch: Batch) -> list[Preview]:
+        def shown(column: Column, value: float, row: int) -> str:
+            cell = column.show_cell(value, batch.records.items[column.name][row])
+            return shortened(cell, 30) or "(empty)"
+
+        return [
+            {c.name: shown(c, value, row) for c, value in zip(self.columns, values, strict=False)}
+            for row, values in zip(batch.rows, batch.values[:, :CELLS_SHOWN].tolist(), strict=True)
+        ]
+
+    def variables(self) -> list[Variable]:
+        return [column.variable for column in self.columns]
+
+    def variable_cells(self, batch: Batch) -> Array:
+        empty = [c.vocabulary.index("") if "" in c.vocabulary else np.nan for c in self.columns]
+        is_empty, cells = batch.values == empty, batch.records.items
+        if not isinstance(cells, dict):  # a fit has let them go, and has met all that they hold
+            return np.where(is_empty, np.nan, batch.values)
+        for place, column in enumerate(self.columns):
+            if isinstance(column, CategoryColumn):  # a first gap has the code of any new value
+                rows = np.flatnonzero(batch.values[:, place] == UNSEEN)
+                keys = map_distinct(cells[column.name][batch.rows[rows]], column.key, object)
+                is_empty[rows, place] = keys == ""
+        return np.where(is_empty, np.nan, batch.values)
