@@ -15,10 +15,10 @@ from oodit.core import Array, Engine, Source, is_flagged, runtime
 from oodit.errors import InputError
 from oodit.files import check_output
 from oodit.fitting.fit import fit_model
-from oodit.fitting.recalibration import recalibrated, warn_of_poor_sample
 from oodit.fitting.settings import Settings
 from oodit.jobs.check.check import SIGNIFICANCE, Check
 from oodit.jobs.evaluate.evaluate import Evaluation
+from oodit.jobs.recalibrate import recalibrate
 from oodit.jobs.score.arrays import class_probabilities, outlier_scores, pixel_maps
 from oodit.jobs.score.feed import Feed
 from oodit.jobs.score.results import warm_up
@@ -69,10 +69,7 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         They must be a random sample. For false alarms that you picked out, use `update`.
         """
         with self._running():
-            source = self._open(X)
-            model = recalibrated(self._fitted, source)
-        alpha = checked(self, "alpha")
-        warn_of_poor_sample(self._fitted.calibrator, model.calibrator, alpha, source.title)
+            model = recalibrate(self._fitted, self._open(X), checked(self, "alpha"))
         self._file = self._file._replace(model=model)
         self._warn_if_alpha_is_out_of_reach()
         return self

@@ -5,7 +5,7 @@ import pytest
 
 from oodit.fitting.copies import are_copies, find_copies, held_together
 from oodit.fitting.rare_classes import fit_offsets
-from oodit.fitting.view_weights import ClassTrial
+from oodit.fitting.view_weights import ViewWeights
 from oodit.model.digests import row_digests
 from oodit.parts import Batch
 
@@ -53,8 +53,8 @@ def test_an_offset_matches_the_ninetieth_percentiles():
 
 
 def test_a_weight_is_the_best_error_over_the_views_own():
-    hidden = np.array([[False, False, True, True]])
-    scores = np.array([[[0, 0, 9], [1, 2, 9], [2, 1, 0], [3, 3, 0]]], float)
-    trial = ClassTrial(np.arange(4), hidden, scores)
-    assert list(trial.weights(np.array([]))) == pytest.approx([1, 0.03 / 0.28, 0.03 / 1.03])
-    assert list(trial.weights(np.array([1]))) == pytest.approx([1, 1, 0.03 / 1.03])
+    hidden = np.array([False, False, True, True])
+    scores = np.array([[0, 0, 9], [1, 2, 9], [2, 1, 0], [3, 3, 0]], float)
+    weights = ViewWeights(np.full(3, np.nan), np.arange(4), [(hidden, scores)])
+    assert list(weights.trust()) == pytest.approx([1, 0.03 / 0.28, 0.03 / 1.03])
+    assert list(weights.trust(without=[1])) == pytest.approx([1, 1, 0.03 / 1.03])

@@ -7,7 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from oodit.calibration.tail import Tail
 from oodit.core import Array, Calibrator, is_flagged
+from oodit.errors import counted
+from oodit.numerics.formulas import looked_up
 
 _EXACT = "P(p_value <= alpha) <= alpha for inputs drawn like the calibration data"
 _GUARANTEES = {
@@ -55,6 +58,8 @@ class FixedCalibrator(Calibrator):
     #: Whether the training data was allowed to hold some, and whether it came in groups.
     contaminated: bool = False
     grouped: bool = False
+    #: Without one, no p-value is smaller than ranks can give.
+    tail: Tail | None = None
 
     @classmethod
     def fit(
@@ -67,7 +72,13 @@ class FixedCalibrator(Calibrator):
         low, middle, high = np.quantile(scores[kept], [0.1, 0.5, 0.9])
         tolerance = float(1e-4 * (high - low) + 2e-6 * abs(middle) + 1e-12)
         classes = None if labels is None else labels[kept].astype(np.int32)
-        return cls(scores[kept], tolerance, method, trimmed, contamination > 0, labels=classes)
+        calibrator = cls(scores[kept], tolerance, method, trimmed, contamination > 0)
+        calibrator.labels, calibrator.tail = classes, Tail.fit(scores[kept], tolerance)
+        return calibrator
+
+    def rescaled(self, scores: Array) -> Calibrator:
+        tail = Tail.fit(scores, self.tolerance)
+        return self.from_state(self.state() | {"scores": scores, "tail": tail})
 
     def refitted(self, scores: Array) -> Calibrator:
         return FixedCalibrator.fit([scores], "given")
@@ -83,29 +94,43 @@ class FixedCalibrator(Calibrator):
         to three times the variance."""
         return len(self) / 3 if self.method == "cross" else len(self)
 
+    @property
+    def is_given(self) -> bool:
+        return self.method == "given"
+
+    @property
+    def _wild(self) -> int:
+        return 0 if self.tail is None else self.tail.wild
+
+    @property
+    def resolution(self) -> float:
+        return (1 + self._wild) / (len(self) + 1)
+
     @cached_property
-    def bounds(self) -> Array:
-        """A score up to a bound counts that calibration score as at least as high."""
-        return self.scores + self.tolerance
+    def _bounds(self) -> Array:
+        """Rising. A score above one gets the next smaller level."""
+        ranked = self.scores[: len(self) - self._wild] + self.tolerance
+        return ranked if self.tail is None else np.append(ranked, self.tail.bounds[::-1])
 
     @cached_property
     def levels(self) -> Array:
-        return np.arange(1, len(self) + 2) / (len(self) + 1)
+        ranked = np.arange(1 + self._wild, len(self) + 2) / (len(self) + 1)
+        return ranked if self.tail is None else np.append(self.tail.levels, ranked)
 
     def p_values(self, scores: Array) -> Array:
-        as_high = len(self) - np.searchsorted(self.bounds, scores)
-        return np.where(np.isnan(scores), np.nan, (1 + as_high) / (len(self) + 1))
-
-    def _levels_within(self, alpha: float) -> int:
-        return int(is_flagged(self.levels, alpha).sum())
+        found = looked_up(np.searchsorted(self._bounds, scores), self.levels[::-1])
+        return np.where(np.isnan(scores), np.nan, found)
 
     def threshold(self, alpha: float) -> float:
-        count = self._levels_within(alpha)
-        return float(self.bounds[-count]) if count else math.inf
+        count = int(is_flagged(self.levels, alpha).sum())
+        return float(self._bounds[-count]) if count else math.inf
 
     def chance(self, alpha: float) -> float:
-        """It may be under `alpha`, since p-values come in steps."""
-        return self._levels_within(alpha) / (len(self) + 1)
+        """It may be under `alpha`, since p-values come in steps. Known inputs that are as wild as
+        a few held-out ones are flagged at any `alpha`."""
+        level = float(self.levels[is_flagged(self.levels, alpha)].max(initial=0))
+        wild = self._wild / (len(self) + 1)
+        return min(level + wild, self.resolution) if 0 < level < self.resolution else level
 
     def false_alarm_range(self, alpha: float) -> tuple[float, float]:
         """Where this model's real rate lies, 9 times in 10. Over draws of the calibration set it
@@ -113,15 +138,16 @@ class FixedCalibrator(Calibrator):
         allows for trimmed scores having been those of known inputs after all."""
         from scipy.special import betaincinv
 
-        count = self._levels_within(alpha)
-        if not count:
+        if alpha < self.levels[0]:
             return 0.0, 0.0
+        count = round(max(self.chance(alpha), self.resolution) * (len(self) + 1))
         low, high = betaincinv([count, count + self.trimmed], len(self) + 1 - count, [0.05, 0.95])
-        return float(low), float(high)
+        return float(low) * (alpha >= self.resolution), float(high)
 
     def highest_chance(self, alpha: float) -> float:
-        """The trimmed scores may have been those of known inputs after all."""
-        return self._dropped + (1 - self._dropped) * self.chance(alpha)
+        """The trimmed scores may have been those of known inputs, and the tail may be heavier."""
+        chance = self.chance(alpha) and max(self.chance(alpha), self.resolution)
+        return self._dropped + (1 - self._dropped) * chance
 
     @property
     def _dropped(self) -> float:
@@ -129,7 +155,9 @@ class FixedCalibrator(Calibrator):
 
     def guarantee(self, alpha: float) -> str:
         guarantee = _GUARANTEES[self.method]
-        if self.contaminated and self.method != "forward":
+        if self.levels[0] <= alpha < self.resolution:
+            guarantee = f"an estimate (from the tail): {self.why_estimated()}"
+        elif self.contaminated and self.method != "forward":
             guarantee = (
                 f"approximate (contamination): the {self.trimmed:,} highest held-out scores were "
                 "dropped as anomalies. If they were, the false-alarm rate is about alpha; if none "
@@ -139,11 +167,18 @@ class FixedCalibrator(Calibrator):
         groups = ". Whole groups were held out, so with few or unequal groups it is approximate"
         return guarantee + groups * self.grouped
 
+    def why_estimated(self) -> str:
+        far = counted(self._wild, "wild one")
+        return (
+            f"{len(self):,} calibration scores{f', with {far} among them,' * bool(self._wild)} "
+            f"prove no rate under {self.resolution:.2g}. An input is flagged only if it lies so "
+            "far beyond them that a heavy tail would make it that rare"
+        )
+
     def summary(self, alpha: float) -> dict[str, Any]:
         return {
             "calibration": self.method,
             "guarantee": self.guarantee(alpha),
             "false_alarm_range": list(self.false_alarm_range(alpha)),
             "forward_false_alarm_rate": None,
-            "drifting_columns": [],
         }

@@ -19,8 +19,6 @@ class ForwardTest(Stateful):
     p_values: Array
     #: The least that one could be. A smaller alpha is measured there.
     smallest: float
-    #: The columns that drift, in a table that was fitted as if its rows were independent.
-    columns: list[str]
 
     @classmethod
     def of_blocks(cls, blocks: list[Array]) -> "ForwardTest":
@@ -32,7 +30,7 @@ class ForwardTest(Stateful):
             others = np.concatenate(blocks[:place] + blocks[place + 1 :] or blocks)
             p_values.append(FixedCalibrator.fit([others], "forward").p_values(block))
             smallest = max(smallest, 1 / (len(others) + 1))
-        return cls(np.concatenate(p_values), smallest, [])
+        return cls(np.concatenate(p_values), smallest)
 
     def _flags(self, alpha: float) -> Array:
         return is_flagged(self.p_values, max(alpha, self.smallest))
@@ -49,7 +47,7 @@ class ForwardTest(Stateful):
 
 @dataclass(eq=False)
 class ForwardCalibrator(FixedCalibrator):
-    """For a series, whose held-out scores come in blocks that follow what their views learnt."""
+    """For rows in time. Each block of held-out scores follows what its views learnt."""
 
     test: ForwardTest = fitted()
 
@@ -58,7 +56,7 @@ class ForwardCalibrator(FixedCalibrator):
         cls, blocks: list[Array], method: str, labels: Array | None = None, contamination: float = 0
     ) -> Self:
         calibrator = super().fit(blocks, method, labels, contamination)
-        kept = (block[block <= calibrator.bounds[-1]] for block in blocks)
+        kept = (block[block <= calibrator.scores[-1]] for block in blocks)
         calibrator.test = ForwardTest.of_blocks([block for block in kept if len(block)])
         return calibrator
 
@@ -73,25 +71,4 @@ class ForwardCalibrator(FixedCalibrator):
         return self.test.range(alpha)
 
     def summary(self, alpha: float) -> dict[str, Any]:
-        return super().summary(alpha) | {
-            "forward_false_alarm_rate": self.test.rate(alpha),
-            "drifting_columns": self.test.columns,
-        }
-
-
-@dataclass(eq=False)
-class DriftingCalibrator(ForwardCalibrator):
-    """For rows that were fitted as if they were independent, and that failed a forward test."""
-
-    @classmethod
-    def of(cls, calibrator: Calibrator, test: ForwardTest) -> Self:
-        return cls.from_state(calibrator.state() | {"test": test})
-
-    def refitted(self, scores: Array) -> Calibrator:
-        return self.of(FixedCalibrator.fit([scores], "given"), self.test)
-
-    def guarantee(self, alpha: float) -> str:
-        return (
-            "none (the rows drift in time): fitted on the earlier training rows, these views flag "
-            f"{self.test.rate(alpha):.1%} of the later ones. Fit with --time"
-        )
+        return super().summary(alpha) | {"forward_false_alarm_rate": self.test.rate(alpha)}

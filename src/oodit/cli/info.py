@@ -57,7 +57,7 @@ def print_summary(summary: dict[str, Any], brief: bool) -> None:
     rate = f"{low:.1%} to {high:.1%} (90% interval)"
     if (measured := summary["forward_false_alarm_rate"]) is not None:
         rate = f"{measured:.1%}, measured forward in time"
-    smallest = f"smallest p-value {summary['smallest_p_value']:.2g}"
+    smallest = f"p-values are counted down to {summary['smallest_counted_p_value']:.2g}"
     rows += [
         ("calibration", f"{summary['n_calibration']:,} held-out scores; {smallest}"),
         ("false alarms", f"at alpha {summary['alpha']:g}: {rate}"),

@@ -46,6 +46,10 @@ class Calibrator(Stateful):
         """On the scores of other known inputs, in the order of those inputs."""
         raise NotImplementedError
 
+    def rescaled(self, scores: Array) -> "Calibrator":
+        """The same in all else, with each of its scores moved to one of these."""
+        return self.from_state(self.state() | {"scores": scores})
+
     def p_values(self, scores: Array) -> Array:
         """Each is one of `levels`, or NaN for NaN. A higher score never has a higher one."""
         raise NotImplementedError
@@ -75,6 +79,19 @@ class Calibrator(Stateful):
         """As how many independent scores these count."""
         return len(self)
 
+    @property
+    def is_given(self) -> bool:
+        """Whether its inputs are the user's own, and none of the training data."""
+        return False
+
+    @property
+    def resolution(self) -> float:
+        """The least p-value that is counted. Any smaller one is an estimate."""
+        return float(self.levels[0])
+
+    def why_estimated(self) -> str:
+        return f"its p-values under {self.resolution:.2g} are not counted"
+
     def highest_chance(self, alpha: float) -> float:
         """`chance`, if what the calibration took for granted is wrong."""
         return self.chance(alpha)
@@ -87,15 +104,24 @@ class Calibrator(Stateful):
         return np.bincount(above, minlength=classes), np.bincount(self.labels, minlength=classes)
 
     def reachable(self, rate: Any, name: str) -> float:
-        """A checked alpha or FDR. Warns if no p-value can be that small."""
+        """A checked alpha or FDR. Warns if no counted p-value can be that small."""
         checked = check_rate(rate, name)
-        if len(self) < inputs_needed(checked):
+        if checked >= self.resolution:
+            return checked
+        cure = "Fit on more data, or recalibrate."
+        if name == "alpha" and checked >= self.levels[0]:
+            warn(f"At alpha = {checked:g}, verdicts are estimates: {self.why_estimated()}. {cure}")
+        else:
+            least = self.resolution if name == "fdr" else self.levels[0]
             warn(
                 f"{name} = {checked:g} cannot be reached, so nothing will be flagged: with "
-                f"{len(self):,} calibration inputs the smallest p-value is {self.levels[0]:.3g}. "
-                f"It takes at least {inputs_needed(checked):,}. Fit on more data, or recalibrate."
+                f"{len(self):,} calibration inputs the smallest p-value is {least:.3g}. {cure}"
             )
         return checked
+
+    def fdr_cutoff(self, tally: Array, fdr: float) -> float:
+        """Estimates count for no less than `resolution`, so that the FDR's guarantee holds."""
+        return fdr_cutoff(np.maximum(self.levels, self.resolution), tally, fdr)
 
     def tally(self, p_values: Array) -> Array:
         """How many of the p-values lie at each of `levels`. Tallies of shards add up."""

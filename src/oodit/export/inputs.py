@@ -19,17 +19,20 @@ from oodit.kinds.vector.kind import VectorKind
 from oodit.numerics.geometry.scaling import LARGEST, Scaling
 
 
-def _finite(given: Traced) -> tuple[Traced, Traced]:
+def _finite(given: Traced, factors: Array | None = None) -> tuple[Traced, Traced]:
     """The values as doubles with zeros for NaN and infinity, and the rows that held any."""
     bad = np.isnan(given) | np.isinf(given)
     rows = np.count_nonzero(bad.op("Flatten"), axis=1) > 0
-    return np.where(bad, 0.0, given.astype(float)).clip(-LARGEST, LARGEST), rows
+    values = np.where(bad, 0.0, given.astype(float))
+    return (values if factors is None else values * factors).clip(-LARGEST, LARGEST), rows
 
 
 @graph_inputs.register
 def _vectors(kind: VectorKind, graph: Graph, features: Features | None) -> GraphBatch:
-    values, unreadable = _finite(graph.input("vectors", np.float32, ["batch", kind.width]))
-    return GraphBatch(values, unreadable, values, (kind.width,))
+    given = graph.input("vectors", np.float32, ["batch", kind.width])
+    values, unreadable = _finite(given, kind.factors)
+    originals = values if kind.factors is None else values / kind.factors
+    return GraphBatch(values, unreadable, originals, (kind.width,))
 
 
 @graph_probes.register

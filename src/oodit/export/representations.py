@@ -10,12 +10,12 @@ from oodit.export.converters import GraphBatch, encode_graph, run_layers
 from oodit.export.graphs.onnx_network import run_onnx
 from oodit.export.graphs.trees import apply_curves, relation_evidence
 from oodit.export.graphs.value import Traced
-from oodit.methods.formulas import as_latent
 from oodit.methods.representations.columns import Quantiles, Relations
 from oodit.methods.representations.pretrained import Pretrained
 from oodit.methods.representations.raw import Pca, Raw
 from oodit.methods.representations.user_network import NetworkLayer
 from oodit.numerics.backbones.onnx_file import OnnxModel
+from oodit.numerics.formulas import as_latent
 
 encode_graph.register(Raw, Raw.encode)
 encode_graph.register(Pca, Pca.encode)

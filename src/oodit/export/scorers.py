@@ -6,15 +6,15 @@ from oodit.core import Encoding
 from oodit.export.converters import score_graph
 from oodit.export.graphs.trees import forest_measures
 from oodit.export.graphs.value import Traced
-from oodit.methods.formulas import log_sum_exp
 from oodit.methods.scorers import SCORERS
 from oodit.methods.scorers.base import required
 from oodit.methods.scorers.forest import ForestScorer
 from oodit.methods.scorers.logits import Msp
 from oodit.methods.scorers.patches import PatchKnn, blurring
+from oodit.numerics.formulas import log_sum_exp
 from oodit.numerics.geometry.coreset import UNIT_LENGTH
 
-#: Their own `score` runs on a graph: see `methods/formulas.py`.
+#: Their own `score` runs on a graph: see `numerics/formulas.py`.
 _AS_THEY_ARE = (
     *("knn", "local-knn", "mahalanobis", "relative-mahalanobis", "range", "extremes"),
     *("reconstruction", "residual", "logistic", "max-logit", "energy", "gen"),

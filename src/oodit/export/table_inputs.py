@@ -13,10 +13,11 @@ from oodit.export.graphs.value import Traced
 from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
 from oodit.kinds.table.columns.content import ContentColumn
+from oodit.kinds.table.columns.number import NumberColumn
 from oodit.kinds.table.columns.time import DateColumn, TimeColumn
 from oodit.kinds.table.features import TableFeatures
 from oodit.kinds.table.kind import TableKind
-from oodit.methods.formulas import as_latent, looked_up
+from oodit.numerics.formulas import as_latent, looked_up
 from oodit.numerics.geometry.scaling import LARGEST, Scaling
 from oodit.sources.parsing.times import DAY
 
@@ -53,8 +54,11 @@ def _cells(column: Column, graph: Graph, name: str, needs_float64: bool) -> Trac
     """Declare the input, and do to it what `Column.read` does."""
     if isinstance(column, CategoryColumn):
         return _codes(column, graph, name)
-    dtype = np.float64 if needs_float64 or isinstance(column, DateColumn) else np.float32
-    given = graph.input(name, dtype, ["batch"]).astype(float)
+    factor = column.factor if isinstance(column, NumberColumn) else 1
+    is_wide = needs_float64 or isinstance(column, DateColumn) or factor != 1
+    given = graph.input(name, np.float64 if is_wide else np.float32, ["batch"]).astype(float)
+    if factor != 1:
+        return np.where(np.isinf(given), given, (given * factor).clip(-LARGEST, LARGEST))
     if isinstance(column, TimeColumn):
         return np.where(given < column.start, given + DAY, given) - column.start
     return given
@@ -91,8 +95,8 @@ def _table(kind: TableKind, graph: Graph, features: TableFeatures) -> GraphBatch
             blocks += [block.op("Gather", np.flatnonzero(used), axis=1)] if used.any() else []
     blocks += _category_blocks(features, [cells[number] for number in features.categorical])
     values = np.column_stack([*blocks, np.sqrt(never) * features.novelty])
-    originals = np.column_stack([cell.astype(float) for cell in cells])
-    return GraphBatch(as_latent(values), None, originals, (len(columns),), fields, originals)
+    read = np.column_stack([cell.astype(float) for cell in cells])
+    return GraphBatch(as_latent(values), None, read / kind.factors, (len(columns),), fields, read)
 
 
 def _category_blocks(features: TableFeatures, columns: list[Traced]) -> list[Traced]:
@@ -121,6 +125,8 @@ def _table_probes(
             continue
         if isinstance(column, TimeColumn):
             drawn = (drawn + column.start) % DAY
+        elif isinstance(column, NumberColumn):
+            drawn = drawn / column.factor
         cells[column.name] = feed[port.name] = drawn.astype(port.dtype)
         if isinstance(column, TimeColumn):
             cells[column.name] = (feed[port.name] * 1e6).astype("timedelta64[us]")

@@ -1,38 +1,94 @@
-"""Whether a table that is fitted as if its rows were independent drifts in time."""
+"""A table whose rows drift in time cannot be fitted as if they were independent.
+
+A forward test shows the drift. The cure that costs least is then taken: readings that follow each
+other become a series, a column that runs out of its range is left out, and for any other drift the
+threshold is set by later rows.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from oodit.calibration.forward import ForwardTest
-from oodit.core import Array, inputs_needed, is_flagged
+from oodit.core import Array, Calibrator, inputs_needed, is_flagged
 from oodit.errors import listed, warn, without_warnings
 from oodit.fitting.copies import held_together
 from oodit.fitting.cross_fitter import CrossFitter
-from oodit.fitting.splitters import RandomSplitter
-from oodit.fitting.training_set import TrainingSet
-from oodit.kinds.abilities import Columns
+from oodit.fitting.settings import Settings
+from oodit.fitting.splitters import ForwardSplitter, RandomSplitter
+from oodit.fitting.training_set import TrainingSet, read_training_set
+from oodit.kinds.abilities import Drifts
+from oodit.kinds.loading import open_training
 from oodit.numerics.sampling import sample_of
 
 _FEWEST_ROWS = 60
 _MOST_EARLIER, _MOST_LATER = 25_000, 2000
-#: Drift is announced if later rows are flagged this many times too often, and not by chance.
+#: The rows drift if later ones are flagged this many times too often, and not by chance.
 _FACTOR, _CHANCE = 2, 0.001
+#: They are counted at this level too, where a few hundred rows show more than at alpha.
+_WIDE_LEVEL = 0.2
+#: A series is fitted with none of these, so whoever gives one wants a table.
+_ONLY_FOR_TABLES = ("kind", "views", "network", "keep", "label", "labels", "group", "groups")
+
+
+class Drift(NamedTuple):
+    #: The share of the later rows that were flagged.
+    rate: float
+    earlier: Array
+    later: Array
 
 
 def recording_times(training: TrainingSet) -> Array | None:
-    """Of each input, if they say so and are taken to be independent."""
+    """Of each input, if they say so and are no series."""
     with without_warnings():
-        times = Columns.of(training.kind).recording_times(training.source)
+        times = Drifts.of(training.kind).recording_times(training.source)
     return None if times is None else times[training.batch.rows]
 
 
-def find_drift(fitter: CrossFitter, times: Array | None, alpha: float) -> ForwardTest | None:
-    """Fits on the first two thirds and scores the last. Warns, unless it returns None."""
-    from scipy.stats import betabinom
+def allowing_for_drift(training: TrainingSet, settings: Settings) -> tuple[TrainingSet, list[str]]:
+    """The inputs as they must be fitted, and the columns that drift and are still among them."""
+    times = recording_times(training)
+    if times is None or (drift := _forward_test(training, times, settings)) is None:
+        return training, []
+    kind = Drifts.of(training.kind)
+    drifting = kind.drifting_columns(drift.earlier, drift.later)
+    found = (
+        f"The rows drift in time{f', most of all in {listed(drifting)}' * bool(drifting)}: a fit "
+        f"on the first two thirds flags {drift.rate:.0%} of the last third."
+    )
+    settings = replace(settings, calibration=training.calibration)
+    may_be_series = all(getattr(settings, n) is None for n in (*_ONLY_FOR_TABLES, "calibration"))
+    if may_be_series and (time := kind.time_of_series(training.batch.values, times, drifting)):
+        warn(
+            f"{found} So they are fitted as a series, as --time {time} (time= in Python) would do, "
+            "and each is judged by its recent past. To fit a table, pass --kind table."
+        )
+        settings = replace(settings, time=time)
+        with without_warnings():  # the first reading gave them
+            return read_training_set(*open_training(training.source, settings), settings), []
 
-    training = fitter.training
-    batch, splitter = training.batch, training.splitter
-    if times is None or not isinstance(splitter, RandomSplitter):
-        return None
+    cures = []
+    if runaway := kind.runaway_columns(drift.earlier, drift.later, settings):
+        cures.append(f"leaves out {listed(runaway)}, whose later values are mostly new")
+        with without_warnings():
+            training = read_training_set(kind.without(runaway), training.source, settings)
+        times = recording_times(training)
+        assert times is not None
+    is_cured = bool(runaway) and _forward_test(training, times, settings) is None
+    if not is_cured:
+        cures.append("takes its threshold from later rows, so that its rate is an estimate")
+        training = replace(training, splitter=ForwardSplitter.of_times(times, training.seed))
+    warn(
+        f"{found} So the fit {', and '.join(cures)}. To judge each row by its recent past, pass "
+        "--time COLUMN (time= in Python)."
+    )
+    return training, [] if is_cured else [name for name in drifting if name not in runaway]
+
+
+def _forward_test(training: TrainingSet, times: Array, settings: Settings) -> Drift | None:
+    """Fits on the first two thirds, and scores the last."""
+    splitter = training.splitter
+    assert isinstance(splitter, RandomSplitter)
     rows = np.flatnonzero(np.isfinite(times) & ~training.is_extra)
     rows = rows[np.argsort(times[rows], kind="stable")]
     earlier, later = np.split(rows, [2 * len(rows) // 3])
@@ -42,21 +98,24 @@ def find_drift(fitter: CrossFitter, times: Array | None, alpha: float) -> Forwar
     is_one_group = groups is not None and len(np.unique(groups[earlier])) < 2
     if len(rows) < _FEWEST_ROWS or is_one_group:
         return None
-    result = fitter.run(splitter.for_fit(fitter.needs("split", inputs_needed(alpha)), earlier))
+    with without_warnings():  # the fit itself gives them
+        fitter = CrossFitter(training, training.views_for(settings.views)[0])
+    needs = fitter.needs("split", inputs_needed(settings.alpha))
+    result = fitter.run(splitter.for_fit(needs, earlier))
     calibration, held = result.calibrator, fitter.held_out(result.fitted, later)
     p_values = calibration.p_values(result.fusion.apply(held.scores, held.nearest))
-    level = max(alpha, float(calibration.levels[0]))
-    flagged, steps = is_flagged(p_values, level).sum(), is_flagged(calibration.levels, level).sum()
-    # The p-values share one calibration set, so their count varies more than a binomial's.
-    chance = betabinom.sf(flagged - 1, len(later), steps, len(calibration) + 1 - steps)
-    if flagged < _FACTOR * level * len(later) or chance > _CHANCE:
+    level = max(settings.alpha, calibration.resolution)
+    if not any(_are_too_many(p_values, calibration, each) for each in (level, _WIDE_LEVEL)):
         return None
-    columns = Columns.of(training.kind).drifting_columns(batch.values[earlier], batch.values[later])
-    test = ForwardTest(p_values, float(calibration.levels[0]), columns)
-    most = f", most of all in {listed(columns)}" if columns else ""
-    warn(
-        f"The rows drift in time{most}. Fitted on the first two thirds, these views flag "
-        f"{test.rate(alpha):.0%} of the last third, so false alarms will exceed alpha = {alpha:g}. "
-        "To judge each row by its recent past, pass --time COLUMN (time= in Python)."
-    )
-    return test
+    rate, values = float(is_flagged(p_values, level).mean()), training.batch.values
+    return Drift(rate, values[earlier], values[later])
+
+
+def _are_too_many(p_values: Array, calibration: Calibrator, level: float) -> bool:
+    """They share one calibration set, so their count varies more than a binomial's."""
+    from scipy.stats import betabinom
+
+    flagged, size = is_flagged(p_values, level).sum(), len(calibration) + 1
+    steps = round(calibration.chance(level) * size)
+    chance = betabinom.sf(flagged - 1, len(p_values), steps, size - steps)
+    return bool(flagged >= _FACTOR * level * len(p_values) and chance <= _CHANCE)

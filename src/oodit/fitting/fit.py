@@ -1,34 +1,36 @@
 """From a user's data and settings to a `Model`."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from oodit.calibration.conformal import FixedCalibrator
-from oodit.calibration.forward import DriftingCalibrator
 from oodit.core import inputs_needed, runtime
 from oodit.core.cells import as_text, shortened
 from oodit.errors import warn
 from oodit.fitting.contamination import find_suspects, warn_of_far_cluster
 from oodit.fitting.cross_fitter import CrossFitter
-from oodit.fitting.drift import find_drift, recording_times
+from oodit.fitting.drift import allowing_for_drift, recording_times
 from oodit.fitting.fitted_views import FittedViews
+from oodit.fitting.flattery import check_not_flattered
 from oodit.fitting.profiling import fit_profile
 from oodit.fitting.rare_classes import warn_of_flagged_classes
 from oodit.fitting.recalibration import recalibrated
 from oodit.fitting.settings import Settings
+from oodit.fitting.splitters import without
 from oodit.fitting.training_set import read_training_set
 from oodit.kinds.abilities import Explains, Previews
 from oodit.kinds.loading import open_training
 from oodit.methods.representations.user_network import NetworkLayer
 from oodit.methods.scorers.neighbours import reference_rows
+from oodit.model.additions.spaces import HeldOutInputs
 from oodit.model.classes import Classes, ClassPredictor, fit_class_predictor
 from oodit.model.digests import sample_of_unique
 from oodit.model.explaining import Examples, Explaining, KnownInputs
 from oodit.model.model import FitRecord, Model
 from oodit.model.profile.data_profile import DataProfile
 from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.sampling import sample_of
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 
 #: At most this many examples, and this many latent values between them.
@@ -38,15 +40,13 @@ _EXCERPT_CHARACTERS = 80
 
 def fit_model(data: Any, settings: Settings) -> Model:
     training = read_training_set(*open_training(data, settings), settings)
+    training, drifting = allowing_for_drift(training, settings)
     kind, batch = training.kind, training.batch
     views, choice = training.views_for(settings.views)
     runtime.say(f"Fitting on {len(batch):,} inputs: {kind.describe()}.")
     holds_out = training.calibration is None
-    if holds_out and any(view.representation.may_know_training_data() for view in views):
-        warn(
-            "If your network was trained on this data, it finds it more familiar than new inputs, "
-            "and false alarms will exceed alpha. Pass calibration data that it has not seen."
-        )
+    if holds_out:
+        check_not_flattered(training, views, are_default=choice is not None)
 
     share, splitter = settings.contamination or 0.0, training.splitter
     is_suspect = find_suspects(training, views, share) if share else None
@@ -60,9 +60,6 @@ def fit_model(data: Any, settings: Settings) -> Model:
     if network is not None:  # its prediction is wanted, whether or not a view reads its last layer
         last_layer = training.builder.representation(NetworkLayer.name)
         ensemble.representations[NetworkLayer.name] = last_layer
-    times = recording_times(training)
-    if (drift := find_drift(fitter, times, settings.alpha)) is not None:
-        calibrator = DriftingCalibrator.of(calibrator, drift)
     trusted = batch.values if is_suspect is None else batch.values[~is_suspect]
     explaining = Explaining(
         Explains.of(kind).fit_explainer(trusted),
@@ -79,13 +76,18 @@ def fit_model(data: Any, settings: Settings) -> Model:
         n_set_aside=len(batch) - len(trusted),
         training_digests=sample_of_unique(training.digests),
         sheet=settings.sheet,
+        drifting_columns=drifting,
     )
     classes = Classes(training.class_names, _class_predictor(fitted))
     empty = DataProfile([], np.zeros(0), [], 0, 0)
     model = Model(kind, ensemble, fusion, calibrator, classes, explaining, empty, record, network)
-    model = replace(model, profile=fit_profile(model, result, times))
+    model = replace(model, profile=fit_profile(model, result, recording_times(training)))
     if training.calibration is not None:
         model = recalibrated(model, training.calibration)
+    elif calibrator.method == "split":
+        unseen = without(np.setdiff1d(np.flatnonzero(~training.is_extra), fitted.rows), is_suspect)
+        rows = sample_of(unseen, HeldOutInputs.MOST, settings.seed)
+        model = replace(model, held_out=HeldOutInputs.of(model.spaces(), fitted.encode(rows)))
     if choice is None:
         _warn_if_saturated(model, settings.alpha)
     warn_of_flagged_classes(model.calibrator, model.classes.names, settings.alpha)
@@ -124,8 +126,9 @@ def _known_inputs(fitted: FittedViews, with_examples: bool) -> KnownInputs | Non
 
 
 def _warn_if_saturated(model: Model, alpha: float) -> None:
-    calibrator = cast(FixedCalibrator, model.calibrator)
-    tied = np.mean(calibrator.bounds >= calibrator.scores[-1])
+    calibrator = model.calibrator
+    p_values = calibrator.p_values(calibrator.scores)
+    tied = np.mean(p_values == p_values[-1])
     capped = all(view.scorer.saturates for view in model.ensemble.views)
     if tied > max(alpha if capped else 0.999, 1.5 / len(calibrator)):
         warn(

@@ -18,9 +18,14 @@ def layer_spec(layer: str | None) -> str:
     return NetworkLayer(layer).spec
 
 
-def network_views(network: UserNetwork, of_input: list[str]) -> DefaultViews:
+def network_views(network: UserNetwork, of_input: list[str], is_flattered: bool) -> DefaultViews:
     layers = network.spread_layers(DEFAULT_LAYERS)
     earlier = [layer_spec(layer) for layer in layers] or [layer_spec(None)]
+    if is_flattered:
+        # Learning by heart moves the boundaries and the late layers, but hardly these neighbours.
+        view = f"{earlier[0]}:knn(trust=0.7,k=3,metric=cosine,whiten=true,average=true)"
+        reason = "your network, with no calibration data: an early layer, and the input"
+        return DefaultViews(reason, [view, *of_input])
     views = [
         # The last layer learnt every class, so leaving one out would flatter its views.
         f"{layer_spec(None)}:knn(trust=0.7,k=10,metric=cosine,average=true)",
@@ -50,7 +55,7 @@ def network_classes(
         return predicted, names
     labels, given = labelled
     outputs = _by_name(given, names) or _by_name(given, list(range(count)))
-    outputs = outputs or _by_agreement(labels, predicted, len(given), count)
+    outputs = outputs or outputs_by_agreement(labels, predicted, len(given), count)
     names += [None] * (max(outputs) + 1 - count)
     for name, output in zip(given, outputs, strict=True):
         names[output] = name
@@ -69,7 +74,7 @@ def _by_name(given: list[Any], names: list[Any]) -> list[int] | None:
     return found if min(found) >= 0 and len(set(found)) == len(found) else None
 
 
-def _by_agreement(labels: Array, predicted: Array, classes: int, outputs: int) -> list[int]:
+def outputs_by_agreement(labels: Array, predicted: Array, classes: int, outputs: int) -> list[int]:
     from scipy.optimize import linear_sum_assignment
 
     agreement = np.zeros((classes, max(classes, outputs)))

@@ -4,36 +4,46 @@ from dataclasses import replace
 
 import numpy as np
 
-from oodit.core import Calibrator, Source, is_flagged
-from oodit.errors import InputError, counted, warn
+from oodit.core import Source
+from oodit.errors import InputError, warn
 from oodit.kinds.abilities import InTime
+from oodit.model.additions.spaces import HeldOutInputs, spaces_of
 from oodit.model.maps import MapScale, map_levels, raw_maps
 from oodit.model.model import Model
-
-_FEW_INPUTS = 100
-#: Among inputs of which chance would flag this many, it is no accident if none is flagged.
-_SURELY_SOME = 20
+from oodit.model.remarks import Remarks
 
 
 def recalibrated(model: Model, source: Source) -> Model:
     """A check, too, compares a batch with these inputs from now on."""
     scores, levels, tally, kind = [], [], model.new_tally(), model.kind
-    for scored in model.stream(source):
+    remarks, kept = Remarks(), _Sample(model.record.seed)
+    spaces = spaces_of(model.ensemble, model.explaining.examples, is_given=True)
+    for scored in model.chunks(source):
+        remarks += model.remarks_on(scored)
         tally.add(model.observe(scored))
         if len(batch := scored.batch):
             scores.append(scored.scores[batch.rows])
             maps = raw_maps(kind, model.ensemble, batch, scored.encodings)
             levels.append(map_levels(maps, len(batch)))
+            kept.add(HeldOutInputs.of(spaces, scored.encodings))
         if batch.past is not None and isinstance(kind, InTime):
             kind = kind.continued(batch.past.endings)
     if not scores:
         raise InputError(f"{source.title} has no readable input to calibrate on.")
+    if remarks.are_of_training(model.record.training_digests):
+        raise InputError(
+            f"{source.title} holds most of the training inputs, which look too familiar to "
+            "calibrate on: far more than alpha of new inputs would be flagged. Pass known inputs "
+            "that the fit did not see, or none."
+        )
+    remarks.warn(source.title, model.record.training_digests)
     if tally.unreadable:
         warn(f"{source.title}: leaving out {tally.unreadable:,} unreadable inputs.")
     profile = model.profile.mixed(tally, 1.0)
     return replace(
         model,
         kind=kind,
+        held_out=kept.inputs,
         calibrator=model.calibrator.refitted(np.concatenate(scores)),
         explaining=replace(model.explaining, map_scale=MapScale.fit(np.concatenate(levels))),
         profile=replace(profile, readable=tally.readable, unreadable=tally.unreadable),
@@ -41,25 +51,19 @@ def recalibrated(model: Model, source: Source) -> Model:
     )
 
 
-def warn_of_poor_sample(old: Calibrator, new: Calibrator, alpha: float, title: str) -> None:
-    """If the new calibration's inputs are few, or seem to have been picked by their verdict."""
-    flagged, count = int(is_flagged(old.p_values(new.scores), alpha).sum()), len(new)
-    if flagged >= max(3, count * (1 + alpha) / 2):
-        warn(
-            f"{title} looks hand-picked: the model flagged {flagged:,} of its {count:,} inputs. "
-            "Calibration needs a random sample of known inputs. If these are false alarms that "
-            "you picked out, the new model will miss most unknown inputs: keep the old one, and "
-            "give them to oodit update --known instead."
-        )
-    elif not flagged and count * old.chance(alpha) >= _SURELY_SOME:
-        warn(
-            f"{title} looks hand-picked: the model flagged none of its {count:,} inputs. "
-            "Calibration needs a random sample of known inputs, with its false alarms. Without "
-            "them, more than alpha of new inputs will be flagged."
-        )
-    if count < min(_FEW_INPUTS, len(old)) and new.chance(alpha):
-        low, high = new.summary(alpha)["false_alarm_range"]
-        warn(
-            f"Calibrating on only {counted(count, 'input')}, in place of {len(old):,}. At alpha = "
-            f"{alpha:g}, the real false-alarm rate may be anywhere from {low:.1%} to {high:.1%}."
-        )
+class _Sample:
+    """A bounded random sample: the inputs that draw the lowest numbers stay."""
+
+    def __init__(self, seed: int) -> None:
+        self.inputs: HeldOutInputs | None = None
+        self._random, self._draws = np.random.default_rng(seed), np.zeros(0)
+
+    def add(self, more: HeldOutInputs | None) -> None:
+        if more is None:
+            return
+        pieces = [each.latents for each in (self.inputs, more) if each is not None]
+        latents = {key: np.concatenate([piece[key] for piece in pieces]) for key in more.latents}
+        draws = np.append(self._draws, self._random.random(len(more)))
+        rows = np.argsort(draws)[: HeldOutInputs.MOST]
+        self._draws = draws[rows]
+        self.inputs = HeldOutInputs({key: latent[rows] for key, latent in latents.items()})

@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -107,29 +108,41 @@ class ForwardSplitter(Splitter):
 
     in_runs = True
 
-    past: Past
+    #: For each row: how many rows of its series come before it, and how many that series has.
+    before: Array
+    lengths: Array
+    #: The rows by their series, and within each by their time.
+    order: Array
     seed: int
+
+    @classmethod
+    def of_series(cls, past: Past, seed: int) -> Self:
+        before, lengths = past.progress()
+        return cls(before, lengths, np.lexsort([past.times, past.series]), seed)
+
+    @classmethod
+    def of_times(cls, times: Array, seed: int) -> Self:
+        order = np.argsort(times, kind="stable")
+        return cls(np.argsort(order), np.full(len(order), len(order)), order, seed)
 
     def for_fit(self, needs: Needs) -> Splits:
         enough = max(_ENOUGH_IN_TIME, 2 * needs.scores)
         rounds = self._rounds(2 if needs.is_slow else _BLOCKS, enough)
-        return Splits("forward", np.arange(len(self.past)), rounds)
+        return Splits("forward", np.arange(len(self.order)), rounds)
 
     def holdout(self, size: int) -> Round:
-        return self._rounds(2, 2 * len(self.past))[-1]
+        return self._rounds(2, 2 * len(self.order))[-1]
 
     def folds(self, count: int, originals: Array) -> list[Array]:
-        before, lengths = self.past.progress()
-        stretches = held_together(originals, _STRETCHES * before // lengths)
+        stretches = held_together(originals, _STRETCHES * self.before // self.lengths)
         return sampling.folds(len(originals), stretches, self.seed, count)
 
     def sequence(self) -> Array:
-        return np.lexsort([self.past.times, self.past.series])
+        return self.order
 
     def _rounds(self, blocks: int, enough: int) -> list[Round]:
         """A gap lies before each block, because neighbours in time share their recent past."""
-        before, lengths = self.past.progress()
-        rounds = []
+        before, lengths, rounds = self.before, self.lengths, []
         for start, stop in itertools.pairwise(np.linspace(_FIRST_BLOCK, 1, blocks + 1)):
             first = np.maximum(np.floor(start * lengths), 1)
             earlier = np.flatnonzero(before < first - np.minimum(first // 8, WARM_UP))

@@ -57,6 +57,8 @@ class TrainingSet:
     is_extra: Array
     #: The user's calibration data, opened once: it may be an iterator.
     calibration: Source | None
+    #: Whether new inputs will be compared with ones that the user's network may have learnt.
+    may_be_flattered: bool
 
     @property
     def backbone(self) -> str | None:
@@ -67,7 +69,7 @@ class TrainingSet:
             of_input = self.kind.input_views(self.batch.values)
             if self.backbone is not None and "backbone" in self.builder.shared_options:
                 of_input = self._views_of(None).views
-            return network_views(self.builder.network, of_input)
+            return network_views(self.builder.network, of_input, self.may_be_flattered)
         chosen = {name: self._views_of(name) for name in (None, *self.kind.fields())}
         views = [on_field(view, name) for name, default in chosen.items() for view in default.views]
         if not chosen[None].leads:  # the first view serves for classes and examples
@@ -187,7 +189,7 @@ def read_training_set(
     groups = None if members is None else number_groups(members)
     splitter: Splitter = RandomSplitter(copies.originals, groups, labels, is_extra, settings.seed)
     if batch.past is not None:
-        splitter = ForwardSplitter(batch.past, settings.seed)
+        splitter = ForwardSplitter.of_series(batch.past, settings.seed)
     return TrainingSet(
         source=source,
         kind=kind,
@@ -203,6 +205,7 @@ def read_training_set(
         builder=builder,
         backbones=backbones,
         calibration=calibration,
+        may_be_flattered=calibration is None and not settings.keeps_all,
     )
 
 

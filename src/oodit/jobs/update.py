@@ -11,13 +11,13 @@ from oodit.errors import InputError, counted, listed, warn, without_warnings
 from oodit.kinds.abilities import InTime
 from oodit.kinds.loading import load_all
 from oodit.methods.scorers.base import required
-from oodit.methods.scorers.neighbours import MAX_REFERENCE, NeighbourScorer, Reference
+from oodit.methods.scorers.neighbours import MAX_REFERENCE
 from oodit.model.additions.added_class import AddedClass, held_out_distances
 from oodit.model.additions.additions import Additions
 from oodit.model.additions.bad_examples import MOST_BAD_EXAMPLES, SHARE_OF_FLAGS, BadExamples
 from oodit.model.additions.false_alarms import FalseAlarms
 from oodit.model.additions.matching import score_at, widened
-from oodit.model.additions.spaces import Placed, Space, place
+from oodit.model.additions.spaces import Placed, are_among, place
 from oodit.model.digests import batch_digests
 from oodit.model.model import Model
 from oodit.numerics.sampling import sample_of
@@ -40,6 +40,10 @@ class _Known(NamedTuple):
     new_classes: dict[Any, Array]
 
 
+def can_be_updated(model: Model) -> bool:
+    return bool(model.spaces()) and not isinstance(model.kind, InTime)
+
+
 def updated(
     model: Model, known: Source | None, labels: Any, unknown: Source | None, alpha: float
 ) -> Model:
@@ -48,38 +52,23 @@ def updated(
             "A row of a series is judged by its past, which picked rows lack, so this model cannot "
             "be updated. Run oodit recalibrate on a later stretch, or fit again."
         )
-    model = replace(model, additions=model.additions or Additions(_spaces(model)))
-    bad = None if unknown is None else _read(model, unknown, None)[0]
-    if bad is not None:
-        model = _with_bad_examples(model, bad)
-    if known is not None:
-        model = _with_known(model, _read_known(model, known, labels), alpha)
-    if bad is not None:
-        missed = ~is_flagged(model.calibrator.p_values(model.score(bad).scores[bad.rows]), alpha)
-        if missed.mean() > 0.5:
-            warn(
-                f"{missed.sum():,} of the {counted(len(bad), 'bad example')} are still not "
-                "flagged: to this model's views, they look like known inputs."
-            )
-    return model
-
-
-def _spaces(model: Model) -> list[Space]:
-    """Those that hold the same training inputs as the first."""
-    views = model.ensemble.views
-    searches = {v.scorer.reference: v.key for v in views if isinstance(v.scorer, NeighbourScorer)}
-    if not searches and model.explaining.examples is not None:
-        reference = Reference(None, False, None, depth=3)
-        reference.neighbours = model.explaining.examples.neighbours
-        searches = {reference: views[0].key}
-    if not searches:
+    if not (spaces := model.spaces()):
         raise InputError(
             "This model keeps no training inputs to compare new ones with. To update it, fit it "
             "again without --no-examples, or with a view such as raw:knn."
         )
-    count = len(next(iter(searches)).neighbours.reference)
-    alike = (each for each in searches if len(each.neighbours.reference) == count)
-    return [Space(searches[each], each) for each in alike]
+    model = replace(model, additions=replace(model.additions or Additions([]), spaces=spaces))
+    bad = None if unknown is None else _read(model, unknown, None)[0]
+    good = None if known is None else _read_known(model, known, labels)
+    if bad is not None and good is not None:
+        both = np.isin(batch_digests(bad), batch_digests(good.batch)).sum()
+        if both:
+            raise InputError(f"{counted(both, 'input')} cannot be both known and unknown.")
+    if good is not None:
+        model = _without_bad_examples(model, good)
+    if bad is not None:
+        model = _with_bad_examples(model, bad, alpha)
+    return model if good is None else _with_known(model, good, alpha)
 
 
 def _read(model: Model, source: Source, labels: Any) -> tuple[Batch, Array | None]:
@@ -111,19 +100,45 @@ def _read_known(model: Model, source: Source, given: Any) -> _Known:
     return _Known(batch, place(additions.spaces, batch.encodings), groups, new)
 
 
-def _with_bad_examples(model: Model, batch: Batch) -> Model:
-    """The calibration makes room for their view once, however often examples are added."""
+def _without_bad_examples(model: Model, known: _Known) -> Model:
+    """Those that are now said to be known: the later word counts."""
     old = required(model.additions)
-    points = place(old.spaces, batch.encodings).points
+    if old.bad_examples is None:
+        return model
+    is_known = are_among(
+        old.spaces[0], old.bad_examples.examples[0].reference, known.placed.points[0]
+    )
+    additions, calibrator = (
+        replace(old, bad_examples=old.bad_examples.without(is_known)),
+        model.calibrator,
+    )
+    if additions.bad_examples is None and old.narrow_calibration is not None:
+        additions, calibrator = replace(additions, narrow_calibration=None), old.narrow_calibration
+    return replace(model, additions=additions, calibrator=calibrator)
+
+
+def _with_bad_examples(model: Model, batch: Batch, alpha: float) -> Model:
+    """The calibration makes room for their view once, however often examples are added."""
+    points = place(required(model.additions).spaces, batch.encodings).points
+    old = required(model.additions).without_known(points[0])
     if old.bad_examples is not None:
         pairs = zip(old.bad_examples.examples, points, strict=True)
         points = [np.concatenate([earlier.reference, later]) for earlier, later in pairs]
     narrow = model.calibrator if old.narrow_calibration is None else old.narrow_calibration
-    view = BadExamples.fit(old.spaces, [each[-MOST_BAD_EXAMPLES:] for each in points], narrow)
-    additions = replace(old, bad_examples=view, narrow_calibration=narrow)
-    state = model.calibrator.state() | {"scores": widened(narrow, SHARE_OF_FLAGS)}
-    calibrator = model.calibrator.from_state(state)
-    return replace(model, additions=additions, calibrator=calibrator)
+    latest = [each[-MOST_BAD_EXAMPLES:] for each in points]
+    view = BadExamples.fit(old.spaces, latest, narrow, model.held_out)
+    calibrator = narrow.rescaled(widened(narrow, SHARE_OF_FLAGS))
+    threshold = calibrator.threshold(max(min(alpha, calibrator.resolution), calibrator.levels[0]))
+    view.floor = 2 * threshold - float(np.median(calibrator.scores))
+    additions = replace(old, bad_examples=replace(view, radii=None), narrow_calibration=narrow)
+    model = replace(model, additions=additions, calibrator=calibrator)
+    missed = ~is_flagged(calibrator.p_values(model.score(batch).scores[batch.rows]), alpha)
+    if missed.mean() > 0.5:
+        warn(
+            f"To this model's views, {missed.sum():,} of the {counted(len(batch), 'bad example')} "
+            "look like known inputs. They are flagged from now on, but others like them are not."
+        )
+    return replace(model, additions=replace(additions, bad_examples=view))
 
 
 def _with_known(model: Model, known: _Known, alpha: float) -> Model:

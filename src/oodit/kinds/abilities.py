@@ -16,6 +16,7 @@ from oodit.kinds.embedding_views import embedding_views
 from oodit.numerics.backbones.base import Backbone, BackboneSpec
 from oodit.numerics.relations.model import RelationModel
 from oodit.numerics.series.channels import Channels
+from oodit.options import Options
 
 #: An image's data URL, a row's first cells by column, or else a short text.
 Preview = str | dict[str, str]
@@ -97,13 +98,31 @@ class Columns(Ability):
     def first_values(self) -> FirstValues | None:
         return None
 
+
+class Drifts(Ability):
+    """Its inputs may say when they were recorded, so that a fit can test itself forward in time.
+
+    `earlier` and `later` are the `Batch.values` of two sets of training inputs.
+    """
+
     def recording_times(self, source: Source) -> Array | None:
-        """When each training record was made, if they say so and are taken to be independent."""
+        """One for each training record. The other methods are called only if there are some."""
         return None
 
     def drifting_columns(self, earlier: Array, later: Array) -> list[str]:
-        """Between two sets of `Batch.values`, the most changed first."""
+        """The most changed first."""
         return []
+
+    def runaway_columns(self, earlier: Array, later: Array, options: Options) -> list[str]:
+        """Those whose later values are new, and that may be left out."""
+        return []
+
+    def without(self, columns: list[str]) -> Kind:
+        raise NotImplementedError
+
+    def time_of_series(self, values: Array, times: Array, drifting: list[str]) -> str | None:
+        """The column of the time, if the inputs are readings of which each follows the last."""
+        return None
 
 
 class Networks(Ability):

@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 
 from oodit.core import Array, Batch, Encoding, Features, Kind, Stateful
-from oodit.methods.formulas import looked_up
 from oodit.methods.part import Part
 from oodit.methods.representations.base import Representation
 from oodit.methods.representations.columns import Relations
 from oodit.methods.scorers.base import Scorer, required
 from oodit.methods.scorers.neighbours import NeighbourScorer
 from oodit.methods.view import View, ViewParts
+from oodit.numerics.formulas import looked_up
 from oodit.numerics.geometry.scaling import LARGEST
 from oodit.numerics.relations.model import RelationModel
 

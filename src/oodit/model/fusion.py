@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, Stateful
-from oodit.methods.formulas import looked_up
 from oodit.methods.scorers.base import required
+from oodit.numerics.formulas import looked_up
 
 _KNOTS = 48
 #: The few highest scores are too noisy to be knots. The tail takes over from here.

@@ -1,7 +1,7 @@
 """Everything that a fit learns, and what it makes of new inputs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ from oodit.methods.representations.pretrained import Pretrained, move_backbone
 from oodit.methods.representations.user_network import NetworkLayer, UserNetwork
 from oodit.methods.scorers.base import required
 from oodit.model.additions.additions import Additions
+from oodit.model.additions.spaces import HeldOutInputs, Space, spaces_of
 from oodit.model.classes import Classes
 from oodit.model.ensemble import ViewEnsemble
 from oodit.model.explaining import Explaining
@@ -72,6 +73,8 @@ class FitRecord(Stateful):
     training_digests: Array
     #: The sheet of a workbook that the fit was told to read.
     sheet: str | None
+    #: Of a table that drifts in time, and is calibrated forward for that reason.
+    drifting_columns: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -88,6 +91,10 @@ class Model(Stateful):
     network: UserNetwork | None = None
     #: None unless it was updated.
     additions: Additions | None = None
+    held_out: HeldOutInputs | None = None
+
+    def spaces(self) -> list[Space]:
+        return spaces_of(self.ensemble, self.explaining.examples, self.calibrator.is_given)
 
     def parts(self) -> list[Part]:
         return [*self.ensemble.parts(), *([self.network.source] if self.network else [])]

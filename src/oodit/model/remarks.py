@@ -30,8 +30,11 @@ class Remarks:
     def __add__(self, other: "Remarks") -> "Remarks":
         return Remarks(self.met | other.met, self.truncated + other.truncated)
 
+    def are_of_training(self, training_digests: Array) -> bool:
+        return 2 * len(self.met) > len(training_digests)
+
     def warn(self, title: str, training_digests: Array) -> None:
-        if 2 * len(self.met) > len(training_digests):
+        if self.are_of_training(training_digests):
             warn(
                 f"{title} holds most of the training inputs. The model has seen those, so their "
                 "scores are too low and their p-values too kind. Use held-out data, or look for "

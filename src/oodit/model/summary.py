@@ -25,7 +25,9 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
         "alpha": alpha,
         "n_calibration": len(calibrator),
         "smallest_p_value": float(calibrator.levels[0]),
+        "smallest_counted_p_value": calibrator.resolution,
         **calibrator.summary(alpha),
+        "drifting_columns": model.record.drifting_columns,
         "held_out_by_class": _by_class(model, alpha),
         "added": None if model.additions is None else model.additions.summary(),
         "backbones": [
@@ -50,8 +52,8 @@ def _after_updates(model: Model) -> str:
         sentences.append("Each added class is cross-fitted on its own inputs")
     if additions is not None and additions.narrow_calibration is not None:
         sentences.append(
-            "The view of bad examples takes a part of alpha, and is calibrated on the stored "
-            "training inputs, so that part is approximate until you recalibrate"
+            "The view of bad examples takes a part of alpha, and is calibrated on the known inputs "
+            "that the model keeps, so that part is approximate until you recalibrate"
         )
     return "".join(f". {sentence}" for sentence in sentences)
 
@@ -85,6 +87,8 @@ def _reveals(model: Model, of_kind: list[str]) -> list[str]:
     if known is not None and (known.excerpts or not known.are_numbered):
         what = "the start and the id" if known.excerpts else "the id"
         found.append(f"{what} of {len(known.ids):,} training inputs {optional}")
+    if model.held_out is not None:
+        found.append(f"the encodings of {len(model.held_out):,} calibration inputs, for updates")
     if model.additions is not None:
         found.append("the encodings of the inputs that updates added")
     if len(model.record.training_digests):

@@ -4,6 +4,7 @@ from typing import Any
 
 from oodit.calibration import CALIBRATORS
 from oodit.calibration.forward import ForwardTest
+from oodit.calibration.tail import Tail
 from oodit.core import Kind, LinearHead, Stateful
 from oodit.core.registry import Registry
 from oodit.errors import InputError, naming_extras
@@ -18,7 +19,7 @@ from oodit.model.additions.added_class import AddedClass
 from oodit.model.additions.additions import Additions
 from oodit.model.additions.bad_examples import BadExamples
 from oodit.model.additions.false_alarms import FalseAlarms
-from oodit.model.additions.spaces import Space
+from oodit.model.additions.spaces import HeldOutInputs, Space
 from oodit.model.classes import Classes, ClassPredictor
 from oodit.model.ensemble import FittedView, ViewEnsemble
 from oodit.model.explaining import Examples, Explaining, KnownInputs
@@ -41,7 +42,11 @@ from oodit.numerics.series.autoregression import Autoregression
 from oodit.numerics.series.baseline import Baseline
 from oodit.numerics.series.channels import Channels
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
-from oodit.persistence.migrations.old_types import CategoryOfFormat1, PretrainedOfFormat1
+from oodit.persistence.migrations.old_types import (
+    CategoryOfFormat1,
+    DriftingOfFormat2,
+    PretrainedOfFormat1,
+)
 
 #: A registered part needs no line here. It is stored as `ROLE/NAME`, as in `scorer/knn`.
 #: Nor does a kind of data, which is `schema/NAME` and lists its own types.
@@ -52,6 +57,7 @@ TYPES: dict[str, type[Stateful]] = {
     "fusion": Fusion,
     "evidence-curve": EvidenceCurve,
     **CALIBRATORS,
+    "tail": Tail,
     "fit-record": FitRecord,
     "classes": Classes,
     "explaining": Explaining,
@@ -78,6 +84,7 @@ TYPES: dict[str, type[Stateful]] = {
     "variation": Variation,
     "additions": Additions,
     "space": Space,
+    "held-out-inputs": HeldOutInputs,
     "added-class": AddedClass,
     "false-alarms": FalseAlarms,
     "bad-examples": BadExamples,
@@ -90,6 +97,7 @@ TYPES: dict[str, type[Stateful]] = {
     "own/scorer": OwnScorer,
     "format-1/pretrained": PretrainedOfFormat1,
     "format-1/category": CategoryOfFormat1,
+    "format-2/drifting": DriftingOfFormat2,
 }
 _NAMES = {stored: name for name, stored in TYPES.items()}
 #: Not in `TYPES`, because it imports torch.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oodit.core import Array, fdr_cutoff, is_flagged
+from oodit.core import Array, is_flagged
 from oodit.core.cells import as_text
 from oodit.errors import counted
 from oodit.jobs.check.check import SIGNIFICANCE
@@ -65,9 +65,9 @@ class Collector:
             cards = self._cards()
             episodes = self.stream.episodes.strangest() if self.stream.episodes else []
             timelines = self.timeline.charts(episodes) if self.timeline else []
-        cutoff = fdr_cutoff(calibration.levels, self.tally, rate) if fdr else rate
+        cutoff = calibration.fdr_cutoff(self.tally, rate) if fdr else rate
         readable = int(self.tally.sum())
-        reachable = {alpha for alpha in _SLIDER if alpha >= calibration.levels[0]}
+        reachable = {alpha for alpha in _SLIDER if alpha >= calibration.resolution}
         stops = [self._at(alpha) for alpha in sorted(reachable | {cutoff})]
         now, shift = self._at(cutoff), _shift(model, self.tally, rate)
         headline = f"{now['flagged']:,} of {readable:,} inputs are flagged as unknown"
@@ -107,7 +107,7 @@ class Collector:
             "stops": stops,
             "start": stops.index(now),
             "p_values": (np.bincount(bins, self.tally, 20) / max(readable, 1)).tolist(),
-            "even": (np.bincount(bins, minlength=20) / len(bins)).tolist(),
+            "even": np.bincount(bins, np.diff(calibration.levels, prepend=0), 20).tolist(),
             "uncertainty": unsure.tolist(),
         }
         return Report("scores.html", data, charts)

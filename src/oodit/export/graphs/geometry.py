@@ -1,4 +1,4 @@
-"""The graph's version of each step in `methods/formulas.py`. Values are doubles throughout."""
+"""The graph's version of each step in `numerics/formulas.py`. Values are doubles throughout."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from oodit.core import Array
 from oodit.export.graphs.value import Traced, Value
-from oodit.methods import formulas
+from oodit.numerics import formulas
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import LARGEST
 from oodit.numerics.geometry.subspace import Subspace, Whitening

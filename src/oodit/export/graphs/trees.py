@@ -3,9 +3,9 @@
 import numpy as np
 
 from oodit.export.graphs.value import Traced
-from oodit.methods.formulas import looked_up
 from oodit.numerics.curves import Curves
 from oodit.numerics.forest.trees import Splits, Trees
+from oodit.numerics.formulas import looked_up
 from oodit.numerics.relations.features import FARTHEST, GAP
 from oodit.numerics.relations.model import (
     NUMBER_FACTOR,

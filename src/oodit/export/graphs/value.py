@@ -103,7 +103,7 @@ def _count_below(rising: Array, values: Value) -> Value:
     bounds, below = values.graph.value(padded), values.zeros(np.int64)
     for step in np.array(steps):
         below += (bounds.op("Gather", below + step) < values).astype(np.int64) * step
-    return below.astype(float)
+    return below
 
 
 _OPERATORS: dict[np.ufunc, str] = {

@@ -11,6 +11,7 @@ _LOW_DENSITY, _LOW_OVERLAP = 0.55, 0.3
 _GOOD_PROBE, _GAP, _ALIKE = 0.85, 0.1, 0.65
 #: With few inputs a gap must also be this many standard errors: it is the widest of many.
 _ERRORS = 3.5
+_MERITS = ("auroc", "proxy_auroc", "neighbours_kept")
 
 
 def diagnose(view: Figures, everything: Sequence[Figures]) -> str:
@@ -57,7 +58,8 @@ def is_separable(name: str, views: Sequence[Figures]) -> bool:
 
 
 def merit(view: Figures) -> float:
-    return float(view["proxy_auroc"] if view["auroc"] is None else view["auroc"])
+    """Without unknown inputs, real or made up, only the structure that a latent keeps can speak."""
+    return float(next(view[key] for key in _MERITS if view[key] is not None))
 
 
 def best_view(views: Sequence[Figures], fallback: Figures) -> Figures:

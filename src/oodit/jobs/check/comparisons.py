@@ -178,7 +178,7 @@ def _surest(changes: list[Change]) -> int:
 
 def _column(profile: DataProfile, tally: Tally, place: int, variable: Variable) -> Comparison:
     histogram, new = profile.histograms[place], tally.counts[place]
-    known, names = histogram.counts, _bin_names(histogram, variable)
+    known, names = histogram.expected(new), _bin_names(histogram, variable)
     sizes = known.sum(), new.sum()
     shares = known[EMPTY:] / sizes[0], new[EMPTY:] / sizes[1]
     gaps, _ = _either_way(*shares, sizes, histogram.gap_variation, 2)

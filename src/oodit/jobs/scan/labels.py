@@ -9,6 +9,7 @@ from oodit.core import Array, Batch, Encoding, runtime
 from oodit.jobs.scan.folds import Fold, first_latent, in_chunks
 from oodit.jobs.scan.inputs import Inputs
 from oodit.jobs.scan.label_noise import Votes, true_classes
+from oodit.jobs.scan.label_spelling import misspelt_classes
 from oodit.jobs.scan.outliers import Outliers
 from oodit.methods.scorers.neighbours import MAX_REFERENCE, Knn, reference_rows
 from oodit.model.classes import fit_class_predictor
@@ -17,6 +18,7 @@ _CANDIDATES, _NEIGHBOURS = 6, 20
 _FLOOR = 1e-3
 #: A class needs this many inputs before a label can be doubted for being unlike them.
 _SMALLEST_CLASS = 5
+_LONE_DOUBT = 0.5
 
 
 class LabelCheck(NamedTuple):
@@ -72,7 +74,14 @@ def check_labels(inputs: Inputs, outliers: Outliers, originals: Array) -> LabelC
     # Where nothing is known, a label is as likely to be wrong as any other.
     wrong[~is_judged] = wrong[is_judged].mean()
     wrong[labels < 0] = np.nan
-    rival = np.where(labels < 0, found.classes[np.arange(len(labels)), unaided.argmax(1)], rival)
+    likeliest = found.classes[np.arange(len(labels)), unaided.argmax(1)]
+    rival = np.where(labels < 0, likeliest, rival)
+    # A class of one or two that lies inside another is suspect, though it may be a rare kind.
+    is_lone = is_sound & ~is_judged
+    wrong[is_lone] = np.maximum(wrong, _LONE_DOUBT * (1 - unaided[:, 0]))[is_lone]
+    for slip, meant in misspelt_classes(inputs.training.class_names, labels, likeliest).items():
+        wrong[labels == slip], rival[labels == slip] = 1.0, meant
+        best[labels == slip] = (found.classes[labels == slip] == meant).argmax(axis=1)
     examples = np.column_stack([found.examples[:, 0], found.examples[np.arange(len(best)), best]])
     return LabelCheck(
         wrong, rival, found.classes, unaided, found.aleatoric, found.epistemic, examples

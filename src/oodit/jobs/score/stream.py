@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oodit.core import Array, Engine, Source, StreamState, fdr_cutoff, inputs_needed
+from oodit.core import Array, Engine, Source, StreamState, is_flagged
 from oodit.errors import warn
 from oodit.jobs.running import in_sequence, pieces_of
 from oodit.jobs.score import results
@@ -116,13 +116,14 @@ class ResultStream(Iterator[pd.DataFrame]):
             yield from ((pickle.load(waiting), cutoff) for _ in range(pieces))
 
     def _fdr_cutoff(self, tally: Array) -> float:
-        cutoff = fdr_cutoff(self.model.calibrator.levels, tally, self.rate)
-        count = len(self.model.calibrator)
-        if not cutoff and tally[0] and count >= inputs_needed(self.rate):
+        calibrator = self.model.calibrator
+        cutoff = calibrator.fdr_cutoff(tally, self.rate)
+        beyond = tally[is_flagged(calibrator.levels, calibrator.resolution)].sum()
+        if not cutoff and beyond and self.rate >= calibrator.resolution:
             warn(
-                f"Nothing is flagged at fdr = {self.rate:g}, although {tally[0]:,} of "
-                f"{tally.sum():,} inputs are stranger than all {count:,} calibration inputs: their "
-                "p-values can go no lower. Recalibrate on more data, or use alpha."
+                f"Nothing is flagged at fdr = {self.rate:g}, although {beyond:,} of "
+                f"{tally.sum():,} inputs are stranger than all {len(calibrator):,} calibration "
+                "inputs: ranks can show no more. Recalibrate on more data, or use alpha."
             )
         return cutoff
 

@@ -130,8 +130,7 @@ class SeriesKind(SeriesReader, InTime):
             if not math.isnan(blame.expected):
                 spread = spreads.get(blame.place, abs(blame.expected))
                 expected = column.suggestion(float(blame.expected), spread)
-                written = column.show(expected) if isinstance(expected, float) else expected
-                reason += f", expected about {written}"
+                reason += f", expected about {column.show_suggestion(expected)}"
             found.append(Reason("cell", reason, column.name, cell, expected))
         return found
 

@@ -16,8 +16,9 @@ from oodit.sources.parsing.dates import read_dates
 
 #: Fewer values than this rise or differ by chance too easily.
 ENOUGH_VALUES = 10
-#: Dates that span no longer say when the data was recorded, and nothing about any row.
-_RECORDING_DAYS = 62
+#: Dates of which this share lie in their last year go on: within a year of the fit, a false alarm's
+#: worth of rows would lie beyond them. Dates of birth are more spread out.
+_RECENT_SHARE = 0.05
 
 _ID_WORDS = {"id", "idx", "index", "uuid", "serial", "unnamed"}
 _NUMBER_WORDS = {"number", "num", "no", "nr", "seq", "sequence", "counter"}
@@ -30,16 +31,20 @@ _MEASURE_NAME = re.compile(
 )
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
 
 
 def is_named_as_id(name: str) -> bool:
-    return not _ID_WORDS.isdisjoint(_words(name))
+    return not _ID_WORDS.isdisjoint(words_of(name))
 
 
 def is_named_as_time(name: str) -> bool:
-    return _GROWING_NAME.search(" ".join(_words(name))) is not None
+    return _GROWING_NAME.search(" ".join(words_of(name))) is not None
+
+
+def is_named_as_period(name: str) -> bool:
+    return words_of(name)[-1] in _PERIOD_WORDS | {"period"}
 
 
 def is_epoch(values: Array) -> bool:
@@ -92,8 +97,13 @@ def why_dates_count(days: Array) -> LeftOut | None:
     if keeps_growing(days) or _is_in_order(days):
         return LeftOut.GROWING_TIME
     is_unique = len(np.unique(days)) >= 0.95 * len(days) and np.any(days % 1)
-    span = np.ptp(np.quantile(days, [0.01, 0.99]))
-    return LeftOut.TIMESTAMP if is_unique or span <= _RECORDING_DAYS else None
+    return LeftOut.TIMESTAMP if is_unique or is_recent(days, year=365) else None
+
+
+def is_recent(times: Array, year: float) -> bool:
+    """Whether they reach up to the present, and so will go on. A few may be mistyped."""
+    latest = np.quantile(times, 0.99, method="lower")
+    return bool(np.mean(times > latest - year) > _RECENT_SHARE)
 
 
 def why_numbers_count(name: str, values: Array) -> LeftOut | None:
@@ -104,7 +114,7 @@ def why_numbers_count(name: str, values: Array) -> LeftOut | None:
         days = read_dates(values, None)  # such as 20240131
         if np.isfinite(days).all() and (reason := why_dates_count(days)):
             return reason
-    words = _words(name)
+    words = words_of(name)
     distinct = len(np.unique(values))
     is_whole = bool(np.all(values == np.round(values)))
     is_unique = distinct >= 0.95 * len(values)
@@ -158,5 +168,5 @@ def why_names_count(name: str, keys: Array) -> LeftOut | None:
         return None
     digits = [[(len(run), run) for run in re.findall(r"\d+", key)] for key in distinct]
     ranks = np.argsort(sorted(range(len(digits)), key=digits.__getitem__))
-    is_likely = len(distinct) >= 2 * ENOUGH_VALUES or _words(name)[-1] in _PERIOD_WORDS
+    is_likely = len(distinct) >= 2 * ENOUGH_VALUES or words_of(name)[-1] in _PERIOD_WORDS
     return LeftOut.SERIAL if is_likely and keeps_growing(ranks[places]) else None

@@ -1,30 +1,90 @@
-"""Which columns differ between earlier and later rows."""
+"""How a table's columns differ between earlier and later rows."""
 
 import numpy as np
 
-from oodit.core import Array
+from oodit.core import Array, Source
+from oodit.errors import InputError
+from oodit.kinds.abilities import Drifts
 from oodit.kinds.table.columns.base import Column
+from oodit.kinds.table.columns.content import ContentColumn
+from oodit.options import Options
+from oodit.sources.roles import match_column
 
-#: A column is named if this share of its rows would have to move, beyond what chance gives.
+#: A column drifts if this share of its rows would have to move, beyond what chance gives.
 _LEAST_SHARE = 0.1
+#: It runs away if this share of its later values are new. Those after the fit will nearly all be.
+_NEW_SHARE = 0.25
+#: In a series, this share of the rows come after the one above, and resemble it this much.
+_IN_ORDER, _LEAST_CORRELATION = 0.95, 0.5
 
 
-def drifting_columns(columns: list[Column], earlier: Array, later: Array) -> list[str]:
-    """The most changed first."""
-    chance = 1.5 * np.sqrt(1 / len(earlier) + 1 / len(later))
-    distances = {
-        column.name: _distance(first, second, column.is_measure)
-        for column, first, second in zip(columns, earlier.T, later.T, strict=True)
-    }
-    ranked = sorted(distances, key=lambda name: -distances[name])
-    return [name for name in ranked if distances[name] > _LEAST_SHARE + chance]
+class DriftingRows(Drifts):
+    columns: list[Column]
+    clock: Column | None
+
+    def recording_times(self, source: Source) -> Array | None:
+        if (clock := self.clock) is None:
+            return None
+        pieces = (clock.read(chunk.items[clock.name], chunk.form) for chunk in source.chunks())
+        try:
+            return np.concatenate(list(pieces))
+        except InputError:  # the day and the month are in doubt, so the rows' order must serve
+            return np.arange(source.counted(), dtype=float)
+
+    def drifting_columns(self, earlier: Array, later: Array) -> list[str]:
+        chance = 1.5 * np.sqrt(1 / len(earlier) + 1 / len(later))
+        distances = {
+            column.name: (_distance if column.is_measure else _new_categories)(first, second)
+            for column, first, second in zip(self.columns, earlier.T, later.T, strict=True)
+        }
+        ranked = sorted(distances, key=lambda name: -distances[name])
+        return [name for name in ranked if distances[name] > _LEAST_SHARE + chance]
+
+    def runaway_columns(self, earlier: Array, later: Array, options: Options) -> list[str]:
+        asked = [*(options.keep or ()), *(options.types or ())]
+        found = [
+            column.name
+            for column, first, second in zip(self.columns, earlier.T, later.T, strict=True)
+            if (_out_of_range if column.is_measure else _new_categories)(first, second) > _NEW_SHARE
+            and match_column(asked, column.name) is None
+        ]
+        # A network reads every column, and so does a user who says that they are vectors.
+        needs_all = options.network is not None or options.kind == "vectors"
+        return [] if needs_all or len(found) == len(self.columns) else found
+
+    def time_of_series(self, values: Array, times: Array, drifting: list[str]) -> str | None:
+        is_plain = not any(isinstance(column, ContentColumn) for column in self.columns)
+        if self.clock is None or not is_plain or np.mean(times[1:] > times[:-1]) < _IN_ORDER:
+            return None
+        moving = (c.is_measure and c.name in drifting for c in self.columns)
+        follows = any(map(_follows_itself, values.T[list(moving)]))
+        return self.clock.name if follows else None
 
 
-def _distance(first: Array, second: Array, is_measure: bool) -> float:
-    """Kolmogorov and Smirnov's, or else the share of the later rows whose category is new."""
-    if not is_measure:
-        _, counts = np.unique(first, return_counts=True)
-        return float(np.mean(~np.isin(second, first)) - np.sum(counts == 1) / len(first))
+def _distance(first: Array, second: Array) -> float:
+    """Kolmogorov and Smirnov's."""
     both = np.concatenate([first, second])
     shares = [np.searchsorted(np.sort(side), both, "right") / len(side) for side in (first, second)]
     return float(np.abs(shares[0] - shares[1]).max())
+
+
+def _new_categories(first: Array, second: Array) -> float:
+    """The share of the second, beyond what a long tail brings."""
+    _, counts = np.unique(first, return_counts=True)
+    return float(np.mean(~np.isin(second, first)) - np.sum(counts == 1) / len(first))
+
+
+def _out_of_range(first: Array, second: Array) -> float:
+    """The share of the second."""
+    finite = first[np.isfinite(first)]
+    low, high = np.quantile(finite, [0.005, 0.995]) if len(finite) else (np.inf, -np.inf)
+    return float(np.mean(np.isfinite(second) & ((second < low) | (second > high))))
+
+
+def _follows_itself(values: Array) -> bool:
+    """By ranks, so that a spike does not count. A mean square step is 2 (1 - r) variances."""
+    finite = values[np.isfinite(values)]
+    ranks = np.searchsorted(np.sort(finite), finite).astype(float)
+    if len(ranks) < 2:
+        return False
+    return bool(np.mean(np.diff(ranks) ** 2) < 2 * (1 - _LEAST_CORRELATION) * ranks.var())

@@ -85,7 +85,7 @@ class Row:
         if value == "":
             wanted = "no value"
         elif columns[place].is_measure:
-            wanted = f"about {columns[place].show(value) if isinstance(value, float) else value}"
+            wanted = f"about {columns[place].show_suggestion(value)}"
         else:
             wanted = _quoted(str(value))
         names = joined([columns[source].name for source in sources])
@@ -148,6 +148,8 @@ class Row:
         low, usual_low, usual_high, high = self.profile.ranges[place].tolist()
         if math.isnan(low):
             return 5, "known rows have no such value"
+        if low == high and math.isclose(value, low, rel_tol=1e-6):  # 0.3 in 32 bits and in 64
+            return 0, ""
         if low <= value <= high:
             beyond = max(usual_low - value, value - usual_high) / spread
             return 1 - 1 / (1 + beyond), f"rare; usually {_span(column, usual_low, usual_high)}"

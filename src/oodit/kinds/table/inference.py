@@ -1,13 +1,14 @@
 """What to make of each column of the training data."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from oodit.core import Array, TableForm
 from oodit.core.cells import MOST, map_distinct, sample_of_filled
-from oodit.errors import InputError, joined, listed, suggest, warn
+from oodit.errors import InputError, joined, listed, suggest, warn, without_warnings
 from oodit.kinds.table import counters
 from oodit.kinds.table.cache import CachedTable
 from oodit.kinds.table.columns import COLUMN_TYPES
@@ -18,7 +19,7 @@ from oodit.kinds.table.columns.interval import IntervalColumn, find_intervals
 from oodit.kinds.table.columns.number import NumberColumn
 from oodit.kinds.table.columns.time import DateColumn
 from oodit.kinds.table.left_out import LeftOut
-from oodit.numerics.geometry.scaling import LARGEST
+from oodit.kinds.table.periods import is_period
 from oodit.options import Options
 from oodit.sources.parsing.dates import order_evidence, read_dates
 from oodit.sources.roles import find_column
@@ -41,6 +42,8 @@ class Choice:
     timestamps: list[Column] = field(default_factory=list)
     #: The first that was left out for telling the time, in whatever way.
     clock: Column | None = None
+    #: Those that number a period, such as a year or a batch. They serve if there is no clock.
+    periods: list[Column] = field(default_factory=list)
 
     def warn_of_guesses(self) -> None:
         guessed = [f"{name!r} ({why})" for name, why in self.left_out.items() if why.is_guess]
@@ -78,12 +81,39 @@ def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
             choice.columns.append(_as_given(given[name], name, table[name], table.form))
         elif name not in fixed:
             _guess(choice, name, table[name], table.form, name in kept)
+    _leave_out_periods(choice, table, {*given, *kept}, options.time is not None)
+    for column in choice.columns:
+        if isinstance(column, NumberColumn):
+            column.fit_size(table[column.name], table.form)
     for column in choice.columns if table.is_long else ():
         column.learn_more(table.pieces(column.name))
     dates = [column for column in choice.columns if isinstance(column, DateColumn)]
     if len(choice.timestamps + dates) > 1:
         choice.columns += find_intervals(choice.timestamps + dates, table, table.form)
     return choice
+
+
+def _leave_out_periods(
+    choice: Choice, table: CachedTable, asked: set[str], in_series: bool
+) -> None:
+    """In a series, a column that changes once and for all is a setting, unless its name says no."""
+    times = years = None
+    if (clock := choice.clock) is not None and not in_series:
+        with suppress(InputError), without_warnings():  # the day and the month may be in doubt
+            times = clock.read(table[clock.name], table.form)
+    if times is not None and isinstance(clock, DateColumn):
+        years = 1970 + np.floor((times + 0.5) / 365.2425)
+    plain = [c for c in choice.columns if c.type in ("number", "category") and c.name not in asked]
+    for column in plain:
+        with without_warnings():
+            values = column.read(table[column.name], table.form)
+        if len(choice.columns) > 1 and is_period(column, values, times, years):
+            choice.columns.remove(column)
+            choice.left_out[column.name] = LeftOut.PERIOD
+            if column.is_measure and np.ptp(_finite(values)):
+                choice.periods.append(column)
+    choice.clock = choice.clock or next(iter(choice.periods), None)
+    choice.in_order = [name for name in choice.in_order if name not in choice.left_out]
 
 
 def _type_named(name: str) -> type[Column]:
@@ -127,6 +157,8 @@ def _guess(choice: Choice, name: str, cells: Array, form: TableForm, keep: bool)
         choice.left_out[name] = reason
         if reason.tells_time or (column.is_measure and counters.is_named_as_time(name)):
             choice.clock = choice.clock or column
+        elif column.is_measure and reason is LeftOut.SERIAL and counters.is_named_as_period(name):
+            choice.periods.append(column)
         if reason.tells_time and _is_instant(column, sample, form):
             choice.timestamps.append(column)
         return
@@ -151,7 +183,7 @@ def _has_no_text(cell: object) -> bool:
 
 
 def _finite(values: Array) -> Array:
-    finite: Array = values[np.isfinite(values)].clip(-LARGEST, LARGEST)
+    finite: Array = values[np.isfinite(values)].clip(-1e150, 1e150)  # so that they can be squared
     return finite
 
 

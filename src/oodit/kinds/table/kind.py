@@ -30,7 +30,8 @@ from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
 from oodit.kinds.table.columns.content import ContentColumn
 from oodit.kinds.table.columns.interval import IntervalColumn
-from oodit.kinds.table.drift import drifting_columns
+from oodit.kinds.table.columns.number import NumberColumn
+from oodit.kinds.table.drift import DriftingRows
 from oodit.kinds.table.explanations import TableExplainer
 from oodit.kinds.table.features import TableFeatures
 from oodit.kinds.table.inference import choose_columns, sole_content
@@ -51,7 +52,7 @@ _MOST_EXAMPLES = 300
 
 
 @dataclass(eq=False)
-class TableKind(Rows):
+class TableKind(Rows, DriftingRows):
     name = "table"
     stored_types: ClassVar[dict[str, type[Stateful]]] = {
         "table/roles": Roles,
@@ -189,20 +190,17 @@ class TableKind(Rows):
             else:
                 values[:, place] = column.read(cells[column.name], form)
         np.clip(values, -LARGEST, LARGEST, out=values, where=np.isfinite(values))
-        return Batch.of(records, values, originals=values, fields=fields)
+        originals = values if np.all(self.factors == 1) else values / self.factors
+        return Batch.of(records, values, originals=originals, fields=fields)
 
-    def recording_times(self, source: Source) -> Array | None:
-        if self.clock is None:
-            return None
-        clock = self.clock
-        pieces = (clock.read(chunk.items[clock.name], chunk.form) for chunk in source.chunks())
-        try:
-            return np.concatenate(list(pieces))
-        except InputError:  # the day and the month are in doubt, so the rows' order must serve
-            return np.arange(source.counted(), dtype=float)
+    @cached_property
+    def factors(self) -> Array:
+        return np.array([c.factor if isinstance(c, NumberColumn) else 1 for c in self.columns])
 
-    def drifting_columns(self, earlier: Array, later: Array) -> list[str]:
-        return drifting_columns(self.columns, earlier, later)
+    def without(self, columns: list[str]) -> Kind:
+        kept = [column for column in self.columns if column.name not in columns]
+        left_out = self.left_out | dict.fromkeys(columns, LeftOut.DRIFTS)
+        return replace(self, columns=kept, left_out=left_out)
 
     def first_values(self) -> FirstValues | None:
         if self._contents:  # they would all have to be decoded

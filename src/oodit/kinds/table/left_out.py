@@ -19,6 +19,8 @@ class LeftOut(StrEnum):
     SERIAL = "a serial number"
     TIMESTAMP = "a timestamp"
     GROWING_TIME = "a timestamp that only grows"
+    PERIOD = "a period that will not come back"
+    DRIFTS = "drifts out of its range"
     UNREAD_DATES = "dates in a form or a time zone that oodit cannot read"
     OBJECTS = "Python objects, which have no value to read"
     TEXT = "free text"

@@ -47,7 +47,7 @@ class ColumnProfile(Stateful):
             if not column.vocabulary and len(cells):
                 cells = cells[is_tame(cells, tame_limits(cells[:, None]))]
                 ranges[place] = np.quantile(cells, [0, RARE, 1 - RARE, 1], method="nearest")
-                spread[place] = cells.std() or 1e-9
+                spread[place] = cells.std() if np.ptp(cells) else max(1e-4 * abs(cells[0]), 1e-9)
             if place < _COMBINED_COLUMNS:
                 common = np.argsort(-shares[-1], kind="stable")[:levels]
                 axes += [(place, code) for code in (common if column.vocabulary else [-1])]

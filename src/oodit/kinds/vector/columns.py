@@ -64,6 +64,9 @@ def warn_of_wild_values(values: Array, show: Callable[[int, float], str]) -> Non
 class PositionExplainer(Explainer):
     """Columns go by their positions, from 0."""
 
+    #: Those of the kind.
+    factors: Array | None = None
+
     def explain(self, batch: Batch, relations: RelationModel | None = None) -> list[Reason]:
         found = [Reason()] * len(batch)
         if relations is None:
@@ -74,8 +77,9 @@ class PositionExplainer(Explainer):
         spreads = features.scale[np.searchsorted(features.numbers, columns)]
         for row in np.flatnonzero((evidence >= CLEAR_EVIDENCE) & np.isfinite(expected)):
             column = int(columns[row])
-            cell = f"{cells[row, column]:.6g}"
-            value = rounded_to_spread(expected[row], spreads[row])
+            factor = 1 if self.factors is None else self.factors[column]
+            cell = f"{cells[row, column] / factor:.6g}"
+            value = rounded_to_spread(expected[row] / factor, spreads[row] / factor)
             sources = [f"column {source}" for source in relations.sources_of(column)]
             reason = f"column {column} = {cell}, expected about {value:.6g}"
             reason += f" from {joined(sources)}" if sources else ""

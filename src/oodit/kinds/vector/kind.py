@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,12 +23,20 @@ from oodit.core import (
 from oodit.core.cells import MOST
 from oodit.core.records import non_finite_rows
 from oodit.errors import InputError
-from oodit.kinds.abilities import Columns, Explainer, Explains, FirstValues, Variable
+from oodit.kinds.abilities import (
+    Columns,
+    Explainer,
+    Explains,
+    FirstValues,
+    Preview,
+    Previews,
+    Variable,
+)
 from oodit.kinds.content import ContentKind
 from oodit.kinds.vector import cells, defaults, shifts
 from oodit.kinds.vector.columns import FirstCells, PositionExplainer, warn_of_wild_values
 from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
-from oodit.numerics.geometry.scaling import LARGEST
+from oodit.numerics.geometry.scaling import LARGEST, size_factors, times_factors
 from oodit.options import Options
 from oodit.sources.memory import check_vector_width
 from oodit.sources.parsing.numbers import NumberFormat, RowMarks
@@ -37,7 +46,7 @@ _MOST_WATCHED = 256
 
 
 @dataclass(eq=False)
-class VectorKind(ContentKind, Columns, Explains):
+class VectorKind(ContentKind, Columns, Explains, Previews):
     name = "vectors"
     stored_types: ClassVar[dict[str, type[Stateful]]] = {"vectors/explainer": PositionExplainer}
 
@@ -45,6 +54,8 @@ class VectorKind(ContentKind, Columns, Explains):
     shape: list[int]
     #: "bytes", "unit" (floats within 0 to 1) or "other". Pixels come in either of the first two.
     scale: str
+    #: The values are the inputs times these, unless all are 1: see `size_factors`.
+    factors: Array | None = None
 
     @classmethod
     def infer(cls, source: Source, options: Options) -> tuple[Kind, Source]:
@@ -65,7 +76,8 @@ class VectorKind(ContentKind, Columns, Explains):
                 "required."
             )
         check_vector_width(width, source.title)
-        return cls(list(first.shape[1:]), "bytes" if first.dtype == np.uint8 else "other")
+        scale = "bytes" if first.dtype == np.uint8 else "other"
+        return cls(list(first.shape[1:]), scale, _factors(first.reshape(len(first), -1)))
 
     @classmethod
     def recognises(cls, sample: Array, form: TableForm) -> bool:
@@ -74,11 +86,12 @@ class VectorKind(ContentKind, Columns, Explains):
 
     @classmethod
     def fit_cells(cls, source: Source) -> Self:
-        width, _ = cells.usual_width(next(source.chunks()).items[:200])
+        first = next(source.chunks()).items[:200]
+        width, _ = cells.usual_width(first)
         if not width:
             raise InputError(f"{source.title} holds no vectors, such as [0.1, 0.2].")
         check_vector_width(width, source.title)
-        return cls([width], "other")
+        return cls([width], "other", _factors(cells.stacked(first, width)[0]))
 
     def from_cells(self, records: Records) -> Records:
         rows, problems = cells.stacked(records.items, self.width)
@@ -118,7 +131,14 @@ class VectorKind(ContentKind, Columns, Explains):
         if values.min() >= 0 and values.max() <= 1:
             self.scale = "unit"
         if self.scale != "bytes":
-            warn_of_wild_values(values, lambda place, value: f"column {place} = {value:.6g}")
+            warn_of_wild_values(values, lambda at, value: f"column {at} = {self._show(at, value)}")
+
+    def _show(self, column: int, value: float, digits: int = 6) -> str:
+        return f"{value / (1 if self.factors is None else self.factors[column]):.{digits}g}"
+
+    def previews(self, batch: Batch) -> list[Preview]:
+        given = batch if self.factors is None else Batch(batch.values / self.factors)
+        return super().previews(given)
 
     def adapt(self, source: Source) -> Source:
         if source.holds == "images" and len(self.shape) > 1:
@@ -138,6 +158,8 @@ class VectorKind(ContentKind, Columns, Explains):
         self._check_scale(rows)
         # float64 stays: a column may vary by less than float32 resolves at its size.
         values = rows.astype(np.float64 if rows.dtype.itemsize > 4 else np.float32)
+        if self.factors is not None:
+            values = times_factors(values, self.factors)
         np.clip(values, -LARGEST, LARGEST, out=values)
         return Batch.of(records.with_problems(non_finite_rows(rows)), values, given)
 
@@ -167,7 +189,7 @@ class VectorKind(ContentKind, Columns, Explains):
         return defaults.light_views("raw" if is_one_scale else "raw(standardise=true)")
 
     def fit_explainer(self, values: Array) -> Explainer:
-        return PositionExplainer()
+        return PositionExplainer(self.factors)
 
     @classmethod
     def takes_backbone(cls, location: str) -> bool:
@@ -188,8 +210,9 @@ class VectorKind(ContentKind, Columns, Explains):
         return "raw(standardise=true)" if high > 10 * low else "raw"
 
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
+        factors = 1 if self.factors is None else self.factors
         return {
-            name: Batch(values, shifts.in_form_of(batch.originals, values))
+            name: Batch(values, shifts.in_form_of(batch.originals, values / factors))
             for name, values in shifts.shifted_rows(batch.values, random).items()
         }
 
@@ -210,7 +233,15 @@ class VectorKind(ContentKind, Columns, Explains):
         return [*item.ravel().tolist()]
 
     def variables(self) -> list[Variable]:
-        return [Variable(f"column {at}") for at in range(self._watched)]
+        return [
+            Variable(f"column {n}", (), partial(self._show, n, digits=4))
+            for n in range(self._watched)
+        ]
 
     def variable_cells(self, batch: Batch) -> Array:
         return batch.values[:, : self._watched]
+
+
+def _factors(rows: Array) -> Array | None:
+    factors = size_factors(rows[:: 1 + len(rows) // 500].astype(np.float64))
+    return None if np.all(factors == 1) else factors

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from oodit.core import Array, Batch, Encoding, fitted
-from oodit.methods.formulas import as_latent, split
 from oodit.methods.part import option
 from oodit.methods.representations.base import Representation
+from oodit.numerics.formulas import as_latent, split
 from oodit.numerics.geometry.scaling import Scaling
 from oodit.numerics.geometry.subspace import Subspace
 

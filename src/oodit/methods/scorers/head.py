@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist
 
 from oodit.core import Array, Encoding, LinearHead, fitted
 from oodit.errors import InputError
-from oodit.methods.formulas import as_latent, log_sum_exp, looked_up, nearest
 from oodit.methods.part import option
 from oodit.methods.scorers.logits import LogitScorer
 from oodit.methods.scorers.neighbours import MAX_REFERENCE, reference_rows
+from oodit.numerics.formulas import as_latent, log_sum_exp, looked_up, nearest
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import unit_rows
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, Encoding, fitted
-from oodit.methods.formulas import log_sum_exp, softmax
 from oodit.methods.part import option
 from oodit.methods.scorers.base import Scorer, required
 from oodit.methods.scorers.neighbours import MAX_REFERENCE, reference_rows
+from oodit.numerics.formulas import log_sum_exp, softmax
 from oodit.numerics.geometry.subspace import Subspace
 from oodit.numerics.uncertainty.linear_classifier import USUAL_PENALTY, LinearClassifier
 from oodit.numerics.uncertainty.measures import ClassPrediction

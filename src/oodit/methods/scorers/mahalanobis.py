@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, Encoding, fitted
-from oodit.methods.formulas import as_latent, looked_up, nearest, whitened
 from oodit.methods.scorers.base import Scorer, required
+from oodit.numerics.formulas import as_latent, looked_up, nearest, whitened
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.subspace import Whitening, spectrum
 from oodit.numerics.wild_values import ordinary_rows

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from oodit.core import Array, Encoding, Stateful, fitted
-from oodit.methods.formulas import as_latent, looked_up, nearest, whitened
 from oodit.methods.part import option
 from oodit.methods.scorers.base import Scorer
+from oodit.numerics.formulas import as_latent, looked_up, nearest, whitened
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import unit_rows
 from oodit.numerics.geometry.subspace import Whitening

@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
 from oodit.core import Array, Encoding, fitted
-from oodit.methods.formulas import split
 from oodit.methods.part import option
 from oodit.methods.scorers.base import Scorer, required
+from oodit.numerics.formulas import split
 from oodit.numerics.geometry.subspace import Subspace
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, Encoding, fitted
-from oodit.methods.formulas import log_sum_exp
 from oodit.methods.part import option
 from oodit.methods.scorers.head import HeadScorer
+from oodit.numerics.formulas import log_sum_exp
 
 #: Features that can be negative may sum to nearly 0, and the exponential of a ratio would overflow.
 _LARGEST_EXPONENT = 30.0

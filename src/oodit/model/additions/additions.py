@@ -1,6 +1,6 @@
 """All that updates have added to a model, and what that does to its scores and classes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from oodit.core import Array, Calibrator, Encoding, Stateful
 from oodit.model.additions.added_class import AddedClass
 from oodit.model.additions.bad_examples import BadExamples
 from oodit.model.additions.false_alarms import FalseAlarms
-from oodit.model.additions.spaces import TINY, Space, place
+from oodit.model.additions.spaces import TINY, Placed, Space, are_among, place
 from oodit.numerics.uncertainty.measures import ClassPrediction, entropy
 
 #: Stands in the column `view` for the view of bad examples.
@@ -32,15 +32,31 @@ class Additions(Stateful):
 
     def apply(self, scores: Array, encodings: dict[str, Encoding]) -> tuple[Array, Array | None]:
         """The new scores, and whether each comes from the bad examples, if there are any."""
-        placed, is_like_bad = place(self.spaces, encodings), None
-        if self.bad_examples is not None:
-            likeness = self.bad_examples.score(placed)
-            scores, is_like_bad = np.maximum(scores, likeness), likeness > scores
+        placed, bad = place(self.spaces, encodings), self.bad_examples
+        if bad is None:
+            return self._excused(scores, placed), None
+        likeness = bad.score(placed)
+        scores, is_like_bad = self._excused(np.maximum(scores, likeness), placed), likeness > scores
+        if bad.radii is None:
+            return scores, is_like_bad
+        is_again = bad.are_met_again(placed) & (scores < bad.floor)
+        return np.where(is_again, bad.floor, scores), is_like_bad | is_again
+
+    def _excused(self, scores: Array, placed: Placed) -> Array:
         if self.false_alarms is not None:
             scores = self.false_alarms.lower(scores, placed)
         for added in self.classes:
             scores = np.minimum(scores, added.score(placed))
-        return scores, is_like_bad
+        return scores
+
+    def without_known(self, points: Array) -> "Additions":
+        """Those inputs are bad after all. A class goes if most of its members do."""
+        space, alarms = self.spaces[0], self.false_alarms
+        if alarms is not None:
+            alarms = alarms.without(are_among(space, alarms.neighbours.reference, points))
+        shares = (are_among(space, c.members[0].reference, points).mean() for c in self.classes)
+        classes = [each for each, share in zip(self.classes, shares, strict=True) if share <= 0.5]
+        return replace(self, false_alarms=alarms, classes=classes)
 
     def predict_classes(
         self, old: ClassPrediction, encodings: dict[str, Encoding], count: int

@@ -1,13 +1,16 @@
 """A view that recognises the kind of some inputs that were confirmed bad."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oodit.core import Array, Calibrator, Stateful
+from oodit.core import Array, Calibrator, Stateful, pick
+from oodit.errors import InputError
+from oodit.methods.scorers.base import required
 from oodit.model.additions.matching import matching_curve
-from oodit.model.additions.spaces import TINY, Placed, Space, distances_to
+from oodit.model.additions.spaces import TINY, HeldOutInputs, Placed, Space, distances_to, radii_of
 from oodit.model.fusion import EvidenceCurve
+from oodit.numerics.formulas import looked_up, nearest
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.scaling import unit_rows
 from oodit.numerics.sampling import sample_of
@@ -22,8 +25,7 @@ _MOST_HELD_OUT = 4000
 @dataclass(eq=False)
 class BadExamples(Stateful):
     """In each space it asks how much nearer an input is to the examples than to the known inputs,
-    and how far it lies in their direction. The known inputs of the reference calibrate it, each
-    measured against the others."""
+    and how far it lies in their direction."""
 
     #: One of each of these for each space.
     examples: list[Neighbours]
@@ -33,12 +35,27 @@ class BadExamples(Stateful):
     #: Of the columns of `_features`.
     weights: Array
     curve: EvidenceCurve
+    #: An input within this distance of an example, in the first space, is that example again.
+    radii: Array | None = None
+    #: It then scores at least this, whatever else speaks for it.
+    floor: float = 0.0
 
     @classmethod
     def fit(
-        cls, spaces: list[Space], points: list[Array], calibration: Calibrator
+        cls,
+        spaces: list[Space],
+        points: list[Array],
+        calibration: Calibrator,
+        held_out: HeldOutInputs | None,
     ) -> "BadExamples":
-        known = _held_out(spaces)
+        """Without held-out inputs the training inputs calibrate it, in the spaces that are fair."""
+        known = _training_inputs(spaces) if held_out is None else held_out.placed(spaces)
+        is_fair = np.tile([held_out is not None or not space.flatters for space in spaces], 2)
+        if not is_fair.any():
+            raise InputError(
+                "This model keeps no known inputs that its views have not learnt, so a view of bad "
+                "examples would raise its false alarms. Run oodit recalibrate first."
+            )
         directions = [
             unit_rows(bad - np.median(good, axis=0)).mean(axis=0, dtype=np.float64)
             for bad, good in zip(points, known.points, strict=True)
@@ -49,9 +66,20 @@ class BadExamples(Stateful):
         view = cls(examples, directions, softening, np.zeros(0), unset)
         features = view._features(known)
         spread = features.clip(*np.quantile(features, [0.01, 0.99], axis=0)).std(axis=0)
-        view.weights = np.where(spread > TINY, 1 / (spread + TINY), 0)
+        view.weights = np.where(is_fair & (spread > TINY), 1 / (spread + TINY), 0)
         view.curve = matching_curve(features @ view.weights, calibration, SHARE_OF_FLAGS)
+        view.radii = radii_of(spaces[0], points[0])
         return view
+
+    def without(self, is_gone: Array) -> "BadExamples | None":
+        if is_gone.all():
+            return None
+        examples = [Neighbours(each.reference[~is_gone], each.norm) for each in self.examples]
+        return replace(self, examples=examples, radii=pick(self.radii, np.flatnonzero(~is_gone)))
+
+    def are_met_again(self, placed: Placed) -> Array:
+        distances, places = (each[:, 0] for each in nearest(placed.points[0], self.examples[0], 1))
+        return distances < looked_up(places, required(self.radii))
 
     def __len__(self) -> int:
         return len(self.examples[0].reference)
@@ -67,8 +95,8 @@ class BadExamples(Stateful):
         return self.curve.apply(self._features(placed) @ self.weights)
 
 
-def _held_out(spaces: list[Space]) -> Placed:
-    """The training inputs themselves. A neighbour at no distance is the input or a copy of it."""
+def _training_inputs(spaces: list[Space]) -> Placed:
+    """Each measured against the others. A neighbour at no distance is the input or a copy of it."""
     rows = sample_of(np.arange(len(spaces[0].reference.neighbours.reference)), _MOST_HELD_OUT, 0)
     points, distances = [], []
     for space in spaces:

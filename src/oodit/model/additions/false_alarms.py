@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, Stateful
-from oodit.methods.formulas import looked_up, nearest
 from oodit.model.additions.spaces import TINY, Placed
+from oodit.numerics.formulas import looked_up, nearest
 from oodit.numerics.geometry.neighbours import Neighbours
 
 MOST_FALSE_ALARMS = 5000
@@ -30,6 +30,12 @@ class FalseAlarms(Stateful):
         kept, old = slice(-MOST_FALSE_ALARMS, None), self.neighbours
         neighbours = Neighbours(np.concatenate([old.reference, points])[kept], old.norm)
         return FalseAlarms(neighbours, np.append(self.discounts, discounts)[kept], self.floor)
+
+    def without(self, is_gone: Array) -> "FalseAlarms | None":
+        if is_gone.all():
+            return None
+        neighbours = Neighbours(self.neighbours.reference[~is_gone], self.neighbours.norm)
+        return FalseAlarms(neighbours, self.discounts[~is_gone], self.floor)
 
     def lower(self, scores: Array, placed: Placed) -> Array:
         distances, places = (each[:, 0] for each in nearest(placed.points[0], self.neighbours, 1))

@@ -37,5 +37,5 @@ def matching_curve(held_out: Array, calibration: Calibrator, share: float = 1.0)
 def widened(calibration: Calibrator, share: float) -> Array:
     """Its scores, for the higher of its own score and one that was matched with that share. Their
     flags can at most add up, so each threshold moves to where the old one flags that much less."""
-    p_values = calibration.levels[:-1][::-1] / (1 + share)
+    p_values = np.arange(len(calibration), 0, -1) / (len(calibration) + 1) / (1 + share)
     return score_at(calibration, p_values)

@@ -31,6 +31,8 @@ class Histogram(Stateful):
     #: Of the values, and of the share of cells that have none.
     variation: Variation | None = None
     gap_variation: Variation | None = None
+    #: The share of the filled cells that count as rare only because new rows would be.
+    moved: float = 0.0
 
     @classmethod
     def fit(cls, cells: Array, variable: Variable, order: Order | None) -> "Histogram":
@@ -77,8 +79,20 @@ class Histogram(Stateful):
             moved = min(sizes[sizes == rare + 1].sum(), common / 2)
             counts[1:EMPTY] *= 1 - moved / common
             counts[0] += moved
+            histogram.moved = float(moved / counts[:EMPTY].sum())
         histogram.counts = counts
         return histogram
+
+    def expected(self, new: Array) -> Array:
+        """The known counts to compare these with. A batch may hold training rows, whose categories
+        are not new, so it may have as few rare ones as the training data itself."""
+        counts, filled = self.counts.copy(), self.counts[:EMPTY].sum()
+        if self.moved and new[:EMPTY].any() and (common := filled - counts[0]):
+            lacking = counts[0] - filled * new[0] / new[:EMPTY].sum()
+            back = np.clip(lacking, 0, self.moved * filled)
+            counts[1:EMPTY] *= 1 + back / common
+            counts[0] -= back
+        return counts
 
     def __len__(self) -> int:
         return len(self.edges) + 3

@@ -10,10 +10,31 @@ from oodit.numerics.wild_values import is_tame, tame_limits
 
 #: Values are clipped here so that their squares, summed, still fit in float32.
 LARGEST = 1e15
+_HUGE, _TINY = 1e12, 1e-9
 
 
 def as_latent(values: Array) -> Array:
     return np.ascontiguousarray(np.clip(values, -LARGEST, LARGEST), dtype=np.float32)
+
+
+def size_factors(values: Array) -> Array:
+    """For each column, the power of ten that brings it well inside what `LARGEST` allows. Most get
+    1. Tiny ones stay small, so that where columns share a scale they still count for nothing."""
+    factors = np.ones(values.shape[1])
+    sizes = np.abs(np.where(np.isfinite(values), values, 0), dtype=np.float64)
+    largest = sizes.max(axis=0, initial=0)
+    for column in np.flatnonzero((largest > _HUGE) | ((largest > 0) & (largest < _TINY))):
+        usual = np.median(sizes[sizes[:, column] > 0, column])
+        if usual > _HUGE or largest[column] < _TINY:
+            wanted = 9 if usual > _HUGE else -6
+            factors[column] = 10.0 ** min(wanted - math.floor(math.log10(usual)), 300)
+    return factors
+
+
+def times_factors(values: Array, factors: Array | float) -> Array:
+    """A finite value stays finite, and within `LARGEST`."""
+    with np.errstate(over="ignore"):
+        return np.where(np.isfinite(values), (values * factors).clip(-LARGEST, LARGEST), values)
 
 
 def column_scales(values: Array) -> Array:
@@ -29,6 +50,8 @@ def column_scales(values: Array) -> Array:
 def rounded_to_spread(value: float, spread: float) -> float:
     """Without the digits that a prediction cannot mean: those under 1% of the column's spread."""
     size = min(spread, abs(value)) if abs(value) > spread / 100 else spread
+    if not size > 0:  # the column never varied
+        return float(f"{value:.6g}")
     return round(float(value), 2 - math.floor(math.log10(size))) + 0.0
 
 

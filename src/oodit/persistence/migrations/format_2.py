@@ -23,6 +23,8 @@ def migrate(manifest: Manifest, arrays: Arrays) -> None:
         return {"$object": len(objects) - 1}
 
     record = {name: old.get(name, unset) for name, unset in _RECORD.items()}
+    if old.get("forward") is not None:
+        record["drifting_columns"] = state_of(objects, old["forward"]).pop("columns")
     classes = {"names": old["class_names"], "predictor": old["class_predictor"]}
     state_of(objects, old["fusion"])["class_offsets"] = old.get("class_offsets")
     model = {name: old.get(name) for name in ("ensemble", "fusion", "network", "additions")} | {
@@ -42,8 +44,8 @@ def _calibrator(model: Manifest, calibration: Manifest) -> tuple[str, Manifest]:
         state |= {"contaminated": bool(model.get("contamination")), "grouped": model["grouped"]}
     if model.get("forward") is None:
         return "calibration", state
-    type_ = "forward" if state["method"] == "forward" else "drifting"
-    return f"calibration/{type_}", state | {"test": model["forward"]}
+    type_ = "calibration/forward" if state["method"] == "forward" else "format-2/drifting"
+    return type_, state | {"test": model["forward"]}
 
 
 def _empty_profile(model: Manifest, arrays: Arrays) -> Manifest:

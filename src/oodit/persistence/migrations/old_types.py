@@ -1,4 +1,4 @@
-"""What a model of format 1 must go on doing to give its old scores. A migration makes these."""
+"""What an older model must go on doing to give its old results. A migration makes these."""
 
 import json
 from dataclasses import dataclass
@@ -7,6 +7,9 @@ from typing import Any, cast
 
 import numpy as np
 
+from oodit.calibration.conformal import FixedCalibrator
+from oodit.calibration.forward import ForwardCalibrator
+from oodit.core import Array, Calibrator
 from oodit.kinds.table.columns.category import CategoryColumn
 from oodit.methods.representations.pretrained import Pretrained
 from oodit.numerics.backbones.base import Backbone, BackboneSpec, fingerprint_files
@@ -49,3 +52,17 @@ class CategoryOfFormat1(CategoryColumn):
 
     def key(self, cell: Any) -> str:
         return super().key(json.dumps(str(cell)) if isinstance(cell, np.ndarray) else cell)
+
+
+@dataclass(eq=False)
+class DriftingOfFormat2(ForwardCalibrator):
+    """For rows that failed a forward test, and were still fitted as if they were independent."""
+
+    def refitted(self, scores: Array) -> Calibrator:
+        return self.from_state(FixedCalibrator.fit([scores], "given").state() | {"test": self.test})
+
+    def guarantee(self, alpha: float) -> str:
+        return (
+            "none (the rows drift in time): fitted on the earlier training rows, these views flag "
+            f"{self.test.rate(alpha):.1%} of the later ones. Fit it again"
+        )

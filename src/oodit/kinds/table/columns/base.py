@@ -47,6 +47,9 @@ class Column(Stateful):
         """A predicted value, for the result column `expected`. `spread` is the column's."""
         return self.show(value)
 
+    def show_suggestion(self, value: Any) -> str:
+        return str(value)
+
     @property
     def shown_type(self) -> str:
         return self.type

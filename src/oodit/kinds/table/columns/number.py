@@ -10,7 +10,7 @@ from oodit.core import Array, TableForm
 from oodit.core.cells import MOST, as_text, most_are, sample_of_filled
 from oodit.errors import InputError
 from oodit.kinds.table.columns.base import Column
-from oodit.numerics.geometry.scaling import rounded_to_spread
+from oodit.numerics.geometry.scaling import LARGEST, rounded_to_spread, size_factors, times_factors
 from oodit.sources.parsing import numbers
 from oodit.sources.parsing.numbers import NumberFormat
 
@@ -25,6 +25,9 @@ def _is_zero_padded(cell: Any) -> bool:
 @dataclass(eq=False)
 class NumberColumn(NumberFormat, Column):
     type = "number"
+
+    #: Its values are its cells times this: see `size_factors`.
+    factor: float = 1.0
 
     @classmethod
     def recognises(cls, sample: Array, form: TableForm) -> bool:
@@ -49,10 +52,23 @@ class NumberColumn(NumberFormat, Column):
             column.known_range = [float(finite.min()), float(finite.max())]
         return column
 
+    def fit_size(self, cells: Array, form: TableForm) -> None:
+        self.factor = float(size_factors(super().read(cells, form)[:, None])[0])
+
+    def read(self, cells: Array, form: TableForm) -> Array:
+        values = super().read(cells, form)
+        return values if self.factor == 1 else times_factors(values, self.factor)
+
     def suggestion(self, value: float, spread: float) -> float:
-        return rounded_to_spread(value, spread)
+        return rounded_to_spread(value / self.factor, spread / self.factor)
 
     def show(self, value: float) -> str:
+        return self.show_suggestion(value / self.factor)
+
+    def show_cell(self, value: float, cell: Any) -> str:
+        return as_text(cell) if abs(value) >= LARGEST else super().show_cell(value, cell)
+
+    def show_suggestion(self, value: Any) -> str:
         if abs(value) < 1e15 and (abs(value) >= 1e5 or value.is_integer()):
             year = 1900 <= value <= 2100 and "year" in self.name.lower()
             return f"{value:.0f}" if year else f"{value:,.0f}"

@@ -1,0 +1,38 @@
+"""Columns that name the period in which a row was recorded, such as its year.
+
+Once a period is over it never comes back, so every later row would have a new value. A month in
+three years of data does come back, and is a fair feature.
+"""
+
+import numpy as np
+
+from oodit.core import Array
+from oodit.kinds.table.columns.base import Column
+from oodit.kinds.table.counters import ENOUGH_VALUES, is_recent, words_of
+
+_YEAR_WORDS = {"year", "yr"}
+_CALENDAR_WORDS = _YEAR_WORDS | {"season", "quarter", "month", "week", "day", "period"}
+#: With no name to go by, each of two periods must hold this share of the rows.
+_LEAST_SHARE = 0.02
+
+
+def is_period(column: Column, values: Array, times: Array | None, years: Array | None) -> bool:
+    """Each array has a value for each row. `times` only orders them, and `years` is of its date."""
+    is_filled = np.isfinite(values)
+    if is_filled.sum() < ENOUGH_VALUES:
+        return False
+    words = [word for word in words_of(column.name) if word not in ("name", "number")] or [""]
+    is_named = words[-1] in _CALENDAR_WORDS and "per" not in words
+    filled = values[is_filled]
+    if column.type == "number" and np.all((filled % 1 == 0) & (filled > 1900) & (filled < 2100)):
+        is_of_date = years is not None and np.mean(values == years) > 0.9
+        if is_of_date or (not _YEAR_WORDS.isdisjoint(words) and is_recent(filled, year=1)):
+            return True
+    if times is not None:
+        filled = filled[np.lexsort([filled, times[is_filled]])]
+    counts = np.sort(np.unique(filled, return_counts=True)[1])
+    never_returns = np.count_nonzero(np.diff(filled)) < len(counts)
+    if not never_returns or len(counts) > len(filled) / ENOUGH_VALUES:
+        return False
+    least = max(ENOUGH_VALUES, _LEAST_SHARE * len(filled))
+    return is_named or bool(times is not None and len(counts) > 1 and counts[-2] >= least)
