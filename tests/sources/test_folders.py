@@ -41,11 +41,28 @@ def test_a_folder_is_listed_once_in_order_and_compactly(tmp_path):
     assert size < 30 * len(names)
 
 
-def test_the_root_of_a_data_set_is_learnt_from_its_training_split(tmp_path):
-    photo_folder(tmp_path / "train", 30)
-    photo_folder(tmp_path / "test", 6, classes=["bent"])
-    with pytest.warns(OoditWarning, match="Learning only from .*train"):
+@pytest.mark.parametrize(
+    "splits", ["train test", "seg_train seg_test", "images/Training images/dev", "train17 val17"]
+)
+def test_the_root_of_a_data_set_is_learnt_from_its_training_split(tmp_path, splits):
+    training, held_out = splits.split()
+    photo_folder(tmp_path / training, 30)
+    photo_folder(tmp_path / held_out, 6, classes=["bent"])
+    with pytest.warns(OoditWarning, match=f"Learning only from .*{training}"):
         assert Detector(["raw:knn"]).fit(tmp_path).info()["classes"] == ["cold", "warm"]
+
+
+def test_each_product_may_have_splits_of_its_own(tmp_path):
+    for number, name in enumerate(["nut/train", "nut/test", "pill/train", "pill/test"]):
+        photo_folder(tmp_path / name, 12, first_seed=12 * number)
+    with pytest.warns(OoditWarning, match="Learning only from"):
+        info = Detector(["raw:knn"]).fit(tmp_path).info()
+    assert (info["classes"], info["n_training"]) == (["nut", "pill"], 24)
+
+
+def test_classes_may_have_the_words_of_splits(tmp_path):
+    photo_folder(tmp_path, 30, classes=["bullet train", "test tube"])
+    assert Detector(["raw:knn"]).fit(tmp_path).info()["classes"] == ["bullet train", "test tube"]
 
 
 def test_files_that_are_no_images_are_counted(tmp_path):

@@ -1,19 +1,16 @@
-"""Parquet and Arrow files, and folders of them."""
+"""Parquet and Arrow files."""
 
-import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import partial
-from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 
 from oodit.core import Partition, ReadPlan, Records, TableForm
 from oodit.core.records import rows_per_chunk
-from oodit.errors import InputError, refusing
+from oodit.errors import refusing
 from oodit.sources.file import File
 from oodit.sources.frames import arrow_records, check_width
 
@@ -49,7 +46,10 @@ def _parquet_chunks(file: File, groups: list[int], plan: ReadPlan) -> Iterator[R
 
     with (
         _naming_damage(file, "Parquet"),
-        pyarrow.parquet.ParquetFile(file.path, buffer_size=2**20, pre_buffer=False) as opened,
+        # In nanoseconds, the year 9999 of Spark's and Hive's times would wrap round to 1816.
+        pyarrow.parquet.ParquetFile(
+            file.path, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        ) as opened,
     ):
         names = [name for name in opened.schema_arrow.names if not name.startswith("__index_level")]
         declared = _pandas_categoricals(opened.schema_arrow)
@@ -89,44 +89,3 @@ def table_chunks(table: Any, title: str, plan: ReadPlan, form: TableForm) -> Ite
     size = rows_per_chunk(table.nbytes // max(table.num_rows, 1) // _BYTES_PER_VALUE)
     for start in range(0, table.num_rows, size):
         yield arrow_records(table.slice(start, size), title, plan, form)
-
-
-def in_natural_order(parts: list[str]) -> list[str]:
-    """part-2 comes before part-10."""
-    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part))
-
-
-def folder_partitions(folder: File, parts: list[str], plan: ReadPlan) -> list[Partition]:
-    """`parts` are relative paths. A subfolder such as `city=Oslo` gives its rows that column."""
-
-    def read(part: str, partition: Partition) -> Iterator[Records]:
-        for chunk in partition.read():
-            for name, cell in _hive_cells(part).items():
-                chunk.items.setdefault(name, np.full(len(chunk), cell, object))
-            yield chunk
-
-    def read_alike(part: str, partition: Partition) -> Iterator[Records]:
-        for chunk in read(part, partition):
-            if not first:
-                first.append(next((p, set(c.items)) for p, e in found for c in read(p, e)))
-            other, columns = first[0]
-            if differing := sorted(columns ^ set(chunk.items)):
-                raise InputError(
-                    f"{folder.name}: only one of its parts {other} and {part} has the column "
-                    f"{differing[0]!r}. Pass the files that belong to one table."
-                )
-            yield chunk
-
-    first: list[tuple[str, set[str]]] = []
-    found: list[tuple[str, Partition]] = []
-    for part in parts:
-        file = File(folder.path / part, str(Path(folder.name, part)))
-        cut = arrow_partitions if file.path.suffix.lower() in ARROW_SUFFIXES else parquet_partitions
-        found += [(part, partition) for partition in cut(file, plan)]
-    return [Partition(partial(read_alike, part, each), each.length) for part, each in found]
-
-
-def _hive_cells(part: str) -> dict[str, str | None]:
-    """As text, since a guess of their type would turn the code 007 into 7."""
-    pairs = (name.split("=", 1) for name in Path(part).parent.parts if "=" in name)
-    return {unquote(k): None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}

@@ -15,28 +15,32 @@ from oodit.core.records import IMAGES_PER_CHUNK
 from oodit.errors import InputError, counted, listed, warn
 from oodit.sources import arrow_files
 from oodit.sources.file import File
+from oodit.sources.splits import training_folders
+from oodit.sources.table_folder import table_folder_source
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif"}
     | {".heic", ".heif", ".hif", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2"}
 )
 _PART_SUFFIXES = (*arrow_files.PARQUET_SUFFIXES, *arrow_files.ARROW_SUFFIXES)
-_CLUTTER = re.compile(r"(readme|licen[cs]e)\b.*|thumbs\.db|desktop\.ini|_success", re.I)
-_HELD_OUT = ("test", "val", "valid", "validation", "ground_truth")
+_CLUTTER = re.compile(
+    r"(readme|licen[cs]e)\b.*|thumbs\.db|desktop\.ini|_success|(state|dataset_\w+)\.json", re.I
+)
 
 
 def folder_source(folder: File, plan: ReadPlan) -> Source:
-    folder = _training_subfolder(folder) if plan.for_fit else folder
+    folder, wanted = _training_images(folder) if plan.for_fit else (folder, [""])
     parts: list[str] = []
     beside_parts: list[str] = []
     others: Counter[str] = Counter()
 
     def images() -> Iterator[str]:
-        for relative in _files_under(folder.path, "", frozenset()):
-            suffix = os.path.splitext(relative)[1].lower()
-            if suffix in IMAGE_SUFFIXES:
+        walks = (_files_under(folder.path / inside, inside, frozenset()) for inside in wanted)
+        for relative in itertools.chain.from_iterable(walks):
+            if _is_image(relative):
                 yield relative
             elif not _CLUTTER.fullmatch(os.path.basename(relative)):
+                suffix = os.path.splitext(relative)[1].lower()
                 others[suffix or "no ending"] += 1
                 # Spark keeps its logs and unfinished parts under names that start with _.
                 if not re.search(r"(^|/)_[^=/]*(/|$)", relative):
@@ -47,12 +51,11 @@ def folder_source(folder: File, plan: ReadPlan) -> Source:
 
     source = image_files_source(folder, images())
     if not source.length and parts:
+        table = table_folder_source(folder, parts, plan)
         if beside_parts:
             skipped = listed(beside_parts, "file", 3)
             warn(f"{folder.name}: passing over {skipped}, beside its Parquet parts.")
-        parts = _training_parts(folder, parts) if plan.for_fit else parts
-        found = arrow_files.folder_partitions(folder, arrow_files.in_natural_order(parts), plan)
-        return Source(folder.name, "table", found, path=folder.path)
+        return table
     endings = ", ".join(suffix for suffix, _ in others.most_common(5))
     if others and not source.length:
         raise InputError(
@@ -93,22 +96,22 @@ def image_files_source(root: File, relative_paths: Iterator[str]) -> Source:
     return Source(root.name, "images", found, named=True, path=root.path)
 
 
-def _training_subfolder(folder: File) -> File:
-    """A data set's root, as MVTec's is, holds splits rather than classes."""
-    names = {entry.name.lower(): entry.name for entry in folder.path.iterdir() if entry.is_dir()}
-    if "train" not in names or not any(name in names for name in _HELD_OUT):
-        return folder
-    inner = File(folder.path / names["train"], os.path.join(folder.name, names["train"]))
-    warn(f"{folder.name} holds the splits of a data set. Learning only from {inner.name}.")
-    return inner
+def _training_images(folder: File) -> tuple[File, list[str]]:
+    """Where the labels start, and the subfolders to read from there. A data set's root, as MVTec's
+    is, holds splits rather than classes."""
+    files = _files_under(folder.path, "", frozenset())
+    found = training_folders({os.path.dirname(path) for path in files if _is_image(path)})
+    if not found:
+        return folder, [""]
+    inner = [os.path.join(folder.name, name) for name in found]
+    warn(f"{folder.name} holds the splits of a data set. Learning only from {', '.join(inner)}.")
+    if len(found) == 1:
+        return File(folder.path / found[0], inner[0]), [""]
+    return folder, [f"{name}/" for name in found]
 
 
-def _training_parts(folder: File, parts: list[str]) -> list[str]:
-    splits = [re.split(r"[-_.]", os.path.basename(part).lower())[0] for part in parts]
-    if "train" not in splits or not any(name in splits for name in _HELD_OUT):
-        return parts
-    warn(f"{folder.name} holds the splits of a data set. Learning only from its train files.")
-    return [part for part, split in zip(parts, splits, strict=True) if split == "train"]
+def _is_image(path: str) -> bool:
+    return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES
 
 
 def _files_under(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Tables that come with types: pandas and polars frames, and Arrow tables."""
 
+import json
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -44,13 +45,17 @@ def arrow_records(table: Any, title: str, plan: ReadPlan, form: TableForm) -> Re
     names = column_names(table.column_names, title)
     pending = deque(zip(names, table.columns, strict=True))
     columns: dict[str, Array] = {}
-    declared = set()
+    classes = _class_labels(table.schema)
+    declared = set(classes)
     while pending:
         name, column = pending.popleft()
         if pa.types.is_dictionary(column.type):
             declared.add(name)
             column = column.cast(column.type.value_type)  # `to_numpy` would give a null a value
-        if _is_object(column.type) and not plan.names_column(name):
+        elif name in classes and pa.types.is_integer(column.type):
+            codes = column.fill_null(-1).to_numpy()
+            column = pa.array(codes, mask=codes == -1)  # its mark for an input without a label
+        if pa.types.is_struct(column.type) and is_opened(name, (f.name for f in column.type), plan):
             inside = (f"{name}.{entry.name}" for entry in column.type)
             pending.extendleft(reversed(list(zip(inside, column.flatten(), strict=True))))
         elif pa.types.is_integer(column.type) and column.null_count:
@@ -66,8 +71,16 @@ def arrow_records(table: Any, title: str, plan: ReadPlan, form: TableForm) -> Re
     return Records(columns, form=form)
 
 
-def _is_object(arrow_type: Any) -> bool:
-    return pa.types.is_struct(arrow_type) and {f.name for f in arrow_type} != {"bytes", "path"}
+def is_opened(name: str, keys: Iterable[str], plan: ReadPlan) -> bool:
+    """Whether a struct gives a column for each key. A Hugging Face image is one value."""
+    return set(keys) != {"bytes", "path"} and not plan.names_column(name)
+
+
+def _class_labels(schema: Any) -> set[str]:
+    """The columns that Hugging Face's `datasets` declares so, in memory and in its files."""
+    written = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    features = written.get("info", {}).get("features") or {}
+    return {n for n, f in features.items() if isinstance(f, dict) and f.get("_type") == "ClassLabel"}
 
 
 def _pandas_records(frame: Any, title: str, plan: ReadPlan) -> Records:

@@ -25,11 +25,9 @@ def dataset_source(dataset: Any, plan: ReadPlan) -> Source | None:
             "The dataset has a transform, which its stored columns have not been through. Pass it "
             "in a DataLoader, or without the transform."
         )
-    classes = (name for name, kind in dataset.features.items() if hasattr(kind, "int2str"))
-    form = TableForm(categorical=frozenset(classes))
 
     def chunks() -> Iterator[Records]:
         for table in dataset.with_format("arrow", dataset.format["columns"]).iter(_ROWS_AT_ONCE):
-            yield from table_chunks(table, "The dataset", plan, form)
+            yield from table_chunks(table, "The dataset", plan, TableForm())
 
     return Source("", "table", [Partition(chunks, len(dataset))])
