@@ -16,8 +16,8 @@ TEXTS_PER_CHUNK = 2048
 _CHUNK_CHARACTERS = 20_000_000
 _BESIDE_ITEMS = ("ids", "labels", "groups")
 Item = TypeVar("Item")
-#: Which number of a date such as 03/04/2025 comes first.
-DateOrder = Literal["day", "month"]
+#: Which number of a date such as 03/04/25 comes first.
+DateOrder = Literal["day", "month", "year"]
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,9 @@ def _class_labels(schema: Any) -> set[str]:
     """The columns that Hugging Face's `datasets` declares so, in memory and in its files."""
     written = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     features = written.get("info", {}).get("features") or {}
-    return {n for n, f in features.items() if isinstance(f, dict) and f.get("_type") == "ClassLabel"}
+    return {
+        n for n, f in features.items() if isinstance(f, dict) and f.get("_type") == "ClassLabel"
+    }
 
 
 def _pandas_records(frame: Any, title: str, plan: ReadPlan) -> Records:

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oodit.core import Array, DateOrder, Stateful, TableForm
+from oodit.core import Array, Stateful, TableForm
 from oodit.core.cells import sample_of_filled
 from oodit.errors import InputError
 from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.time import DateColumn, TimeColumn
 from oodit.kinds.table.inference import recognised_type
-from oodit.sources.parsing import dates, numbers, times
+from oodit.sources.parsing import conventions, dates, numbers, times
 
 _HOUR, _DAY = 3600, times.DAY
 #: A wait of this many usual steps is a gap, unless longer ones are common.
@@ -40,7 +40,12 @@ class Clock(Stateful):
             return cls(DateColumn(name))
         column = type_.fit(name, cells, form)
         if isinstance(column, DateColumn) and column.order is None:
-            column.order = _order_by_span(cells)
+            column.order = conventions.order_by_steps(cells)
+        if conventions.lacks_years(cells):
+            raise InputError(
+                f"the cells of the column {name!r}, such as {sample[0]!r}, seem to be days without "
+                "a year. Write them as 2025-04-03."
+            )
         return cls(column)
 
     @property
@@ -91,14 +96,3 @@ def _from_fine_epoch(values: Array) -> Array:
     """Days, from microseconds or nanoseconds since 1970."""
     units = [(values >= 1e14) & (values < 5e15), (values >= 1e17) & (values < 5e18)]
     return np.select(units, [values / 864e8, values / 864e11], np.inf)
-
-
-def _order_by_span(cells: Array) -> DateOrder | None:
-    """Dates that all could have their day or their month first lie closer when read rightly."""
-    if dates.order_evidence(cells).doubtful is None:
-        return None
-    readings = (dates.read_dates(cells, "day"), dates.read_dates(cells, "month"))
-    by_day, by_month = (np.ptp(days[np.isfinite(days)]) for days in readings)
-    if abs(by_day - by_month) < 1:
-        return None
-    return "day" if by_day < by_month else "month"

@@ -10,55 +10,62 @@ import pandas as pd
 
 from oodit.core import Array, DateOrder
 from oodit.core.cells import WORD, is_missing, map_distinct
+from oodit.sources.parsing import periods
 from oodit.sources.parsing.numbers import read_numbers
+from oodit.sources.parsing.zones import with_plain_offset
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
-_NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(?:\d{4}|\d\d)(?![\d.])")
-_YEAR_FIRST = re.compile(r"\d{4}([/.-])\d\d?\1\d\d?(?![\d.])|(?:19|20)\d\d-(?:0[1-9]|1[0-2])$")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?![\d.])")
+_YEAR_FIRST = re.compile(r"\d{4}([/.-])\d\d?\1\d\d?(?![\d.])")
+_MONTH = rf"(?:{'|'.join(periods.MONTHS)})[a-z]*\.?"
 _NAMED = re.compile(
-    rf"(?:[a-z]+,? )?(?:\d\d?[a-z]{{0,2}}[ /-]{_MONTH}|{_MONTH} +\d\d?[a-z]{{0,2}}),?[ /-]\d\d"
-    rf"|{_MONTH}[ -](?:19|20)\d\d$",
+    rf"\[?(?:[a-z]+,? )?(?:\d\d?[a-z]{{0,2}}[ /-]{_MONTH}|{_MONTH} +\d\d?[a-z]{{0,2}}),?[ /-]\d\d",
     re.I,
 )
-_DOTTED_TIME = re.compile(r"(?<=[ T])(\d\d?)\.(\d\d)\.(\d\d)$")
-_ZONE = re.compile(r"(?<=[\dMm] )(?![AP]M\b)[A-Z]{2,5}\b(?![+-]\d)(?= \d{4}$|$)")
-#: CST, BST and IST each name several zones. They are taken for North America, Britain and India.
-_ZONES_BY_OFFSET = {
-    "+0000": "UT UTC GMT WET",
-    "+0100": "CET MEZ BST WEST WAT",
-    "+0200": "CEST MESZ EET SAST",
-    "+0300": "EEST MSK EAT",
-    "+0530": "IST",
-    "+0800": "HKT SGT AWST",
-    "+0900": "JST KST",
-    "+1000": "AEST",
-    "+1100": "AEDT",
-    "+1200": "NZST",
-    "+1300": "NZDT",
-    "-0300": "BRT ADT",
-    "-0400": "EDT AST",
-    "-0500": "EST CDT",
-    "-0600": "CST MDT",
-    "-0700": "MST PDT",
-    "-0800": "PST AKDT",
-    "-0900": "AKST",
-    "-1000": "HST",
-}
-_OFFSETS = {zone: offset for offset, zones in _ZONES_BY_OFFSET.items() for zone in zones.split()}
+#: The two digits that a date ends with, if those are its year.
+_SHORT_YEAR = re.compile(
+    rf"(?:\d\d?([/.-])\d\d?\1|\d\d?[ /-]{_MONTH}[ /-]|{_MONTH}-)(?P<year>\d\d)(?![\d.:/-])", re.I
+)
+#: What pandas would misread or refuse, and what to write in its place.
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"^\[(.*)\]$", r"\1"),
+        (r"(/\d{4}):(?=\d\d:)", r"\1 "),  # Apache's 03/Mar/2025:10:00:00
+        (r"(?<=-\d\d),(?=\d\d?:)", " "),
+        (r"(?<=-\d\d)/\d{4}-\d\d-\d\d$", ""),  # a week, as pandas writes one
+        (r"(?<=[ T])(\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3"),
+        # One cell in nanoseconds would narrow the years that pandas accepts in all the others.
+        (r"(:\d\d\.\d{6})\d+", r"\1"),
+    ]
+]
+#: A year of two digits is among the hundred from this one on, unless a fit finds earlier ones.
+USUAL_FIRST_YEAR = 1976
 #: A spreadsheet counts days from the end of 1899.
 _SERIAL_OF_1970 = 25_569
-_LONGEST = 80
+_LONGEST = 100
 
 
 def looks_like_date(cell: Any) -> bool:
-    if isinstance(cell, str):
-        text = cell.strip()
-        if numeric := _NUMERIC.match(text):  # 18.00.00 is a time
-            smaller, larger = sorted([int(numeric[1]), int(numeric[3])])
-            return len(text) < _LONGEST and 1 <= smaller <= 12 and larger <= 31
-        return len(text) < _LONGEST and any(form.match(text) for form in (_YEAR_FIRST, _NAMED))
-    return isinstance(cell, datetime.date | np.datetime64)
+    if not isinstance(cell, str):
+        return isinstance(cell, datetime.date | np.datetime64 | pd.Period)
+    if len(text := cell.strip()) >= _LONGEST:
+        return False
+    if numeric := _NUMERIC.match(text):  # 18.00.00 is a time
+        smaller, larger = sorted([int(numeric[1]), int(numeric[3])])
+        return 1 <= smaller <= 12 and larger <= 31
+    return bool(_YEAR_FIRST.match(text) or _NAMED.match(text) or periods.period_in(text))
+
+
+def distinct_texts(cells: Array) -> list[str]:
+    """Trimmed, in the order in which they first occur."""
+    texts = cells if cells.dtype == object else ()
+    return list(dict.fromkeys(cell.strip() for cell in texts if isinstance(cell, str)))
+
+
+def short_years(cells: Array) -> list[int]:
+    matches = map(_SHORT_YEAR.match, distinct_texts(cells))
+    return [int(match["year"]) for match in matches if match]
 
 
 class OrderEvidence(NamedTuple):
@@ -74,12 +81,12 @@ class OrderEvidence(NamedTuple):
         return self.votes.most_common(1)[0][0] if self.votes else None
 
 
-def order_evidence(cells: Array) -> OrderEvidence:
+def order_evidence(cells: Array, known: DateOrder | None = None) -> OrderEvidence:
+    """If the year is `known` to come first, only a date that ends in four digits is open."""
     votes: Counter[DateOrder] = Counter()
     doubtful = None
-    texts = cells if cells.dtype == object else ()
-    for text in dict.fromkeys(cell for cell in texts if isinstance(cell, str)):
-        if match := _NUMERIC.match(text.strip()):
+    for text in distinct_texts(cells):
+        if (match := _NUMERIC.match(text)) and (known != "year" or len(match[4]) == 4):
             first, second = int(match[1]), int(match[3])
             if min(first, second) <= 12 < max(first, second):
                 votes["day" if first > 12 else "month"] += 1
@@ -101,7 +108,7 @@ def needs_order(cells: Array) -> bool:
     )
 
 
-def read_dates(cells: Array, order: DateOrder | None) -> Array:
+def read_dates(cells: Array, order: DateOrder | None, first_year: int = USUAL_FIRST_YEAR) -> Array:
     """float64, with NaN for an empty cell and `WORD` for one that is no date.
 
     `order` settles only the cells that can be read both ways.
@@ -113,40 +120,42 @@ def read_dates(cells: Array, order: DateOrder | None) -> Array:
         stamps = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         if not stamps.hasnans:  # many times as fast, and how most logs are written
             return read_dates(stamps.tz_localize(None).to_numpy(), None)
-    forms = map_distinct(cells, _form, "U7")
+    is_date = map_distinct(cells, lambda cell: not is_missing(cell) and looks_like_date(cell), bool)
     days = np.full(len(cells), WORD)
-    days[forms == "other"] = _from_numbers(read_numbers(cells[forms == "other"]))
-    # pandas would put the day first in 2025-04-03 too, so each form is read apart.
-    for form in ("plain", "numeric"):
-        if (rows := forms == form).any():
-            stamps = pd.to_datetime(
-                map_distinct(cells[rows], _standard, object),
-                format="mixed",
-                dayfirst=form == "numeric" and order == "day",
-                errors="coerce",
-                utc=True,
-            )
-            parsed = read_dates(stamps.tz_localize(None).to_numpy(), None)
-            days[rows] = np.where(np.isnan(parsed), WORD, parsed)
+    days[~is_date] = _from_numbers(read_numbers(cells[~is_date]))
+    if is_date.any():
+        standard = map_distinct(cells[is_date], lambda c: _standard(c, order, first_year), object)
+        stamps = pd.to_datetime(standard, format="mixed", errors="coerce", utc=True)
+        parsed = read_dates(stamps.tz_localize(None).to_numpy(), None)
+        days[is_date] = np.where(np.isnan(parsed), WORD, parsed)
     return days
 
 
-def _form(cell: Any) -> str:
-    if is_missing(cell) or not looks_like_date(cell):
-        return "other"
-    return "numeric" if isinstance(cell, str) and _NUMERIC.match(cell.strip()) else "plain"
+def _standard(cell: Any, order: DateOrder | None, first_year: int) -> Any:
+    """As pandas reads it in every release, in every year and in every local time zone."""
 
+    def year(digits: str) -> int:
+        return int(digits) if len(digits) == 4 else first_year + (int(digits) - first_year) % 100
 
-def _standard(cell: Any) -> Any:
-    """As pandas reads it in every release and every local time zone."""
     if not isinstance(cell, str):
-        return cell
-    text = _DOTTED_TIME.sub(r"\1:\2:\3", cell.strip())
-    # One cell in nanoseconds would narrow the years that pandas accepts in all the others.
-    text = re.sub(r"(:\d\d\.\d{6})\d+", r"\1", text)
-    if ":" in text and (zone := _ZONE.search(text)):
-        return text.replace(zone[0], _OFFSETS[zone[0]]) if zone[0] in _OFFSETS else None
-    return text
+        return cell.start_time if isinstance(cell, pd.Period) else cell
+    text = cell.strip()
+    if numeric := _NUMERIC.match(text):
+        first, second, last = numeric.group(1, 3, 4)
+        if order == "year" and len(last) == 2:
+            last, first, second = first, second, last
+        elif int(first) > 12 or (order == "day" and int(second) <= 12):
+            first, second = second, first
+        if int(first) > 12:
+            return None
+        text = f"{year(last):04}-{first:0>2}-{second:0>2}{text[numeric.end() :]}"
+    elif period := periods.period_in(text):
+        return periods.first_day(period, year(period["year"]))
+    elif short := _SHORT_YEAR.match(text):
+        text = f"{text[: short.start('year')]}{year(short['year'])}{text[short.end() :]}"
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    return with_plain_offset(text) if ":" in text else text
 
 
 def _from_numbers(numbers: Array) -> Array:

@@ -51,7 +51,8 @@ def _is_open(column: Column, cells: Array) -> bool:
 
 def _seconds(column: Column, cells: Array, form: TableForm, order: DateOrder) -> Array:
     if isinstance(column, DateColumn):
-        return read_dates(cells, form.date_orders.get(column.name) or column.order or order) * DAY
+        order = form.date_orders.get(column.name) or column.order or order
+        return read_dates(cells, order, column.first_year) * DAY
     values = column.read(cells, form)
     return np.where(values > _LATEST_SECOND, values / 1000, values)
 

@@ -11,7 +11,7 @@ from oodit.core import Array, DateOrder, TableForm
 from oodit.core.cells import map_distinct, most_are, sample_of_filled
 from oodit.errors import InputError, warn, without_warnings
 from oodit.kinds.table.columns.base import Column
-from oodit.sources.parsing import dates, numbers, times
+from oodit.sources.parsing import conventions, dates, numbers, times
 from oodit.sources.parsing.times import DAY
 
 #: This many distinct dates in the other order, and none in the fit's, are no stray cells.
@@ -26,6 +26,8 @@ class DateColumn(Column):
 
     #: Which came first in the fit's dates. It settles those that can be read both ways.
     order: DateOrder | None = None
+    #: A year of two digits is among the hundred from this one on.
+    first_year: int = dates.USUAL_FIRST_YEAR
 
     @classmethod
     def recognises(cls, sample: Array, form: TableForm) -> bool:
@@ -35,37 +37,45 @@ class DateColumn(Column):
 
     @classmethod
     def fit(cls, name: str, cells: Array, form: TableForm) -> Self:
+        if conventions.has_year_first(cells):
+            return cls(name, "year")
         evidence = dates.order_evidence(cells)
-        return cls(name, evidence.order or dates.order_by_custom(evidence.doubtful))
+        order = evidence.order or dates.order_by_custom(evidence.doubtful)
+        return cls(name, order, conventions.first_year(cells))
 
     def read(self, cells: Array, form: TableForm) -> Array:
         order = form.date_orders.get(self.name) or self.order
-        doubtful = None if order else dates.order_evidence(cells).doubtful
+        doubtful = (
+            None if order in ("day", "month") else dates.order_evidence(cells, order).doubtful
+        )
         if doubtful is not None:
             raise InputError(
                 f"in the column {self.name!r}, {doubtful!r} may have its day or its month "
                 "first. Write the dates as 2025-04-03, or leave the column out with --ignore."
             )
-        return dates.read_dates(cells, order)
+        return dates.read_dates(cells, order, self.first_year)
 
     def file_order(self, pieces: Iterable[Array], title: str) -> DateOrder | None:
         """The order of day and month in a file's cells, where that overrules the fit's."""
         found = dates.OrderEvidence(Counter(), None)
         with without_warnings():  # the reading that scores gives them
             for cells in pieces:
-                votes, doubtful = dates.order_evidence(cells)
+                if self.order is None and conventions.has_year_first(cells):
+                    return "year"
+                votes, doubtful = dates.order_evidence(cells, self.order)
                 found = dates.OrderEvidence(found.votes + votes, found.doubtful or doubtful)
                 if found.votes.total() >= _ANOTHER_CONVENTION:
                     break
-        if self.order is None and not found.votes:
+        ours = None if self.order == "year" else self.order
+        if ours is None and not found.votes:
             return dates.order_by_custom(found.doubtful)
-        other = next((order for order in found.votes if order != self.order), None)
+        other = next((order for order in found.votes if order != ours), None)
         if other is None:
             return None
         is_whole_file = len(found.votes) == 1 and (
-            self.order is None or found.votes[other] >= _ANOTHER_CONVENTION
+            ours is None or found.votes[other] >= _ANOTHER_CONVENTION
         )
-        order = other if is_whole_file else self.order
+        order = other if is_whole_file else ours
         if order is not None and found.doubtful is not None:
             warn(
                 f"{title}: the column {self.name!r} has dates with the {other} first, unlike the "
