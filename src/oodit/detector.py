@@ -290,6 +290,7 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True  # such an input is reported as unreadable
+        tags.input_tags.sparse = True
         return tags
 
     @property

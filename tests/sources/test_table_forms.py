@@ -11,9 +11,11 @@ import datasets
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars
 import pyarrow as pa
 import pyarrow.feather
 import pytest
+import scipy.sparse
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
@@ -54,10 +56,32 @@ def feather(frame, folder):
     return folder / "t.feather"
 
 
+def reply(frame):
+    return {"kind": "list", "errors": [], "response": {"count": len(frame), "docs": nested(frame)}}
+
+
+def zipped(folder, *names, frame=NEW):
+    with zipfile.ZipFile(folder / "t.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, frame.to_csv(index=False, sep=";").encode("utf-16"))
+    return folder / "t.zip"
+
+
 FORMS = {
     "json lines": lambda f, at: text_file(at / "t.jsonl", "\n".join(map(json.dumps, nested(f)))),
     "json": lambda f, at: text_file(at / "t.json", json.dumps(nested(f), indent=1)),
     "pandas json": lambda f, at: text_file(at / "t.json", f.to_json()),
+    **{
+        orient: lambda f, at, orient=orient: text_file(at / "t.json", f.to_json(orient=orient))
+        for orient in ("split", "index")
+    },
+    "json table": lambda f, at: text_file(at / "t.json", f.to_json(orient="table", index=False)),
+    "json columns": lambda f, at: text_file(at / "t.json", json.dumps(f.to_dict("list"))),
+    "wrapped json": lambda f, at: text_file(at / "t.json", json.dumps({"data": nested(f)})),
+    "deep json": lambda f, at: text_file(at / "t.json", json.dumps(reply(f), indent=1)),
+    "wrapped dicts": lambda f, at: reply(f),
+    "zip": lambda f, at: zipped(at, "in/t.csv", "__MACOSX/in/._t.csv", "README.txt", frame=f),
+    "lazy": lambda f, at: polars.from_pandas(f).lazy(),
     "txt": lambda f, at: text_file(at / "t.txt", f.to_csv(sep="\t", index=False)),
     "r": lambda f, at: text_file(at / "t.tsv", f.to_csv(sep="\t", index_label=False)),
     "dicts": lambda f, at: nested(f),
@@ -229,3 +253,63 @@ def test_a_part_without_an_ending_is_read_and_other_files_are_named(tmp_path):
     (folder / "more.csv").touch()
     with pytest.warns(OoditWarning, match=r"passing over the file 'more\.csv'"):
         assert len(DETECTOR.inspect(folder)) == 12
+
+
+def test_a_record_with_a_list_inside_is_one_row_and_two_lists_are_in_doubt():
+    with pytest.warns(OoditWarning, match="ignoring the column 'data'"):
+        assert len(DETECTOR.inspect(nested(NEW)[0] | {"data": nested(NEW)})) == 1
+    assert len(DETECTOR.inspect({"links": [{"to": "next"}], "rows": nested(NEW)})) == 12
+    with pytest.raises(InputError, match="the keys 'train', 'test'"):
+        Detector().fit({"train": nested(TRAIN), "test": nested(NEW)})
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["a.csv", "b.csv"], "'a.csv', 'b.csv'"), (["a.xlsx"], ""), ([], "no file")],
+)
+def test_an_archive_that_is_not_one_text_must_be_unpacked(tmp_path, names, cause):
+    with pytest.raises(InputError, match=f"{cause}.*Unpack it"):
+        DETECTOR.inspect(zipped(tmp_path, *names))
+
+
+def test_a_pandas_series_is_one_row():
+    assert DETECTOR.outlier_score(NEW.iloc[3]) == pytest.approx(DETECTOR.outlier_score(NEW)[3:4])
+    numbers = NEW[["s.u", "s.v"]]
+    detector = Detector(["raw:knn"]).fit(TRAIN[["s.u", "s.v"]].to_numpy())
+    assert detector.outlier_score(numbers.iloc[3]) == detector.outlier_score(numbers.to_numpy())[3]
+
+
+@pytest.mark.parametrize("form", [scipy.sparse.csr_matrix, scipy.sparse.coo_array])
+def test_a_sparse_matrix_gives_the_arrays_result(form):
+    counts = np.random.default_rng(0).poisson(0.5, (120, 30))
+    found = Detector(["raw:knn"]).fit(form(counts[:100])).outlier_score(form(counts[100:]))
+    expected = Detector(["raw:knn"]).fit(counts[:100]).outlier_score(counts[100:])
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.slow
+def test_a_sparse_matrix_is_never_dense_as_a_whole():
+    matrix = scipy.sparse.random_array((20_000, 20_000), density=0.001, rng=0, format="csr")
+    with pytest.raises(InputError, match="20,000 x 20,000 values.*TruncatedSVD"):
+        Detector().fit(matrix)
+    detector = Detector(["raw:knn"]).fit(matrix[:30])
+    tracemalloc.start()
+    scores = detector.outlier_score(matrix[30:5030])  # 800 MB, if it were dense
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.isfinite(scores).sum() == 5000
+    assert peak < 300e6
+
+
+def test_a_file_of_records_needs_each_key_that_every_training_record_had(tmp_path):
+    renamed = NEW.rename(columns={"s.v": "s.w"}).to_json(orient="records", lines=True)
+    path = text_file(tmp_path / "t.jsonl", renamed)
+    with pytest.raises(InputError, match=r"lacks the column 's\.v'.*has the column 's\.w'"):
+        DETECTOR.inspect(path)
+    records = TRAIN.to_dict("records")
+    for record in records[::2]:
+        del record["s.v"]
+    detector = Detector(["raw:knn"]).fit(records)
+    with pytest.warns(OoditWarning):
+        scores = detector.outlier_score(path)
+    np.testing.assert_allclose(scores, detector.outlier_score(NEW.assign(**{"s.v": np.nan})))

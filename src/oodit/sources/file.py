@@ -1,16 +1,19 @@
 """A file on this machine, under the name that the user gave it, and its lines."""
 
 import gzip
+import io
+import re
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import IO, Any, NamedTuple, TextIO, cast
 
 import chardet
 
 from oodit.core import limits
-from oodit.errors import InputError, refusing
+from oodit.errors import InputError, listed, refusing
 
 
 class File(NamedTuple):
@@ -21,19 +24,46 @@ class File(NamedTuple):
     def naming_damage(self, *errors: type[Exception]) -> AbstractContextManager[None]:
         return refusing(errors, f"{self.name} is damaged or incomplete", "Copy it again.")
 
+    @property
+    def is_zip(self) -> bool:
+        return self.path.suffix.lower() == ".zip"
 
+    @property
+    def suffix(self) -> str:
+        """The ending of what it holds, once that is unpacked."""
+        name = self._member() if self.is_zip else self.path.name
+        return Path(name.lower().removesuffix("" if self.is_zip else ".gz")).suffix
+
+    def unpacked(self) -> IO[bytes]:
+        if not self.is_zip:
+            opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
+            return cast(IO[bytes], opener(self.path, "rb"))
+        locked = refusing((RuntimeError,), f"{self.name} cannot be opened", "Unpack it first.")
+        with locked, zipfile.ZipFile(self.path) as archive:
+            return archive.open(self._member())
+
+    def _member(self) -> str:
+        with self.naming_damage(zipfile.BadZipFile), zipfile.ZipFile(self.path) as archive:
+            names = [name for name in archive.namelist() if not _BESIDE_DATA.search(name)]
+        if len(names) != 1:
+            held = listed(names, "file", 3) if names else "no file"
+            raise InputError(f"{self.name} holds {held}. Unpack it, and pass a file or the folder.")
+        return names[0]
+
+
+#: In an archive: folders, hidden files and notes.
+_BESIDE_DATA = re.compile(r"/$|(^|/)(\.[^./]|__MACOSX/|(readme|licen[cs]e)\b)", re.I)
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _SAMPLE_BYTES = 4 * 2**20
 
 
 @contextmanager
 def open_lines(file: File, newline: str | None = None) -> Iterator[Iterator[str]]:
-    opener: Any = gzip.open if file.path.suffix.lower() == ".gz" else open
     with (
         refusing((UnicodeError,), f"{file.name} is not text in one encoding", "Save it as UTF-8."),
-        file.naming_damage(EOFError, gzip.BadGzipFile, zlib.error),
+        file.naming_damage(EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error),
     ):
-        with opener(file.path, "rb") as stream:
+        with file.unpacked() as stream:
             encoding = chardet.detect(
                 stream.read(_SAMPLE_BYTES),
                 max_bytes=_SAMPLE_BYTES,
@@ -42,7 +72,7 @@ def open_lines(file: File, newline: str | None = None) -> Iterator[Iterator[str]
             )["encoding"]
         # What follows a sample of plain ASCII is most likely UTF-8.
         encoding = "utf-8" if encoding in (None, "ascii") else encoding
-        with opener(file.path, "rt", encoding=encoding, newline=newline) as text:
+        with io.TextIOWrapper(file.unpacked(), encoding, newline=newline) as text:
             yield _bounded_lines(text, file.name)
 
 

@@ -26,10 +26,11 @@ def _in_one_piece(read: Callable[[File, ReadPlan], Iterator[Records]]) -> Format
     return lambda file, plan: [Partition(partial(read, file, plan))]
 
 
+_TEXTS = (".csv", ".tsv", ".txt", ".dat", ".json", ".jsonl", ".ndjson")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 #: By ending. A new format of table is a reader and a line here.
 TABLE_FORMATS: dict[str, Format] = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), _in_one_piece(csv_chunks)),
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), _in_one_piece(csv_chunks)),
     **dict.fromkeys(_WORKBOOKS, _in_one_piece(workbook_chunks)),
     **dict.fromkeys(arrow_files.PARQUET_SUFFIXES, arrow_files.parquet_partitions),
     **dict.fromkeys(arrow_files.ARROW_SUFFIXES, arrow_files.arrow_partitions),
@@ -59,7 +60,9 @@ def file_source(file: File, plan: ReadPlan) -> Source:
     path = file.path
     if path.is_dir():
         return folder_source(file, plan)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = file.suffix
+    if file.is_zip and suffix not in _TEXTS:
+        raise InputError(f"{file.name} holds a file that is no CSV, JSON or text. Unpack it first.")
     if plan.for_fit and plan.sheet and suffix not in _WORKBOOKS:
         warn(f"{file.name} is no workbook, so --sheet has no effect.")
     if suffix in IMAGE_SUFFIXES:
@@ -68,10 +71,11 @@ def file_source(file: File, plan: ReadPlan) -> Source:
         )
     if suffix == ".txt" and not _is_table(file, plan):
         return Source(file.name, "text", [Partition(partial(line_chunks, file))], path=path)
+    # Loggers write tables as .dat, but an array file may have that ending too.
+    if (suffix == ".dat" or suffix not in TABLE_FORMATS) and (opened := open_array_file(file)):
+        return replace(array_source(*opened), path=path)
     if suffix in TABLE_FORMATS:
         return Source(file.name, "table", TABLE_FORMATS[suffix](file, plan), path=path)
-    if (opened := open_array_file(file)) is not None:
-        return replace(array_source(*opened), path=path)
     raise InputError(
         f"Cannot tell what {file.name} holds. oodit reads .npy, .npz, IDX, images and their "
         f"folders, and {', '.join(sorted(TABLE_FORMATS))}."

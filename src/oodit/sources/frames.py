@@ -20,7 +20,11 @@ _FEW_ROWS = 16
 
 def is_frame(data: Any) -> bool:
     """pandas, polars or Arrow, without importing any."""
-    return hasattr(data, "columns") and hasattr(data, "shape")
+    return _is_lazy(data) or (hasattr(data, "columns") and hasattr(data, "shape"))
+
+
+def _is_lazy(data: Any) -> bool:
+    return hasattr(type(data), "collect_schema") and hasattr(type(data), "collect")
 
 
 def check_width(columns: int, title: str) -> None:
@@ -130,6 +134,8 @@ def frame_source(frame: Any, plan: ReadPlan) -> Source | None:
 
 
 def table_source(frame: Any, plan: ReadPlan) -> Source:
+    if _is_lazy(frame):  # once, since a query need not give its rows in the same order twice
+        frame = frame.collect()
     if hasattr(frame, "column_names"):
         whole = arrow_records(frame, "The table", plan, TableForm())
     elif hasattr(frame, "get_columns"):

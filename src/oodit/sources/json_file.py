@@ -1,4 +1,4 @@
-"""JSON Lines files, and JSON files that hold a list of objects."""
+"""JSON Lines files, and JSON files that hold a table."""
 
 import json
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from oodit.core import ReadPlan, Records, TableForm
 from oodit.errors import InputError
 from oodit.sources.file import File, open_lines
 from oodit.sources.frames import check_width
+from oodit.sources.json_layouts import is_columns, rows_inside
 from oodit.sources.keyed_records import Record, keyed_chunks
 
 
@@ -36,24 +37,22 @@ def json_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:
         is_lines = not first or isinstance(_parsed(first), dict)
         whole = None if is_lines else _parsed(first + "".join(lines))
         is_alone = not any(line.strip() for line in lines)
-    by_column = _rows_of_columns(_parsed(first) if is_lines and is_alone else whole)
-    if is_lines and by_column is None:
+    if is_lines and not is_alone:
         return json_lines_chunks(file, plan)
-    whole = by_column or whole
-    records = [(_record(item), 0) for item in (whole if isinstance(whole, list) else [whole])]
+    if is_lines:
+        whole = _parsed(first) if first else []
+    records = [(_record(item), 0) for item in _items(whole, plan, file.name)]
     return _checked(keyed_chunks(lambda: records, plan, TableForm(folder=file.path.parent)), file)
 
 
-def _rows_of_columns(value: Any) -> list[dict[str, Any]] | None:
-    """pandas writes a frame as one object for each column, with the rows' numbers as its keys."""
-    columns = list(value.values()) if isinstance(value, dict) else []
-    if not columns or not all(
-        isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns
-    ):
-        return None
-    if not columns[0] or not all(key.isdigit() for key in columns[0]):
-        return None
-    return [{name: cells[row] for name, cells in value.items()} for row in columns[0]]
+def _items(whole: Any, plan: ReadPlan, title: str) -> list[Any]:
+    if not isinstance(whole, dict):
+        return whole if isinstance(whole, list) else [whole]
+    if (rows := rows_inside(whole, plan, title)) is not None:
+        return rows
+    if is_columns(whole, plan):
+        return [dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True)]
+    return [whole]
 
 
 def _checked(chunks: Iterator[Records], file: File) -> Iterator[Records]:

@@ -1,21 +1,21 @@
-"""Arrays, tensors, lists and dicts."""
+"""Arrays, sparse matrices, tensors, lists and dicts."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from oodit.core import Array, Partition, ReadPlan, Source, TableForm, limits
-from oodit.core.cells import valid_text
+from oodit.core import Array, Partition, ReadPlan, Records, Source, TableForm, limits
+from oodit.core.cells import fold, valid_text
 from oodit.core.records import IMAGES_PER_CHUNK, TEXTS_PER_CHUNK, rows_per_chunk, sliced
 from oodit.errors import InputError
 from oodit.numerics.pixels import full_scale
 from oodit.sources.frames import table_source
+from oodit.sources.json_layouts import is_columns, rows_inside
 from oodit.sources.keyed_records import keyed_chunks
 
 _NO_PLAN = ReadPlan()
@@ -29,9 +29,13 @@ def object_source(data: Any, plan: ReadPlan) -> Source | None:
 
 
 def memory_source(data: Any, labels: Array | None = None, plan: ReadPlan = _NO_PLAN) -> Source:
-    if hasattr(data, "toarray"):
-        raise InputError("Sparse input is not supported. Make it dense with .toarray().")
-    if isinstance(data, Mapping) and _is_columns(data, plan):
+    if hasattr(data, "tocsr"):
+        return _sparse_source(data, plan)
+    if isinstance(data, pd.Series) and _is_row(data, plan):
+        return table_source(pd.DataFrame([data]), plan)
+    if isinstance(data, Mapping) and (rows := rows_inside(data, plan, "The data")) is not None:
+        data = rows
+    if isinstance(data, Mapping) and is_columns(data, plan):
         return table_source(pd.DataFrame({name: list(data[name]) for name in data}), plan)
     items = _as_items(data)
     if isinstance(items, list) and items:
@@ -57,13 +61,31 @@ def memory_source(data: Any, labels: Array | None = None, plan: ReadPlan = _NO_P
     return Source("", kind, [Partition(partial(sliced, array, size, labels=labels), len(array))])
 
 
-def _is_columns(data: Mapping[Any, Any], plan: ReadPlan) -> bool:
-    """A dict of equally long lists is a table. Any other dict is one record."""
-    lists = all(isinstance(v, list | tuple) or getattr(v, "ndim", 0) > 0 for v in data.values())
-    if not lists or len({len(values) for values in data.values()}) != 1:
-        return False
-    vectors = (data[name] for name in plan.vectors if name in data)
-    return not any(all(isinstance(cell, Real) for cell in cells) for cells in vectors)
+def _is_row(series: Any, plan: ReadPlan) -> bool:
+    """As `frame.iloc[0]` is. Any other Series is a column, such as one of texts."""
+    if plan.has_model_columns:
+        return not {fold(str(name)) for name in series.index}.isdisjoint(map(fold, plan.columns))
+    return not plan.for_fit and plan.kind == "vectors" and series.dtype.kind in "biuf"
+
+
+def _sparse_source(matrix: Any, plan: ReadPlan) -> Source:
+    """It is made dense a chunk at a time."""
+    rows = matrix.tocsr()
+    array_kind(rows, rows.shape[0], "The matrix")
+    count, width = rows.shape
+    check_vector_width(width, "The matrix")
+    if plan.for_fit and count * width > limits.SPARSE_VALUES:
+        raise InputError(
+            f"A fit holds its inputs dense, and the matrix has {count:,} x {width:,} values; the "
+            f"limit is {limits.SPARSE_VALUES:,}. Fit on fewer rows, or reduce the columns with "
+            "scikit-learn's TruncatedSVD."
+        )
+
+    def chunks() -> Iterator[Records]:
+        size = rows_per_chunk(width)
+        return (Records(rows[start : start + size].toarray()) for start in range(0, count, size))
+
+    return Source("", "vectors", [Partition(chunks, count)])
 
 
 def _as_items(data: Any) -> Any:

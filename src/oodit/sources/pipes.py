@@ -52,7 +52,9 @@ def _suffix(path: Path) -> str:
     if start.startswith(b"PK\x03\x04") and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
-        return ".xlsx" if "xl/workbook.xml" in names else ".ods" if "mimetype" in names else ".npz"
+        if all(name.endswith(".npy") for name in names):
+            return ".npz"
+        return ".xlsx" if "xl/workbook.xml" in names else ".ods" if "mimetype" in names else ".zip"
     packed = start.startswith(b"\x1f\x8b")
     if packed:
         with suppress(OSError, EOFError, zlib.error), gzip.open(path) as unpacked:

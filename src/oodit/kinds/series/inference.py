@@ -10,6 +10,7 @@ from oodit.kinds.series.reading import SeriesReader
 from oodit.kinds.table.cache import CachedTable
 from oodit.kinds.table.inference import choose_columns
 from oodit.kinds.table.kind import TableKind
+from oodit.kinds.table.matching import never_empty
 from oodit.options import Options
 from oodit.sources.roles import Roles, find_column
 
@@ -38,7 +39,9 @@ def open_series(source: Source, options: Options) -> tuple[SeriesReader, Source]
     with naming(source):
         choice = choose_columns(cached, options, title)
         clock = Clock.fit(time, cached[time], cached.form)
-    table = TableKind(choice.columns, choice.left_out, Roles.of(options))
+    table = TableKind(
+        choice.columns, choice.left_out, Roles.of(options), filled=never_empty(cached)
+    )
     if table.fields():
         raise InputError(
             f"A series cannot hold text, vectors or images, as {next(iter(table.fields()))!r} does."

@@ -1,7 +1,7 @@
 """Inputs that are the rows of a table."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -36,7 +36,7 @@ from oodit.kinds.table.explanations import TableExplainer
 from oodit.kinds.table.features import TableFeatures
 from oodit.kinds.table.inference import choose_columns, sole_content
 from oodit.kinds.table.left_out import LeftOut
-from oodit.kinds.table.matching import find_date_orders, match_columns
+from oodit.kinds.table.matching import find_date_orders, match_columns, never_empty
 from oodit.kinds.table.rows import Rows
 from oodit.kinds.table.slips import misspellings, row_fingerprints, stray_words
 from oodit.kinds.text.kind import TextKind
@@ -68,6 +68,8 @@ class TableKind(Rows, DriftingRows):
     roles: Roles
     #: A column that was left out because it tells when each row was recorded.
     clock: Column | None = None
+    #: The columns that had no empty cell in the fit.
+    filled: list[str] = field(default_factory=list)
 
     @classmethod
     def infer(cls, source: Source, options: Options) -> tuple[Kind, Source]:
@@ -94,7 +96,8 @@ class TableKind(Rows, DriftingRows):
                 "say what a column holds with --type COLUMN=TYPE."
             )
         choice.warn_of_guesses()
-        return cls(choice.columns, choice.left_out, roles, choice.clock), table.source
+        filled = never_empty(table)
+        return cls(choice.columns, choice.left_out, roles, choice.clock, filled), table.source
 
     def after_load(self) -> None:
         self.left_out = {name: LeftOut(why) for name, why in self.left_out.items()}
@@ -154,7 +157,8 @@ class TableKind(Rows, DriftingRows):
             orders: dict[str, DateOrder | None] = {}
             for chunk in source.chunks():
                 if names is None:
-                    names = match_columns([*self._given, *also], chunk, self.left_out, source.title)
+                    wanted = [*self._given, *also]
+                    names = match_columns(wanted, chunk, self.left_out, self.filled, source)
                 find_date_orders([*self.columns, *also], orders, chunk, names, source)
                 form = replace(chunk.form, date_orders=dict(orders))
                 cells = {ours: chunk.items[theirs] for ours, theirs in names.items()}

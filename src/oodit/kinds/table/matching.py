@@ -1,22 +1,42 @@
 """Finding a model's columns in new data."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from oodit.core import DateOrder, Records, Source
-from oodit.core.cells import fold
+import pandas as pd
+
+from oodit.core import Array, DateOrder, Records, Source
+from oodit.core.cells import fold, is_missing
 from oodit.errors import InputError, listed, warn
 from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.time import DateColumn
 from oodit.sources.parsing.dates import needs_order
 
 
+def never_empty(table: Mapping[str, Array]) -> list[str]:
+    """The columns of a training table in which every cell is filled."""
+
+    def has_gaps(cells: Array) -> bool:
+        return bool(any(map(is_missing, cells)) if cells.dtype == object else pd.isna(cells).any())
+
+    return [name for name in table if not has_gaps(table[name])]
+
+
 def match_columns(
-    columns: Sequence[Column], chunk: Records, left_out: Collection[str], title: str
+    columns: Sequence[Column],
+    chunk: Records,
+    left_out: Collection[str],
+    filled: Collection[str],
+    source: Source,
 ) -> dict[str, str]:
-    """From the model's names to the data's, which may differ in case and padding."""
-    if chunk.form.absent:
+    """From the model's names to the data's, which may differ in case and padding.
+
+    A record may lack any key, but a whole file of records none of those that were always `filled`.
+    """
+    title, is_file = source.title, source.path is not None and len(chunk) > 1
+    lacking = [name for name in chunk.form.absent if is_file and name in filled]
+    if chunk.form.absent and not lacking:
         warn(f"{title}: no record has {listed(chunk.form.absent, 'key')}, which the fit had.")
-    given = [*chunk.items, *chunk.form.unread]
+    given = [name for name in [*chunk.items, *chunk.form.unread] if name not in lacking]
     exact = set(given)
     names = {column.name: column.name for column in columns if column.name in exact}
     if len(names) == len(columns) and exact.issubset([*names, *left_out]):
