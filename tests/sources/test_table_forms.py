@@ -290,7 +290,7 @@ def test_a_sparse_matrix_gives_the_arrays_result(form):
 @pytest.mark.slow
 def test_a_sparse_matrix_is_never_dense_as_a_whole():
     matrix = scipy.sparse.random_array((20_000, 20_000), density=0.001, rng=0, format="csr")
-    with pytest.raises(InputError, match="20,000 x 20,000 values.*TruncatedSVD"):
+    with pytest.raises(InputError, match=r"20,000 x 20,000 values.*TruncatedSVD"):
         Detector().fit(matrix)
     detector = Detector(["raw:knn"]).fit(matrix[:30])
     tracemalloc.start()

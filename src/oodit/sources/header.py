@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from oodit.core import ReadPlan, Records, TableForm
-from oodit.core.cells import as_text, fold, object_array
+from oodit.core.cells import as_text
 from oodit.core.records import in_blocks, rows_per_chunk
 from oodit.errors import InputError, counted, listed, warn
 from oodit.sources import margins
 from oodit.sources.frames import check_width, column_names
-from oodit.sources.margins import Row
-from oodit.sources.parsing.dates import looks_like_date
-from oodit.sources.parsing.numbers import read_numbers
+from oodit.sources.header_place import header_place, names_found
+from oodit.sources.margins import Row, has_cells, is_filled, used_width
 
 _HEAD_ROWS = 200
 
@@ -26,15 +25,16 @@ def records_under_header(
     """Whatever is passed over under the header is counted in a warning."""
     remaining = iter(rows)
     head = _head(remaining, title)
-    filled = [row for row in head if _has_cells(row)]
-    if not filled:
+    if not head:
         return
-    header = filled[_header_place(filled, title, plan.columns)]
-    below = head[next(place for place, row in enumerate(head) if row is header) + 1 :]
-    width = _used_width(header)
+    # Campbell's loggers write a title, the names, the units, and how each value was sampled.
+    if head[0][0] == "TOA5" and len(head) >= 4:
+        head = [head[1], *head[4:]]
+    header, *below = head[header_place(head, title, plan.columns) :]
+    width = used_width(header)
     # A column with neither a name nor cells is a margin.
-    kept = [i for i in range(width) if any(_filled(r[i]) for r in [header, *below] if i < len(r))]
-    names = column_names([as_text(header[i]) for i in kept], title)
+    kept = [i for i in range(width) if any(is_filled(r[i]) for r in [header, *below] if i < len(r))]
+    names = column_names([as_text(header[i]) or _name_below(below, i) for i in kept], title)
     passed_over: Counter[str] = Counter()
     records = _records(itertools.chain(below, remaining), header, passed_over)
     records = _without_margins(records, [as_text(name) for name in header], plan, passed_over)
@@ -51,13 +51,19 @@ def records_under_header(
         warn(f"{title}: passing over {things}. Row numbers count only the other rows.")
 
 
+def _name_below(below: list[Row], place: int) -> str:
+    """An inverter heads its times with nothing but their format."""
+    cells = (row[place] for row in below[:3] if place < len(row))
+    return "time" if any(map(margins.is_time_format, cells)) else ""
+
+
 def _head(rows: Iterator[Row], title: str) -> list[Row]:
     head: list[Row] = []
     filled = 0
-    for row in itertools.dropwhile(lambda row: not _has_cells(row), rows):
-        check_width(_used_width(row), title)
+    for row in itertools.dropwhile(lambda row: not has_cells(row), rows):
+        check_width(used_width(row), title)
         head.append(row)
-        filled += _has_cells(row)
+        filled += has_cells(row)
         if filled == _HEAD_ROWS or len(head) == 100 * _HEAD_ROWS:
             break
     return head
@@ -66,12 +72,12 @@ def _head(rows: Iterator[Row], title: str) -> list[Row]:
 def _records(rows: Iterable[Row], header: Row, passed_over: Counter[str]) -> Iterator[Row]:
     """Empty rows at the end shift nothing, so they are not counted."""
     # A lone "" is an empty text in a table of one column, not an empty row.
-    empty_text = [""] if _used_width(header) == 1 else None
+    empty_text = [""] if used_width(header) == 1 else None
     empty = 0
     for row in rows:
         if row == header:
             passed_over["repeated header"] += 1
-        elif _has_cells(row) or row == empty_text:
+        elif has_cells(row) or row == empty_text:
             if empty:
                 passed_over["empty row"] += empty
                 empty = 0
@@ -83,10 +89,10 @@ def _records(rows: Iterable[Row], header: Row, passed_over: Counter[str]) -> Ite
 def _without_margins(
     rows: Iterator[Row], names: Sequence[str], plan: ReadPlan, passed_over: Counter[str]
 ) -> Iterator[Row]:
-    first = list(itertools.islice(rows, 4))
-    if first and margins.gives_units(first[0], first[1:], names, plan):
-        passed_over["line of units"] += 1
-        del first[0]
+    first = list(itertools.islice(rows, 8))
+    count = margins.lines_of_units(first, names, plan)
+    passed_over["line of units" if count == 1 else "header line"] = count
+    del first[:count]
     last = None
     totals_above = False
     for row in itertools.chain(first, rows):
@@ -106,9 +112,9 @@ def _rectangle(block: list[Row], width: int) -> tuple[Any, dict[int, str]]:
     problems = {}
     for place, row in enumerate(block):
         if len(row) != width:
-            if _used_width(row) > width:
+            if used_width(row) > width:
                 problems[place] = (
-                    f"the row has {_used_width(row)} cells, the header {width}: a delimiter "
+                    f"the row has {used_width(row)} cells, the header {width}: a delimiter "
                     "inside a cell needs double quotes around that cell"
                 )
             block[place] = [*row[:width], *[""] * (width - len(row))]
@@ -120,54 +126,3 @@ def _characters(row: Row) -> int:
         return len("".join(row)) + 8 * len(row)
     except TypeError:  # a sheet, which is in memory already
         return 0
-
-
-def _filled(cell: Any) -> bool:
-    return not isinstance(cell, str) or bool(cell.strip())
-
-
-def _has_cells(row: Row) -> bool:
-    return any(map(_filled, row))
-
-
-def _used_width(row: Row) -> int:
-    return next((i + 1 for i in reversed(range(len(row))) if _filled(row[i])), 0)
-
-
-def names_found(row: Row, wanted: Sequence[str]) -> int:
-    return len({fold(name) for name in wanted} & {fold(as_text(cell)) for cell in row})
-
-
-def _header_place(head: list[Row], title: str, expected: Sequence[str]) -> int:
-    if expected:
-        hits = [names_found(row, expected) for row in head[:30]]
-        if 2 * max(hits) > len(set(expected)):
-            return hits.index(max(hits))
-    counts = [sum(map(_filled, row)) for row in head]
-    usual = max(Counter(counts).items(), key=lambda pair: pair[::-1])[0]
-    # The header may leave an index column unnamed. A title fills one or two cells.
-    wide = (i for i, row in enumerate(head) if _used_width(row) >= usual and 2 * counts[i] >= usual)
-    start = next(wide)
-    if _is_data(head[start], head[start + 1 :]):
-        shown = ", ".join(as_text(cell)[:20] for cell in head[start][:4])
-        raise InputError(
-            f"{title} seems to have no header: its first row ({shown}, ...) looks like data. "
-            "Add a first line that names the columns."
-        )
-    return start
-
-
-def _is_data(row: Row, below: list[Row]) -> bool:
-    numbers = read_numbers(object_array(row))
-    numbers = numbers[np.isfinite(numbers)]
-    steps = np.diff(numbers)
-    # Columns may be numbered: 0, 1, 2, or years, or wavelengths.
-    numbered = len(steps) > 0 and steps.min() > 0 and (np.ptp(steps) == 0 or len(steps) > 8)
-    if len(numbers) and not numbered and list(numbers) != [0]:
-        return True
-    recurring = sum(
-        any(i < len(other) and other[i] == cell for other in below if other != row)
-        for i, cell in enumerate(row[:50])
-        if isinstance(cell, str) and cell.strip() and not cell.strip().isdigit()
-    )
-    return sum(map(looks_like_date, row)) == 1 or recurring > max(1, len(row[:50]) / 3)

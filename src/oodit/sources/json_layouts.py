@@ -31,12 +31,9 @@ def rows_inside(data: Mapping[Any, Any], plan: ReadPlan, title: str) -> list[Any
             return inner
     if _has_the_columns(data, plan):
         return None
-    names, rows = data.get("columns"), data.get("data")
-    if _is_list_of(names, str | int) and _is_list_of(rows, list):  # pandas' split
-        assert names is not None and rows is not None
-        return [
-            dict(zip(names, row, strict=True)) if len(row) == len(names) else None for row in rows
-        ]
+    if _is_list_of(data.get("columns"), str | int) and _is_list_of(data.get("data"), list):
+        names, rows = data["columns"], data["data"]  # pandas' split
+        return [dict(zip(names, row, strict=True)) if _fits(row, names) else None for row in rows]
     lists = _lists_of_records(data, "")
     if is_columns(data, plan) and len(lists) < len(data):
         return None
@@ -47,6 +44,10 @@ def rows_inside(data: Mapping[Any, Any], plan: ReadPlan, title: str) -> list[Any
             f"{title} has lists of records under {listed(keys, 'key')}. Pass one of those lists."
         )
     return lists[keys[0]] if keys else None
+
+
+def _fits(row: Any, names: list[Any]) -> bool:
+    return isinstance(row, list) and len(row) == len(names)
 
 
 def _are_numbers(data: Mapping[Any, Any]) -> bool:

@@ -10,7 +10,8 @@ from xml.etree.ElementTree import ParseError
 from oodit.core import ReadPlan, Records, TableForm, limits
 from oodit.errors import InputError, refusing, suggest, warn
 from oodit.sources.file import File
-from oodit.sources.header import names_found, records_under_header
+from oodit.sources.header import records_under_header
+from oodit.sources.header_place import names_found
 from oodit.sources.roles import match_column
 from oodit.sources.sheet_scan import most_empty_cells, scan_sheet
 
