@@ -53,3 +53,48 @@ def test_a_label_column_may_be_named_by_a_number_or_with_a_dot(tmp_path):
     assert list(Detector().fit(frame, frame[2]).info()["columns"]) == ["0", "1"]
     frame.set_axis(["a", "b", "a.1"], axis=1).to_csv(tmp_path / "t.csv", index=False)
     assert Detector().fit(tmp_path / "t.csv", "a.1").info()["classes"] == ["high", "low"]
+
+
+def labelled(name, values):
+    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(len(values), 2)), columns=["a", "b"])
+    return frame.assign(**{name: values})
+
+
+RANDOM = np.random.default_rng(0)
+FARES = (RANDOM.gamma(2, 8, 600) * 2).round() / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("target", FARES),
+        ("paid", [f"${fare:.2f}" for fare in FARES]),
+        ("target", RANDOM.lognormal(7, 0.5, 600).round()),
+        ("Age", RANDOM.integers(18, 70, 600)),
+    ],
+)
+def test_a_measurement_is_refused_as_a_label(cli, name, values):
+    labelled(name, values).to_csv("t.csv", index=False)
+    cli("fit t.csv -o m --label", name).refused(f"label {name!r}", "measurement", "--ignore")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("label", RANDOM.integers(1000, size=400)),  # a small sample of many classes
+        ("person", np.repeat(np.arange(200), 1 + 60 // np.arange(1, 201))),  # a long tail
+        ("diagnosis", np.repeat(250 + np.arange(40) / 100, 10)),
+        ("species", np.repeat(RANDOM.lognormal(9, 1, 50).round(), 8)),
+        ("stars", RANDOM.integers(1, 11, 400) / 2),
+        ("fare_class", FARES),
+    ],
+)
+def test_many_classes_are_classes(name, values):
+    detector = Detector(["raw:knn"], label=name).fit(labelled(name, values))
+    assert detector.info()["classes"] == sorted(set(values))
+
+
+def test_measurements_as_y_are_ignored_as_in_scikit_learn():
+    with pytest.warns(OoditWarning, match="measurements"):
+        assert Detector(["raw:knn"]).fit(X, FARES[:300]).info()["classes"] == []

@@ -172,7 +172,7 @@ def read_training_set(
 
     names = _for_each_input(batch, settings.labels, batch.records.labels, "labels")
     members = _for_each_input(batch, settings.groups, batch.records.groups, "groups")
-    classes = None if names is None else number_classes(names)
+    classes = None if names is None else number_classes(names, settings.label)
     # These warn of what a fit takes for known, and a scan takes nothing for known.
     with without_warnings() if settings.keeps_all else nullcontext():
         for name in (None, *kind.fields()):

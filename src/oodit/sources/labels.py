@@ -14,6 +14,7 @@ from oodit.sources.array_files import open_array_file
 from oodit.sources.dispatch import no_such_data, open_source
 from oodit.sources.file import open_lines
 from oodit.sources.files import found_file
+from oodit.sources.measured_labels import are_measurements, refuse_measurements
 from oodit.sources.memory import as_numpy
 
 NO_LABEL = "(no label)"
@@ -67,19 +68,20 @@ def _one_on_each_line(lines: list[str], rows: int, name: str) -> Array:
     return np.array(filled, object)
 
 
-def number_classes(labels: Array) -> tuple[Array, list[Any]] | None:
-    """Each row's class number, and the names as they were given. None if these are no classes."""
+def number_classes(labels: Array, column: str | None = None) -> tuple[Array, list[Any]] | None:
+    """Each row's class number, and the names as they were given. None if these are no classes.
+
+    scikit-learn passes a regression's target as `y`, whereas a `column` was named on purpose.
+    """
     missing = map_distinct(labels, is_missing, bool) if labels.dtype.kind in "fO" else False
     if labels.dtype == object:  # "none" and "na" are fair names for a class
         missing = missing & map_distinct(labels, lambda cell: not as_text(cell), bool)
     present = ~np.broadcast_to(missing, labels.shape)
     if not present.any():
         return None
-    if (
-        labels.dtype.kind == "f"
-        and np.any(labels[present] % 1)
-        and len(set(labels)) > len(labels) / 2
-    ):
+    if column is not None:
+        refuse_measurements(labels[present], column)
+    elif are_measurements(labels[present]):
         warn("The labels look like measurements rather than classes, so they are not used.")
         return None
     if labels.dtype.kind == "S":
