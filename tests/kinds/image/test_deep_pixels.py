@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from samples import photo, thermal_images, tiny_image_model
 
-from oodit import Detector, OoditWarning, TorchModule, View
+from oodit import Detector, InputError, TorchModule, View
 
 RANDOM = np.random.default_rng(0)
 
@@ -88,5 +88,27 @@ def test_a_band_that_cannot_be_decoded_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(tifffile.TIFF, "DECOMPRESSORS", {})
     for seed in range(25):
         photo(seed, (8, 8)).convert("RGBX").save(tmp_path / f"{seed}.tif", compression="tiff_lzw")
-    with pytest.warns(OoditWarning, match="first three bands of 25 TIFFs.*imagecodecs"):
+    with pytest.raises(InputError, match=r"bands and bits of 25 TIFFs.*imagecodecs"):
         Detector(["raw:knn"]).fit(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("form", "axes", "channels", "dtype"),
+    [
+        ("imagej", "CYX", 3, "uint8"),
+        ("imagej", "ZCYX", 2, "uint16"),
+        ("ome", "CYX", 3, "uint16"),
+        ("ome", "CZYX", 5, "uint8"),
+    ],
+)
+def test_channels_that_are_pages_are_all_read(tmp_path, form, axes, channels, dtype):
+    stacks = RANDOM.integers(40, 200, (36, 4, channels, 8, 8)).astype(dtype)
+    stored = {"CYX": stacks[:, 0], "ZCYX": stacks, "CZYX": stacks.swapaxes(1, 2)}[axes]
+    paged = {form: True, "metadata": {"axes": axes}, "photometric": "minisblack"}
+    plain = {"photometric": "rgb" if channels == 3 else "minisblack", "planarconfig": "separate"}
+    scores = []
+    for name, images, options in [("paged", stored, paged), ("plain", stacks[:, 0], plain)]:
+        detector = Detector(["raw:knn"]).fit(tiffs(tmp_path / name, images[:30], **options))
+        scores.append(detector.outlier_score(tiffs(tmp_path / f"{name}2", images[30:], **options)))
+    assert np.isfinite(scores).all()
+    np.testing.assert_array_equal(*scores)

@@ -3,7 +3,7 @@ import pytest
 from samples import digits, photo
 from sklearn.metrics import roc_auc_score
 
-from oodit import Detector, InputError, OoditWarning
+from oodit import Detector, InputError
 
 
 def test_arrays_in_either_layout_match_their_images():
@@ -34,7 +34,7 @@ def test_the_scale_of_pixels_follows_their_type():
         np.testing.assert_allclose(
             detector.outlier_score(same), detector.outlier_score(dark), rtol=1e-5
         )
-    with pytest.warns(OoditWarning, match="divide by 255"):
+    with pytest.raises(InputError, match="divide by 255"):
         detector.inspect(data.known.astype(float))
     flat = data.train.reshape(-1, 64)
     for fitted, given in [(flat, flat / 255), (flat / 255, flat), (data.train * 1.0, data.known)]:

@@ -1,6 +1,7 @@
 """Decoding any image: to upright 8-bit grey or RGB, or on request to all that it holds."""
 
 import io
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -36,6 +37,8 @@ class Header(NamedTuple):
     is_deep: bool = False
     #: Whether that loss cannot be helped without the package imagecodecs.
     lacks_codec: bool = False
+    #: Whether each channel is a page, of which Pillow would give only the first.
+    in_pages: bool = False
 
 
 def readable(file: ImageFile) -> Any:
@@ -54,34 +57,59 @@ def _check_size(width: int, height: int, channels: int = 1) -> None:
         raise Image.DecompressionBombError
 
 
+@contextmanager
+def _channel_pages(file: ImageFile) -> Iterator[list[Any]]:
+    """The first page, or one for each channel of the first frame of an ImageJ or OME file."""
+    import tifffile
+
+    # An OME file may name other files, which must not be opened on its word.
+    with tifffile.TiffFile(readable(file), _multifile=False) as tiff:
+        pages: list[Any] = [tiff.pages.first]
+        if tiff.pages.is_multipage and (tiff.is_imagej or tiff.is_ome or tiff.is_shaped):
+            series = tiff.series[0]
+            outer = series.axes.removesuffix(series.keyframe.axes)
+            if "C" in outer and len(series) == math.prod(series.shape[: len(outer)]):
+                channels, *inner = series.shape[outer.index("C") : len(outer)]
+                found = (series[channel * math.prod(inner)] for channel in range(channels))
+                pages = [page.aspage() for page in found if page is not None]
+        yield pages
+
+
 def _tiff_header(given: ImageOrFile) -> Header | None:
     """None unless it is a TIFF file that Pillow cannot give whole."""
     if isinstance(given, Image.Image) or not _is_tiff(given):
         return None
     import tifffile
 
-    with tifffile.TiffFile(readable(given)) as tiff:
-        page = tiff.pages.first
+    with _channel_pages(given) as pages:
+        page, count = pages[0], len(pages)
     bands = page.samplesperpixel - sum(extra in _ALPHA_SAMPLES for extra in page.extrasamples)
-    is_plain_colour = bands == 3 and page.bitspersample <= 8 and page.photometric == 2
+    bands *= count
+    is_plain_colour = (
+        bands == 3 and page.bitspersample <= 8 and (page.photometric == 2 or count > 1)
+    )
     is_plain_grey = bands == 1 and page.dtype not in (np.float16, np.float64)
-    if page.photometric not in _PLAIN_PHOTOMETRICS or is_plain_grey or is_plain_colour:
+    is_plain = page.photometric not in _PLAIN_PHOTOMETRICS or is_plain_grey or is_plain_colour
+    if is_plain and count == 1:
         return None
     decodable = (
         page.compression in tifffile.TIFF.DECOMPRESSORS
         and page.predictor in tifffile.TIFF.UNPREDICTORS
     )
     _check_size(page.imagewidth, page.imagelength, bands)
-    return Header(page.imagewidth, page.imagelength, bands, is_deep=True, lacks_codec=not decodable)
+    return Header(
+        page.imagewidth, page.imagelength, bands, not is_plain_colour, not decodable, count > 1
+    )
 
 
 def tiff_bands(file: ImageFile) -> Array:
-    """(bands, height, width) of the first page, as they are stored."""
-    import tifffile
+    """(bands, height, width) of the first frame, as they are stored."""
+    with _channel_pages(file) as pages:
+        return np.asarray(np.concatenate([_page_bands(page) for page in pages]))
 
-    with tifffile.TiffFile(readable(file)) as tiff:
-        page = tiff.pages.first
-        stored = page.asarray(maxworkers=1)
+
+def _page_bands(page: Any) -> Array:
+    stored = page.asarray(maxworkers=1)
     samples = np.moveaxis(stored, page.axes.index("S"), 0) if "S" in page.axes else stored[None]
     first_extra = len(samples) - len(page.extrasamples)
     alpha = [
@@ -137,7 +165,7 @@ def _opened(given: ImageOrFile) -> Iterator[Image.Image]:
 
 def _header(given: ImageOrFile) -> Header:
     tiff = _tiff_header(given)
-    if tiff is not None and not tiff.lacks_codec:
+    if tiff is not None and (tiff.in_pages or not tiff.lacks_codec):
         return tiff
     with _opened(given) as image:
         has_depth = is_deep(image)
@@ -151,9 +179,10 @@ def _header(given: ImageOrFile) -> Header:
 
 def _decode(given: ImageOrFile, deep: bool) -> Image.Image | Array:
     file = None if isinstance(given, Image.Image) else given
-    tiff = _tiff_header(given) if deep else None
-    if file is not None and tiff is not None and not tiff.lacks_codec:
-        return tiff_bands(file)
+    tiff = _tiff_header(given)
+    if file is not None and tiff is not None and (tiff.in_pages or (deep and not tiff.lacks_codec)):
+        bands = tiff_bands(file)
+        return bands if tiff.is_deep else reduced(Image.fromarray(np.dstack(list(bands))))
     with _opened(given) as image:
         if deep and is_deep(image):
             return deep_bands(image, file)

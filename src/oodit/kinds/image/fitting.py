@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oodit.core import Source
-from oodit.errors import InputError, counted, warn
+from oodit.errors import InputError, counted
 from oodit.kinds.image import decoding
 from oodit.kinds.image.decoding import Header
 from oodit.kinds.image.window import Window, find_window, sample_values
@@ -53,10 +53,11 @@ def form_of_files(source: Source) -> ImageForm:
             deep_rows.append(row)
     if not headers:
         raise InputError(f"{source.title}: {problem}.")
-    if lossy := sum(count for header, count in headers.items() if header.lacks_codec):
-        warn(
-            f"{source.title}: reading only 8 bits of the first three bands of "
-            f"{counted(lossy, 'TIFF')}. For the rest, run: pip install imagecodecs"
+    lossy = sum(count for header, count in headers.items() if header.lacks_codec)
+    if 2 * lossy >= headers.total():  # a few such files among photos are photos too
+        raise InputError(
+            f"{source.title}: all the bands and bits of {counted(lossy, 'TIFF')} can be read only "
+            "with another package. Run: pip install imagecodecs"
         )
     usual = headers.most_common(1)[0][0]
     channels = usual.channels

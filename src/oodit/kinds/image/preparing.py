@@ -8,7 +8,7 @@ from PIL import Image
 
 from oodit.core import Array, Batch, Records, runtime
 from oodit.core.records import non_finite_rows
-from oodit.errors import InputError, warn
+from oodit.errors import InputError
 from oodit.kinds.content import ContentKind
 from oodit.kinds.image import decoding
 from oodit.kinds.image.decoding import ImageOrFile
@@ -111,10 +111,10 @@ class PixelFormat(ContentKind):
         pixels[list(problems)] = 0
         if records.items.dtype.kind != "f":
             self._refuse_if_other_scale(f"whole numbers ({records.items.dtype})")
-        elif self.unit_range and np.median(pixels.max(axis=(1, 2, 3))) > 10:
-            warn(
-                "The model was fitted on pixels from 0 to 1 (or bytes), but these floats go far "
-                "above 1, so they will look unknown. Pass bytes, or divide by 255."
+        elif self.unit_range and _are_on_byte_scale(pixels):
+            raise InputError(
+                "the model was fitted on pixels from 0 to 1 (or bytes), but these are floats from "
+                "0 to 255. Pass bytes, or divide by 255."
             )
         np.clip(pixels, -LARGEST, LARGEST, out=pixels)
         records = records.with_problems(problems)
@@ -132,6 +132,12 @@ class PixelFormat(ContentKind):
                 f"the model was fitted on floats outside 0 to 1, but {what} are scaled to 0 to 1. "
                 "Pass floats on the scale of the training images."
             )
+
+
+def _are_on_byte_scale(pixels: Array) -> bool:
+    """Every image, so that a wild one among others is only flagged."""
+    brightest = pixels.max(axis=(1, 2, 3))
+    return bool(pixels.min() >= 0 and brightest.min() > 10 and brightest.max() <= 255)
 
 
 def in_layout(pixels: Array, shape: tuple[int, ...]) -> Array:
