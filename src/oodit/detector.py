@@ -354,7 +354,8 @@ def load(
         verbose: As for `Detector`.
         warm: Load its backbone and compile its kernels now, so that the first input need not wait.
     """
-    file = read_model(Path(path))
+    with runtime.plain_torch():
+        file = read_model(Path(path))
     detector = Detector(device=device, threads=threads, verbose=verbose)
     if unknown := sorted(file.parameters.keys() - detector.get_params().keys()):
         raise InputError(

@@ -60,11 +60,28 @@ def using(**settings: Any) -> Iterator[None]:
         raise InputError(f"threads must be a whole number of at least 1, not {threads!r}.")
     with ExitStack() as stack:
         stack.enter_context(naming_extras())
+        stack.enter_context(plain_torch())
         stack.callback(_current.reset, _current.set(runtime))
         if settings.get("threads") is not None:
             stack.enter_context(blas_threads(int(settings["threads"])))
         if settings.get("device", "auto") not in ("auto", "cpu"):
             torch_device()  # refuse a missing device before any work
+        yield
+
+
+@contextmanager
+def plain_torch() -> Iterator[None]:
+    """Leave the caller's `autocast`, which would move scores, and `inference_mode`, whose tensors
+    can be neither trained nor, outside it, changed."""
+    with ExitStack() as stack:
+        if sys.modules.get("torch") is not None:  # or else the caller can be in neither
+            import torch
+
+            if torch.is_inference_mode_enabled():
+                stack.enter_context(torch.inference_mode(False))
+                stack.enter_context(torch.no_grad())
+            for device in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
+                stack.enter_context(torch.autocast(device, enabled=False))
         yield
 
 
