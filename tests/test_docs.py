@@ -111,6 +111,7 @@ def test_every_part_and_limit_is_documented():
         limits.VECTOR_WIDTH,
         limits.LINE_CHARACTERS,
         limits.EMPTY_SHEET_CELLS,
+        limits.SPARSE_VALUES,
     ):
         assert f"| {limit:,} |" in PAGES["docs/reference.md"]
 

@@ -21,6 +21,7 @@ HEADS = {
 "TS","unitless","kilowatts AC"
 "","WVc","Smp"
 """,
+    "resaved.csv": "TOA5,Roof,CR1000\n\ntime,Volts,Power\nTS,unitless,kilowatts AC\n,,\n",
     "sma.csv": """sep=;
 Version CSV1|Tool SE|Linebreaks CR/LF|Delimiter semicolon|Decimalpoint comma|Precision 3
 

@@ -207,3 +207,9 @@ def test_a_class_label_of_minus_one_is_no_label(form):
     given = {"in memory": data, "parquet": "parquet.parquet", "saved": "saved"}[form]
     found = Detector(["raw:knn"], id="n", label="kind").fit(given)
     assert found.info()["classes"] == [0, 1, "(no label)"]
+
+
+def test_a_figure_beside_a_table_does_not_make_it_a_folder_of_images():
+    Path("t").mkdir()
+    Path("t/histogram.png").touch()
+    assert fitted_on("a", "b") == 60

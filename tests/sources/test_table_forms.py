@@ -79,6 +79,7 @@ FORMS = {
     "json columns": lambda f, at: text_file(at / "t.json", json.dumps(f.to_dict("list"))),
     "wrapped json": lambda f, at: text_file(at / "t.json", json.dumps({"data": nested(f)})),
     "deep json": lambda f, at: text_file(at / "t.json", json.dumps(reply(f), indent=1)),
+    "list as jsonl": lambda f, at: text_file(at / "t.jsonl", json.dumps(nested(f), indent=1)),
     "wrapped dicts": lambda f, at: reply(f),
     "zip": lambda f, at: zipped(at, "in/t.csv", "__MACOSX/in/._t.csv", "README.txt", frame=f),
     "lazy": lambda f, at: polars.from_pandas(f).lazy(),
@@ -313,3 +314,8 @@ def test_a_file_of_records_needs_each_key_that_every_training_record_had(tmp_pat
     with pytest.warns(OoditWarning):
         scores = detector.outlier_score(path)
     np.testing.assert_allclose(scores, detector.outlier_score(NEW.assign(**{"s.v": np.nan})))
+
+
+def test_a_fault_in_a_json_file_is_named_by_its_line(tmp_path):
+    with pytest.raises(InputError, match=r"t\.json is not valid JSON .*line 3"):
+        DETECTOR.inspect(text_file(tmp_path / "t.json", '[\n{"kind": "sum"},\n// a note\n]'))

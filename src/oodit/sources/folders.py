@@ -23,6 +23,8 @@ IMAGE_SUFFIXES = frozenset(
     | {".heic", ".heif", ".hif", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2"}
 )
 _PART_SUFFIXES = (*arrow_files.PARQUET_SUFFIXES, *arrow_files.ARROW_SUFFIXES)
+#: So few images beside the parts of a table only illustrate it.
+_MOST_FIGURES = 10
 _CLUTTER = re.compile(
     r"(readme|licen[cs]e)\b.*|thumbs\.db|desktop\.ini|_success|(state|dataset_\w+)\.json", re.I
 )
@@ -50,7 +52,8 @@ def folder_source(folder: File, plan: ReadPlan) -> Source:
                     (parts if is_part else beside_parts).append(relative)
 
     source = image_files_source(folder, images())
-    if not source.length and parts:
+    are_figures = plan.kind != "images" and (source.length or 0) < _MOST_FIGURES
+    if parts and (not source.length or are_figures or plan.kind == "table"):
         table = table_folder_source(folder, parts, plan)
         if beside_parts:
             skipped = listed(beside_parts, "file", 3)

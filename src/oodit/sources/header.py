@@ -28,8 +28,9 @@ def records_under_header(
     if not head:
         return
     # Campbell's loggers write a title, the names, the units, and how each value was sampled.
-    if head[0][0] == "TOA5" and len(head) >= 4:
-        head = [head[1], *head[4:]]
+    filled = [place for place, row in enumerate(head) if has_cells(row)]
+    if head[0][0] == "TOA5" and len(filled) >= 3:
+        head = [head[filled[1]], *head[filled[2] + 2 :]]
     header, *below = head[header_place(head, title, plan.columns) :]
     width = used_width(header)
     # A column with neither a name nor cells is a margin.

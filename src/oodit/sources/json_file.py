@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from oodit.core import ReadPlan, Records, TableForm
-from oodit.errors import InputError
+from oodit.errors import InputError, refusing
 from oodit.sources.file import File, open_lines
 from oodit.sources.frames import check_width
 from oodit.sources.json_layouts import is_columns, rows_inside
@@ -23,24 +23,31 @@ def _record(value: Any) -> Record:
     return value if isinstance(value, dict) else None
 
 
+def _first_line(file: File) -> tuple[str, bool]:
+    """The first that is not blank, and whether it is the only one."""
+    with open_lines(file) as lines:
+        filled = (line for line in lines if line.strip())
+        return next(filled, ""), next(filled, None) is None
+
+
 def json_lines_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:
     def records() -> Iterator[tuple[Record, int]]:
         with open_lines(file) as lines:
             yield from ((_record(_parsed(line)), len(line)) for line in lines if line.strip())
 
+    first, is_alone = _first_line(file)
+    if first.lstrip().startswith("[") and (is_alone or _parsed(first) is None):
+        return json_chunks(file, plan)
     return _checked(keyed_chunks(records, plan, TableForm(folder=file.path.parent)), file)
 
 
 def json_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:
-    with open_lines(file) as lines:
-        first = next((line for line in lines if line.strip()), "")
-        is_lines = not first or isinstance(_parsed(first), dict)
-        whole = None if is_lines else _parsed(first + "".join(lines))
-        is_alone = not any(line.strip() for line in lines)
-    if is_lines and not is_alone:
+    first, is_alone = _first_line(file)
+    if not first or (not is_alone and isinstance(_parsed(first), dict)):
         return json_lines_chunks(file, plan)
-    if is_lines:
-        whole = _parsed(first) if first else []
+    invalid = refusing((ValueError, RecursionError), f"{file.name} is not valid JSON", "Mend it.")
+    with invalid, open_lines(file) as lines:
+        whole = json.loads("".join(lines))
     records = [(_record(item), 0) for item in _items(whole, plan, file.name)]
     return _checked(keyed_chunks(lambda: records, plan, TableForm(folder=file.path.parent)), file)
 

@@ -82,3 +82,12 @@ def test_the_year_9999_of_an_int96_time(tmp_path):
     )
     reason = Detector(["raw:knn"]).fit(born(30)).inspect(tmp_path / "t.parquet").reason[0]
     assert reason.startswith("born = 9999-12-31 ")
+
+
+def test_the_column_that_tells_machines_apart_is_found():
+    rows = pd.DataFrame({"t": np.arange(330) // 3, "on": [True, False] * 165, "v": VALUES})
+    rows["pump"] = [7, 8, 9] * 110
+    named = Detector(["forecast:extremes"], time="t", series="pump").fit(rows[:300])
+    with pytest.warns(oodit.OoditWarning, match="a row for each 'pump' at each time"):
+        found = Detector(["forecast:extremes"], time="t").fit(rows[:300])
+    np.testing.assert_array_equal(found.outlier_score(rows[300:]), named.outlier_score(rows[300:]))

@@ -1,9 +1,12 @@
 """What a fit must settle about a series before it can give any row a past."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from oodit.core import Source, naming
+from oodit.core import Array, Source, naming
+from oodit.core.cells import map_distinct, plain_form
 from oodit.errors import InputError, warn, without_warnings
 from oodit.kinds.series.clock import Clock
 from oodit.kinds.series.reading import SeriesReader
@@ -11,8 +14,8 @@ from oodit.kinds.table.cache import CachedTable
 from oodit.kinds.table.inference import choose_columns
 from oodit.kinds.table.kind import TableKind
 from oodit.kinds.table.matching import never_empty
-from oodit.options import Options
-from oodit.sources.roles import Roles, find_column
+from oodit.options import Options, named_columns
+from oodit.sources.roles import Roles, find_column, match_column
 
 #: If more rows than this repeat a time, they are probably of several series.
 _MOST_REPEATED = 0.3
@@ -36,6 +39,12 @@ def open_series(source: Source, options: Options) -> tuple[SeriesReader, Source]
     assert time is not None
     if time == series:
         raise InputError(f"The column {time!r} cannot be both the time and the series.")
+    if series is None and (series := _column_of_series(cached, time, options)) is not None:
+        warn(
+            f"{title} has a row for each {series!r} at each time, so each is read as a series. To "
+            "choose another column, pass --series (series= in Python)."
+        )
+        options = replace(options, series=series)
     with naming(source):
         choice = choose_columns(cached, options, title)
         clock = Clock.fit(time, cached[time], cached.form)
@@ -51,6 +60,25 @@ def open_series(source: Source, options: Options) -> tuple[SeriesReader, Source]
     choice.in_order = []  # a channel may well keep rising
     choice.warn_of_guesses()
     return SeriesReader(table, clock, series), cached.source
+
+
+def _column_of_series(table: CachedTable, time: str, options: Options) -> str | None:
+    """If times repeat, the first column whose every value has most of those times, once each."""
+
+    def codes(name: str) -> Array:
+        return np.asarray(pd.factorize(map_distinct(table[name], plain_form, object))[0])
+
+    times = codes(time)
+    count = times.max() + 1
+    if 1 - count / len(times) <= _MOST_REPEATED:
+        return None
+    named = {match_column(table, name) for name in named_columns(options)}
+    for name in (name for name in table if name not in named):
+        values = codes(name)
+        pairs = len(np.unique(values * count + times))
+        if pairs >= 0.99 * len(times) and 2 * pairs > (values.max() + 1) * count:
+            return name
+    return None
 
 
 def survey(reader: SeriesReader, source: Source) -> tuple[Clock, list[str]]:
