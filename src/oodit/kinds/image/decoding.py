@@ -105,11 +105,11 @@ def _tiff_header(given: ImageOrFile) -> Header | None:
 def tiff_bands(file: ImageFile) -> Array:
     """(bands, height, width) of the first frame, as they are stored."""
     with _channel_pages(file) as pages:
-        return np.asarray(np.concatenate([_page_bands(page) for page in pages]))
+        return np.concatenate([_page_bands(page) for page in pages])
 
 
 def _page_bands(page: Any) -> Array:
-    stored = page.asarray(maxworkers=1)
+    stored: Array = page.asarray(maxworkers=1)
     samples = np.moveaxis(stored, page.axes.index("S"), 0) if "S" in page.axes else stored[None]
     first_extra = len(samples) - len(page.extrasamples)
     alpha = [
