@@ -42,7 +42,7 @@ def fit_profile(values: Array, cycle: Cycle, series: Array, times: Array, count:
     if cycle.period:
         knots = np.rint(cycle.phases(times)).astype(int) % cycle.knots
         medians = pd.Series(values).groupby(series * cycle.knots + knots).median()
-        profile.flat[medians.index] = medians.to_numpy()
+        profile.flat[medians.index.to_numpy()] = medians.to_numpy()
     everywhere = np.arange(cycle.knots)
     for row in profile:
         seen = np.flatnonzero(~np.isnan(row))
