@@ -93,7 +93,8 @@ def _plain(value: Any) -> Any:
 
 def fold(text: str) -> str:
     """Without the differences that people do not mean: case, spacing, Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    # Each word takes 50 bytes, so the rest of a huge cell stays in one piece.
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split(maxsplit=100_000))
 
 
 def plain_form(cell: Any) -> str:
