@@ -3,6 +3,7 @@ import base64
 import io
 import json
 import sys
+import tracemalloc
 
 import httpx
 import numpy as np
@@ -48,11 +49,14 @@ def metrics(client):
 
 def together(client, bodies):
     """All are in the queue before the first is answered."""
+    return at_once(client, [{"json": body} for body in bodies])
 
+
+def at_once(client, requests):
     async def send():
         transport = httpx.ASGITransport(client.app)
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as each:
-            return await asyncio.gather(*(each.post("/score", json=body) for body in bodies))
+            return await asyncio.gather(*(each.post("/score", **one) for one in requests))
 
     return client.portal.call(send)
 
@@ -136,13 +140,14 @@ def test_no_json_gives_a_500(serve, kind):
         )
 
     @settings(max_examples=250, suppress_health_check=list(HealthCheck))
-    @given(st.lists(one, max_size=3), st.booleans())
-    def send(sent, with_cards):
+    @given(st.lists(one, max_size=3), st.booleans(), st.booleans())
+    def send(others, with_good, with_cards):
+        sent = others + inputs[:with_good]
         content, headers = json.dumps({"inputs": sent}), {"Content-Type": "application/json"}
         reply = client.post("/score" + "?cards" * with_cards, content=content, headers=headers)
         found = json.loads(reply.text, parse_constant=pytest.fail)
         assert len(found["results"]) == len(sent) if reply.status_code == 200 else found["detail"]
-        assert reply.status_code in (200, 422)
+        assert reply.status_code in ((200,) if with_good else (200, 422)), found
 
     send()
     assert client.get("/recent").status_code == 200
@@ -283,26 +288,155 @@ def test_bad_requests_are_refused_with_their_cause(serve, bird_detector):
     assert client.post("/score", json={"inputs": row}).status_code == 200
 
 
-def test_the_host_the_origin_and_the_token(serve, bird_detector):
-    client = serve(bird_detector, token="sésame")
-    assert client.get("/health").status_code == 200
-    for route in ("/", "/info", "/metrics", "/recent", "/openapi.json", "/feedback/fine.jsonl"):
-        assert (
-            client.get(route).status_code == client.get(route, auth=("", "no")).status_code == 401
-        )
-        assert client.get(route, auth=("me", "sésame")).status_code == 200
-    assert client.post("/score", json={"inputs": []}).status_code == 401
-    client.headers = {"Authorization": "Bearer sésame".encode()}
+def test_bodies_take_room_only_as_they_arrive(serve, bird_detector):
+    client, content = serve(bird_detector), json.dumps({"inputs": birds(1).to_dict("records")})
+
+    def statuses(clients, padding, headers):
+        """No body ends before all have begun."""
+        begun, all_begun = [], asyncio.Event()
+
+        async def body():
+            begun.append(True)
+            if len(begun) == clients:
+                all_begun.set()
+            yield padding
+            await all_begun.wait()
+            yield content.encode()
+
+        headers = headers | {"Content-Type": "application/json"}
+        requests = [{"content": body(), "headers": headers} for _ in range(clients)]
+        return sorted(reply.status_code for reply in at_once(client, requests))
+
+    assert statuses(16, b" ", {}) == [200] * 16
+    assert statuses(16, b" ", {"Content-Length": str(32 * 2**20)}) == [200] * 16
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("oodit.service.limits.QUEUED_BYTES", 8_500_000)
+        assert statuses(10, b" " * 10**6, {}) == [200] * 8 + [429] * 2
+        assert statuses(8, b" " * 10**6, {}) == [200] * 8
+
+
+@pytest.mark.slow
+def test_a_body_that_would_swell_is_refused_before_it_is_parsed(serve, bird_detector):
+    client, lists = serve(bird_detector), b"[" + b"[   ]," * 5_000_000 + b"[]]"
+    keys = b"{%b}" % b",".join(b'"%d":0' % number for number in range(1_000_000))
+    headers = {"Content-Type": "application/json"}
+    for words, suffix, content in [
+        ("500,000 lists and objects", None, lists),
+        ("500,000 lists and objects", None, b'["\\\\", {"site": %b}]' % lists),
+        ("500,000 lists and objects", ".json", lists),
+        ("500,000 lists and objects", ".jsonl", b'"\n' + lists),
+        ("100,000 different keys", None, b"[%b]" % keys),
+        ("1,100,000 values in one input", None, b'[{"site": [%b0]}]' % (b"0.5," * 7_000_000)),
+        ("8,000,000 values", ".csv", b"island\n" + b"\n" * 30_000_000),
+    ]:
+        request = {"files": {"f": (f"a{suffix}", content)}}
+        if suffix is None:
+            request = {"content": b'{"inputs": %b}' % content, "headers": headers}
+        reply = client.post("/score", **request)
+        assert (reply.status_code, words in reply.json()["detail"]) == (413, True), words
+    tracemalloc.start()
+    reply = client.post("/score", content=b'{"inputs": [%b[]]}' % (b"[]," * 10**7), headers=headers)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (reply.status_code, peak < 150e6) == (413, True)
+    row = birds(1).assign(site='\\"[{:,' * 1_200_000).to_dict("records")
+    assert results(client.post("/score", json={"inputs": row})).column[0] == "site"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_input_of_the_wrong_form_is_unreadable_alone(serve, kind):
+    detector, inputs, data = example(kind)
+    client, expected = serve(detector), detector.outlier_score(data)
+    wrong = [5, True, None, [], [1.5], [[1], 2], ["x"] * 6, [10**400] * 6, "a word", {"a": 1}]
+    own_form = type(inputs[0])
+    wrong = [each for each in wrong if own_form is list or type(each) is not own_form]
+    found = results(client.post("/score", json={"inputs": [*wrong, *inputs, 5]}))
+    good = found.index[len(wrong) : -1]
+    np.testing.assert_allclose(found.score[good], expected, rtol=1e-4)
+    assert set(found.drop(good).verdict) == {"unreadable"}
+    assert set(found.drop(good).reason) == {
+        {
+            dict: "the record is not a JSON object",
+            list: "it is not a list of 6 numbers",
+            str: "it is not a string",
+        }[own_form]
+    }
+    assert "The model takes" in client.post("/score", json={"inputs": [5]}).json()["detail"]
+
+
+def test_a_key_that_records_lack_is_an_empty_cell_however_they_are_sent(serve, bird_detector):
+    client, rows = serve(bird_detector), birds(3, seed=1)
+    sparse = rows.drop(columns="mass_g").to_dict("records")
+    expected = bird_detector.outlier_score(rows.assign(mass_g=np.nan))
+    for inputs in (sparse[:1], sparse, [*sparse, *rows.to_dict("records")]):
+        found = results(client.post("/score", json={"inputs": inputs}))[:3]
+        np.testing.assert_allclose(found.score, expected[: len(found)], rtol=1e-4)
+        assert set(found.reason) == {"mass_g is empty (never empty in known rows)"}
+
+
+def test_head_and_the_counters_work_from_the_start(serve, bird_detector):
+    client = serve(bird_detector)
+    for route in ("/health", "/info", "/openapi.json"):
+        head, get = client.head(route), client.get(route)
+        assert (head.status_code, head.headers, head.content) == (200, get.headers, b"")
+    assert client.head("/score").status_code == 405
+    counters = {key: value for key, value in metrics(client).items() if key[0].endswith("_total")}
+    for name, labels in {
+        "requests": "200 400 408 413 415 422 429 500",
+        "reloads": "loaded refused",
+        "check_windows": "passed failed",
+        "inputs": "known unknown ambiguous unreadable",
+    }.items():
+        assert {counters[f"oodit_{name}_total", label] for label in labels.split()} == {0}
+
+
+def test_without_a_token_only_this_machine_is_answered(serve, bird_detector):
+    client = serve(bird_detector)
+    assert "security" not in client.get("/openapi.json").text
     for status, headers in [
         (200, {"Origin": "http://localhost:8000"}),
         (200, {"Host": "[::1]:8000"}),
         (403, {"Host": "example.test"}),
         (403, {"Host": "127.0.0.1.example.test"}),
+        (403, {"Host": "example.test", "Origin": "http://example.test", "X-Requested-With": "x"}),
         (403, {"Origin": "http://example.test"}),
         (403, {"Origin": "http://localhost:9"}),
         (403, {"Origin": "null"}),
+        (403, {"Forwarded": "for=192.0.2.1"}),
     ]:
         assert client.post("/score", json={"inputs": []}, headers=headers).status_code == status
+
+
+def test_the_token_as_a_header_a_password_or_a_link(serve, bird_detector):
+    client = serve(bird_detector, token="sésame")
+    assert client.get("/health").status_code == 200
+    for route in ("/", "/info", "/metrics", "/recent", "/openapi.json", "/feedback/fine.jsonl"):
+        for wrong in ({}, {"auth": ("", "no")}, {"params": {"token": "no"}}):
+            assert client.get(route, **wrong).status_code == 401
+        assert client.head(route).status_code == 401
+        assert client.get(route, auth=("me", "sésame")).status_code == 200
+    assert client.post("/score", json={"inputs": []}).status_code == 401
+    assert client.get("/", params={"token": "sésame"}).url == "http://localhost:8000/"
+    elsewhere = {"Origin": "http://localhost:9"}
+    for status, headers in [
+        (200, {"Origin": "http://localhost:8000"}),
+        (403, elsewhere),
+        (403, elsewhere | {"Sec-Fetch-Site": "same-site"}),
+        (200, elsewhere | {"Sec-Fetch-Site": "same-origin"}),
+        (200, elsewhere | {"Host": "example.test", "Authorization": "Bearer sésame".encode()}),
+        (401, {"Cookie": f"{next(iter(client.cookies))}=no"}),
+    ]:
+        assert client.post("/score", json={"inputs": []}, headers=headers).status_code == status
+    asking = elsewhere | {"Access-Control-Request-Method": "POST"}
+    assert "access-control-allow-origin" not in client.options("/score", headers=asking).headers
+
+    schema = client.get("/openapi.json").json()
+    assert schema["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
+    assert {
+        path: each.get("security")
+        for path, item in schema["paths"].items()
+        for each in item.values()
+    } == {path: [{"token": []}] for path in ("/score", "/info", "/metrics")} | {"/health": None}
 
 
 def test_recent_flags_are_bounded_and_marks_outlast_them(serve, bird_detector):

@@ -11,7 +11,12 @@ from oodit.cli import options as o
 @o.with_model("device", "threads")
 def serve(
     model: o.SavedModel,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    host: Annotated[
+        str,
+        typer.Option(
+            metavar="ADDRESS", help="Where to listen. Beyond loopback, callers need a token."
+        ),
+    ] = "127.0.0.1",
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
     ] = 8000,

@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +13,21 @@ from fastapi.openapi.utils import get_openapi
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from oodit import __version__
+from oodit.core import StreamState
 from oodit.detector import Detector
 from oodit.errors import InputError
 from oodit.kinds.abilities import JsonForm
 from oodit.options import check_rate
+from oodit.service.admission import Admission
 from oodit.service.batching import Batcher
-from oodit.service.bodies import parse_body
+from oodit.service.bodies import SHORT_BYTES, parse_body
 from oodit.service.flags import Flags
-from oodit.service.guards import Admission, Guard, read_body
+from oodit.service.guards import Guard
 from oodit.service.metrics import Metrics
-from oodit.service.openapi import score_operation
+from oodit.service.openapi import require_token, score_operation
 from oodit.service.page import page_routes, results_fragment
 from oodit.service.reloading import ModelWatcher
-from oodit.service.scoring import Job, ServedModel
+from oodit.service.scoring import Job, Reply, ServedModel
 
 _POLL_SECONDS = 1
 
@@ -37,9 +39,12 @@ class Service:
             path, lambda: ServedModel(load(), self.metrics, self.flags, window), self.metrics
         )
         self._admission = Admission()
-        self._batcher = Batcher[Job](lambda jobs: self.watcher.current.answer(jobs))
+        self._batcher = Batcher[Job](self._score)
+        # A parsed body is many times its bytes, so long ones wait their turn unparsed.
+        self._long_turn = asyncio.Lock()
+        self._past: tuple[object, StreamState] = None, StreamState()
 
-    def app(self, token: str | None, on_loopback: bool) -> FastAPI:
+    def app(self, token: str | None) -> FastAPI:
         # Swagger's page would come from the internet.
         app = FastAPI(lifespan=self._running, docs_url=None, redoc_url=None)
         app.add_api_route("/score", self.score, methods=["POST"])
@@ -47,8 +52,8 @@ class Service:
             app.add_api_route(f"/{route.__name__}", route)
         app.add_api_route("/metrics", self.prometheus, name="metrics", response_class=Response)
         app.include_router(page_routes(self.name, self.watcher, self.metrics, self.flags))
-        app.add_middleware(Guard, token=token, on_loopback=on_loopback)
-        app.openapi = lambda: self._openapi(app)  # type: ignore[method-assign]
+        app.add_middleware(Guard, token=token)
+        app.openapi = lambda: self._openapi(app, token)  # type: ignore[method-assign]
         return app
 
     @asynccontextmanager
@@ -63,13 +68,15 @@ class Service:
         watching.cancel()
         self._batcher.close()
 
-    def _openapi(self, app: FastAPI) -> dict[str, Any]:
+    def _openapi(self, app: FastAPI, token: str | None) -> dict[str, Any]:
         kind = self.watcher.current.model.kind
         about = f"Flags inputs unlike the known ones. This model takes {kind.describe()}."
         found = get_openapi(
             title="oodit", version=__version__, description=about, routes=app.routes
         )
         found["paths"]["/score"]["post"] |= score_operation(JsonForm.of(kind).json_schema())
+        if token:
+            require_token(found)
         return found
 
     async def health(self) -> dict[str, str]:
@@ -88,11 +95,11 @@ class Service:
         """Give each input a verdict, a p-value and a reason."""
         start, status = time.perf_counter(), 500
         try:
-            size = self._admission.enter(request)
-            try:
-                response = await self._answer(request)
-            finally:
-                self._admission.leave(size)
+            async with (
+                self._admission.body_of(request) as content,
+                self._long_turn if len(content) > SHORT_BYTES else nullcontext(),
+            ):
+                response = await self._answer(request, content)
             status = 200
             return response
         except HTTPException as error:
@@ -109,18 +116,29 @@ class Service:
             self.metrics.requests.labels(status).inc()
             self.metrics.seconds.observe(time.perf_counter() - start)
 
-    async def _answer(self, request: Request) -> Response:
-        body = await parse_body(await read_body(request), request.headers)
+    async def _answer(self, request: Request, content: bytes) -> Response:
+        body = await parse_body(content, request.headers)
         query, model = request.query_params, self.watcher.current.model
         job = Job(body, _alpha(query.get("alpha", body.alpha)), "cards" in query)
         if body.texts:
             await asyncio.to_thread(body.check_length, model)
-        key = None if job.with_cards else body.batching_key(model.kind)
+        key = (
+            None if job.with_cards or len(content) > SHORT_BYTES else body.batching_key(model.kind)
+        )
         reply = await self._batcher.submit(job, None if key is None else (job.alpha, key))
-        content = {"results": reply.results, "warnings": reply.warnings}
+        answer = {"results": reply.results, "warnings": reply.warnings}
         if job.with_cards:
-            content["html"] = results_fragment(reply, model.kind)
-        return _as_response(content)
+            answer["html"] = results_fragment(reply, model.kind)
+        return _as_response(answer)
+
+    def _score(self, jobs: list[Job]) -> list[Reply]:
+        """A new model goes on from each series' past, if it would have read those rows alike."""
+        served, (reading, state) = self.watcher.current, self._past
+        if served.reading == reading:
+            served.feed.state = state
+        replies = served.answer(jobs)
+        self._past = served.reading, served.feed.state
+        return replies
 
 
 def _alpha(given: Any) -> float | None:

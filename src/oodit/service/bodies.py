@@ -22,18 +22,27 @@ from oodit.core.records import IMAGES_PER_CHUNK, sliced
 from oodit.errors import InputError, without_warnings
 from oodit.kinds.abilities import JsonForm
 from oodit.model.model import Model
-from oodit.service import limits
-from oodit.service.guards import too_large
+from oodit.service import limits, sizing
+from oodit.service.json_inputs import json_source
+from oodit.service.limits import too_large
 from oodit.service.openapi import ScoreRequest
 from oodit.sources.file import File
 from oodit.sources.files import file_source
 from oodit.sources.folders import IMAGE_SUFFIXES
-from oodit.sources.memory import memory_source
 
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 #: No compressed format, whose size the limit on a body would not bound.
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", *_JSON_SUFFIXES)
 _TEXT_TYPES = {"text/csv": ".csv", "text/tab-separated-values": ".tsv"}
-_PARSED_AT_ONCE, _MOST_BATCHED = 100_000, 64
+#: So many bytes are parsed too quickly to hold up the event loop.
+SHORT_BYTES = 100_000
+_MOST_BATCHED = 64
+#: `json` keeps the GIL to its end, unless it calls Python code on the way.
+_YIELDING: dict[str, Any] = {
+    "parse_float": lambda text: float(text),
+    "parse_int": lambda text: int(text),
+    "object_hook": lambda record: record,
+}
 
 
 @dataclass
@@ -56,7 +65,7 @@ class Body:
         """Readers take a text file from disk, where it stays until `cleanup` ends."""
         plan, sources = model.read_plan(), []
         if self.inputs:
-            sources.append(memory_source(JsonForm.of(model.kind).from_json(self.inputs), plan=plan))
+            sources.append(json_source(self.inputs, model.kind, plan))
         for name, content, suffix in self.texts:
             folder = cleanup.enter_context(tempfile.TemporaryDirectory())
             (path := Path(folder, f"upload{suffix}")).write_bytes(content)
@@ -69,6 +78,11 @@ class Body:
 
     def check_length(self, model: Model) -> None:
         """Before it joins the queue. A file is read no further than the limit."""
+        for _, content, suffix in self.texts:
+            if suffix in _JSON_SUFFIXES:
+                sizing.check_json(content, depth=1)
+            else:
+                sizing.check_table(content)
         count = 0
         with ExitStack() as cleanup, without_warnings():
             for source in self.sources(model, cleanup):
@@ -80,8 +94,10 @@ class Body:
 async def parse_body(content: bytes, headers: Headers) -> Body:
     type_ = headers.get("content-type", "").partition(";")[0].strip().lower()
     if type_ == "application/json":
-        is_short = len(content) < _PARSED_AT_ONCE
-        return _from_json(content) if is_short else await asyncio.to_thread(_from_json, content)
+        if len(content) <= SHORT_BYTES:
+            return _from_json(content)
+        await asyncio.to_thread(sizing.check_json, content, depth=2)
+        return await asyncio.to_thread(_from_json, content, **_YIELDING)
     if type_ in _TEXT_TYPES:
         return Body(texts=[("<request>", content, _TEXT_TYPES[type_])])
     if type_ == "multipart/form-data":
@@ -91,9 +107,9 @@ async def parse_body(content: bytes, headers: Headers) -> Body:
     )
 
 
-def _from_json(content: bytes) -> Body:
+def _from_json(content: bytes, **hooks: Any) -> Body:
     try:
-        given = json.loads(content)
+        given = json.loads(content, **hooks)
     except (ValueError, RecursionError) as error:
         raise HTTPException(400, f"The body is not JSON: {error}.") from error
     try:
@@ -108,7 +124,9 @@ def _from_json(content: bytes) -> Body:
 
 async def _from_form(content: bytes, headers: Headers) -> Body:
     async def stream() -> AsyncGenerator[bytes, None]:
-        yield content
+        for start in range(0, len(content), SHORT_BYTES):
+            yield content[start : start + SHORT_BYTES]
+            await asyncio.sleep(0)  # other requests get their turn
 
     try:
         form = await MultiPartParser(headers, stream(), max_files=limits.FILES).parse()

@@ -1,20 +1,19 @@
-"""What a request must pass before a route sees it."""
+"""Who may call the service."""
 
-import asyncio
 import base64
+import hashlib
 import hmac
 import ipaddress
 from urllib.parse import urlsplit
 
-from fastapi import HTTPException, Request
-from fastapi.responses import JSONResponse
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.datastructures import Headers
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from oodit.service import limits
-
 TOKEN_VARIABLE = "OODIT_TOKEN"
+_FROM_A_PROXY = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_OTHER_SITE = "The Origin is that of another site."
 
 
 def is_loopback(host: str) -> bool:
@@ -25,32 +24,70 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """Middleware. A web page elsewhere can make a browser call a service on loopback, directly or
-    under a name of its own that leads there. The Origin shows the one, and the Host the other."""
+    """Middleware. Without a token, the service is for this machine alone."""
 
-    def __init__(self, app: ASGIApp, token: str | None, on_loopback: bool) -> None:
-        self.app, self.token, self.on_loopback = app, token, on_loopback
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self.app, self.token = app, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self.app)(scope, receive, send)
+        reply = None
+        if scope["type"] == "http":
+            request = Request(scope)
+            reply = _by_token(request, self.token) if self.token else _by_place(request.headers)
+            if request.method == "HEAD":  # no FastAPI route takes it; the server drops the body
+                scope = {**scope, "method": "GET"}
+        await (reply or self.app)(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> JSONResponse | None:
-        headers = Headers(scope=scope)
-        host, origin = headers.get("host", "").lower(), headers.get("origin")
-        if self.on_loopback and not is_loopback(_name_of(host)):
-            detail = "The Host header must be localhost or a loopback address."
-            return JSONResponse({"detail": detail}, 403)
-        is_own = origin is None or origin.lower().partition("://")[2] == host
-        # Behind a proxy the Host may not be the browser's, but the browser says where it is.
-        if not is_own and (self.on_loopback or headers.get("sec-fetch-site") != "same-origin"):
-            return JSONResponse({"detail": "The Origin is that of another site."}, 403)
-        if self.token is None or scope["path"] == "/health":
-            return None
-        if hmac.compare_digest(_given_token(headers), self.token.encode()):
-            return None
+
+def _by_place(headers: Headers) -> Response | None:
+    """A web page elsewhere can make a browser call a service on loopback, directly or under a name
+    of its own that leads there. The Origin shows the one, and the Host the other."""
+    is_local = is_loopback(_name_of(headers.get("host", "")))
+    if not is_local or any(name in headers for name in _FROM_A_PROXY):
+        return _forbidden(
+            "Without a token, the service answers only direct requests to localhost. To use a "
+            f"proxy or another name, start it with the environment variable {TOKEN_VARIABLE}."
+        )
+    return None if _is_own_origin(headers) else _forbidden(_OTHER_SITE)
+
+
+def _by_token(request: Request, token: str) -> Response | None:
+    """A proxy may pass on any Host, so that says nothing here."""
+    headers = request.headers
+    scheme, _, value = headers.get("authorization", "").encode("latin-1").partition(b" ")
+    is_bearer = scheme.lower() == b"bearer" and _is_same(value.strip(), token)
+    if is_bearer or request.scope["path"] == "/health":
+        return None
+    # Cookies ignore the port, so each token has its own name. A token need not fit in a cookie.
+    digest = hashlib.sha256(token.encode()).hexdigest()
+    name, secret = f"oodit-{digest[:8]}", digest[8:]
+    if request.scope["path"] == "/" and _is_same(request.query_params.get("token", ""), token):
+        # This takes the token out of the address bar. Neither path is given, for a proxy's prefix.
+        reply = RedirectResponse("./", 303, {"Cache-Control": "no-store"})
+        is_secure = request.scope["scheme"] == "https"
+        reply.set_cookie(name, secret, path=None, secure=is_secure, httponly=True, samesite="lax")
+        return reply
+    is_password = scheme.lower() == b"basic" and _is_same(_password(value), token)
+    if not is_password and not _is_same(request.cookies.get(name, ""), secret):
         detail = "This needs the service's token, as the header Authorization: Bearer TOKEN."
         return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": 'Basic realm="oodit"'})
+    # A browser sends those two for any site. It lets no other site add a header such as the
+    # page's, and over plain HTTP it leaves out Sec-Fetch-Site.
+    is_ours = "x-requested-with" in headers or headers.get("sec-fetch-site") == "same-origin"
+    return None if is_ours or _is_own_origin(headers) else _forbidden(_OTHER_SITE)
+
+
+def _is_same(given: str | bytes, wanted: str) -> bool:
+    return hmac.compare_digest(given.encode() if isinstance(given, str) else given, wanted.encode())
+
+
+def _is_own_origin(headers: Headers) -> bool:
+    origin = headers.get("origin")
+    return origin is None or origin.lower().partition("://")[2] == headers.get("host", "").lower()
+
+
+def _forbidden(detail: str) -> Response:
+    return JSONResponse({"detail": detail}, 403)
 
 
 def _name_of(host: str) -> str:
@@ -60,52 +97,8 @@ def _name_of(host: str) -> str:
         return ""
 
 
-def _given_token(headers: Headers) -> bytes:
-    """A browser can send it only as a password."""
-    scheme, _, value = headers.get("authorization", "").encode("latin-1").partition(b" ")
-    if scheme.lower() != b"basic":
-        return value.strip() if scheme.lower() == b"bearer" else b""
+def _password(credentials: bytes) -> bytes:
     try:
-        return base64.b64decode(value).partition(b":")[2]
+        return base64.b64decode(credentials).partition(b":")[2]
     except ValueError:
         return b""
-
-
-def too_large(what: str, most: int) -> HTTPException:
-    return HTTPException(413, f"A request may hold at most {most:,} {what}. Send several.")
-
-
-class Admission:
-    """Counts the requests in hand. It is used on the event loop alone."""
-
-    def __init__(self) -> None:
-        self.requests = self.bytes = 0
-
-    def enter(self, request: Request) -> int:
-        """The bytes that it may take, for `leave`. One that does not say may take the most."""
-        size = int(request.headers.get("content-length", limits.BODY_BYTES))
-        if size > limits.BODY_BYTES:
-            raise too_large("bytes", limits.BODY_BYTES)
-        if self.requests >= limits.REQUESTS or self.bytes + size > limits.QUEUED_BYTES:
-            raise HTTPException(429, "The queue is full. Try again shortly.", {"Retry-After": "1"})
-        self.requests += 1
-        self.bytes += size
-        return size
-
-    def leave(self, size: int) -> None:
-        self.requests -= 1
-        self.bytes -= size
-
-
-async def read_body(request: Request) -> bytes:
-    body = bytearray()
-    try:
-        async with asyncio.timeout(limits.UPLOAD_SECONDS):
-            async for piece in request.stream():
-                body += piece
-                if len(body) > limits.BODY_BYTES:
-                    raise too_large("bytes", limits.BODY_BYTES)
-    except (TimeoutError, ClientDisconnect) as error:
-        detail = f"The body did not arrive whole within {limits.UPLOAD_SECONDS} seconds."
-        raise HTTPException(408, detail) from error
-    return bytes(body)

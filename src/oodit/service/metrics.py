@@ -13,6 +13,7 @@ MINUTES = 60
 _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 _P_VALUES = (0.001, 0.01, 0.05, *(tenth / 10 for tenth in range(1, 11)))
 _MOST_FINDINGS = 10
+_STATUSES = (200, 400, 408, 413, 415, 422, 429, 500)
 
 
 class Metrics:
@@ -31,6 +32,14 @@ class Metrics:
         self._windows = Counter("check_windows", "Windows, by verdict.", ["verdict"], **ours)
         self._passed = Gauge("check_passed", "Of the last window: 1, 0, or NaN if none.", **ours)
         self._findings = Gauge("check_finding", "Its findings' effects.", ["name"], **ours)
+        # Prometheus sees no increase in a counter's first event unless it has seen the 0 before.
+        for counter, labels in (
+            (self.requests, _STATUSES),
+            (self.reloads, ("loaded", "refused")),
+            (self._windows, ("passed", "failed")),
+        ):
+            for label in labels:
+                counter.labels(label)
         self._minutes: dict[int, Tally[str]] = {}
         self.show_check(None)
 

@@ -9,6 +9,7 @@ from oodit.service import limits
 
 _REFUSALS = {
     "400": "The body is not what its Content-Type says.",
+    "408": "The body did not arrive in time.",
     "413": "The request is past a limit.",
     "415": "The service does not read that type of content.",
     "422": "The model cannot take these inputs. `detail` names the cause.",
@@ -62,3 +63,12 @@ def score_operation(one_input: dict[str, Any]) -> dict[str, Any]:
         "responses": {"200": answered}
         | {status: {"description": meaning} for status, meaning in _REFUSALS.items()},
     }
+
+
+def require_token(schema: dict[str, Any]) -> None:
+    bearer = {"type": "http", "scheme": "bearer", "description": "The service's token."}
+    schema.setdefault("components", {})["securitySchemes"] = {"token": bearer}
+    for path, operations in schema["paths"].items():
+        for operation in operations.values() if path != "/health" else ():
+            operation["security"] = [{"token": []}]
+            operation["responses"]["401"] = {"description": "The token is missing or wrong."}

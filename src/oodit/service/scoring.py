@@ -13,7 +13,7 @@ from oodit.errors import without_warnings
 from oodit.jobs.check.check import Check, WindowedCheck
 from oodit.jobs.score.feed import Feed
 from oodit.jobs.score.results import Findings
-from oodit.kinds.abilities import JsonForm
+from oodit.kinds.abilities import Columns, JsonForm
 from oodit.model.model import Model, Scored
 from oodit.model.profile.data_profile import Observed
 from oodit.report.cards import cards_of
@@ -85,7 +85,12 @@ class ServedModel:
         stream = detector.inspect_batches([])
         self.model, self.alpha, self.info = stream.model, stream.rate, detector.info()
         self.check = WindowedCheck(Check(self.model, self.alpha), window)
-        self._feed = Feed(stream)
+        self.feed = Feed(stream)
+        #: What the numbers in the feed's state stand for: the columns, and their categories' codes.
+        self.reading = (
+            JsonForm.of(self.model.kind).json_schema(),
+            [(each.name, [*each.categories]) for each in Columns.of(self.model.kind).variables()],
+        )
 
     def answer(self, jobs: list[Job]) -> list[Reply]:
         """Several jobs must have one alpha, and inputs from JSON alone."""
@@ -95,7 +100,7 @@ class ServedModel:
             alpha = self.model.calibrator.reachable(first.alpha or self.alpha, "alpha")
             watcher = _Watcher(self.model, alpha, self.flags.most, first.with_cards)
             sources = body.sources(self.model, files)
-            found = self._feed.columns(sources, rate=alpha, on_scored=watcher)
+            found = self.feed.columns(sources, rate=alpha, on_scored=watcher)
         columns = {name: _as_json(values) for name, values in found.items()}
         self._record(watcher, columns)
         lengths = [len(job.body.inputs) for job in jobs] if len(jobs) > 1 else [len(columns["id"])]

@@ -1,15 +1,17 @@
 """Listening, and stopping cleanly."""
 
 import contextlib
+import ipaddress
 import logging
 import os
+import secrets
 import signal
 import socket
 from collections.abc import Callable
 
 import uvicorn
 
-from oodit.errors import InputError, warn
+from oodit.errors import InputError
 from oodit.service.app import Service
 from oodit.service.guards import TOKEN_VARIABLE, is_loopback
 
@@ -26,18 +28,32 @@ def run_server(build: Callable[[], Service], host: str, port: int) -> None:
     with listener:
         host, port = listener.getsockname()[:2]
         token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-        if token is None and not is_loopback(host):
-            warn(
-                f"Anyone who can reach {host} can use this model, and see its recent inputs. Set "
-                f"{TOKEN_VARIABLE} to ask for a token."
-            )
-        app = build().app(token, is_loopback(host))
+        made = None if token or is_loopback(host) else secrets.token_hex(24)
+        app = build().app(token or made)
         log = logging.getLogger("oodit.serve")
         log.addHandler(logging.StreamHandler())
         log.setLevel(logging.INFO)
         listener.listen(2048)
-        log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+        if made:
+            log.info("%s", _how_to_use(made, host, port))
+        log.info("Serving on %s", _url(host, port))
         # uvicorn ends the requests in flight on a signal, and then raises that signal again.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _how_to_use(token: str, host: str, port: int) -> str:
+    # 0.0.0.0 is no address to open. A container's own name is none either, but its loopback is.
+    is_any = ipaddress.ip_address(host).is_unspecified
+    names = [socket.gethostname(), "localhost"] if is_any else [host]
+    links = "".join(f"    {_url(name, port)}/?token={token}\n" for name in names)
+    return (
+        f"Other machines can reach this service, so it needs a token. Open the page at\n{links}"
+        f"or send the header\n    Authorization: Bearer {token}\n"
+        f"To keep one token from run to run, set {TOKEN_VARIABLE}."
+    )

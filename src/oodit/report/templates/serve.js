@@ -4,11 +4,13 @@ const form = byId("try");
 const shown = new Map();
 let isBusy = false;
 
-async function call(route, options) {
+async function call(route, options = {}) {
   let response;
+  // No other site can add a header, so this one shows who asks, even through a proxy.
+  const headers = { ...options.headers, "X-Requested-With": "oodit" };
   try {
     // Without any password that the page's own address holds, which fetch refuses.
-    response = await fetch(new URL(route, location.origin + location.pathname), options);
+    response = await fetch(new URL(route, location.origin + location.pathname), { ...options, headers });
   } catch {
     throw new Error("The service does not answer. Is it still running?");
   }
