@@ -288,6 +288,7 @@ def test_bad_requests_are_refused_with_their_cause(serve, bird_detector):
     assert client.post("/score", json={"inputs": row}).status_code == 200
 
 
+@pytest.mark.slow
 def test_bodies_take_room_only_as_they_arrive(serve, bird_detector):
     client, content = serve(bird_detector), json.dumps({"inputs": birds(1).to_dict("records")})
 
@@ -309,10 +310,8 @@ def test_bodies_take_room_only_as_they_arrive(serve, bird_detector):
 
     assert statuses(16, b" ", {}) == [200] * 16
     assert statuses(16, b" ", {"Content-Length": str(32 * 2**20)}) == [200] * 16
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("oodit.service.limits.QUEUED_BYTES", 8_500_000)
-        assert statuses(10, b" " * 10**6, {}) == [200] * 8 + [429] * 2
-        assert statuses(8, b" " * 10**6, {}) == [200] * 8
+    assert statuses(10, b" " * 30 * 2**20, {}) == [200] * 8 + [429] * 2
+    assert statuses(2, b" " * 30 * 2**20, {}) == [200] * 2
 
 
 @pytest.mark.slow
