@@ -31,7 +31,7 @@ def findings(report):
 
 
 def table():
-    detector = oodit.Detector(label="species").fit(birds(300))
+    detector = oodit.Detector(label="species", keep=["hatched"]).fit(birds(300))
     new = birds(60, seed=1)
     new.loc[:19, "mass_g"] *= 2
     dirty = pd.concat([birds(200), new[:3], birds(200)[:2]], ignore_index=True)
@@ -39,7 +39,7 @@ def table():
         "inspect": rows(detector.inspect(new[10:30])),
         "check": findings(detector.check(new)),
         "updated": rows(detector.update(known=new[:3], unknown=new[3:9]).inspect(new[:24])),
-        "scan": rows(oodit.scan(dirty, label="species").rows[-10:]),
+        "scan": rows(oodit.scan(dirty, label="species", keep=["hatched"]).rows[-10:]),
     }
 
 

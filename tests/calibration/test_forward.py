@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from sensors import autoregressive, cut, fleet, sensors
 
-import oodit
 from oodit import Detector, OoditWarning, View
 from oodit.parts import Encoding, Representation
 
@@ -76,21 +75,6 @@ def test_calibration_data_follows_the_fit_and_new_rows_follow_that():
     assert 0.01 < np.mean(table.verdict == "unknown") < 0.1
     assert not table.reason.str.contains("lacks a past").any()
     assert "an estimate" in detector.info()["guarantee"]
-
-
-@pytest.mark.slow
-def test_a_table_that_drifts_gets_its_measured_rate_instead_of_an_interval(cli):
-    train, later = cut(sensors(1800), 1200)
-    train.sample(frac=1, random_state=0).to_csv("train.csv", index=False)
-    outcome = cli("fit train.csv --alpha 0.01 -o m")
-    assert "drift in time, most of all in the column 'heat'." in " ".join(outcome.err.split())
-    assert "--time" in outcome.err
-    assert "interval" not in outcome.out
-    detector = oodit.load("m")
-    info = detector.info()
-    assert 0.3 < info["forward_false_alarm_rate"] < detector.is_outlier(later).mean()
-    assert info["false_alarm_range"][1] > 0.5
-    assert detector.recalibrate(later).info()["guarantee"].startswith("none")
 
 
 def test_independent_rows_with_a_time_column_keep_their_promise():

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +10,7 @@ def test_the_demo(cli):
     outcome = cli("demo -o shown")
     lines = [line for line in (outcome.out + outcome.err).splitlines() if line]
     assert len(lines) == len(set(lines)) < 25
-    assert "false alarms" in outcome.out
+    assert 4 < float(re.search(r"with ([\d.]+)% false alarms", outcome.out)[1]) < 6
     assert {"scores.html", "audit.html"} <= {path.name for path in Path("shown").iterdir()}
     table = cli("score shown/digits.oodit shown/new.npy").table
     assert list(table.verdict) == list(pd.read_csv("shown/scores.csv").verdict)

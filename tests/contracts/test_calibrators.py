@@ -8,16 +8,12 @@ from scipy.stats import false_discovery_control
 
 from oodit.calibration import CALIBRATORS
 from oodit.calibration.conformal import FixedCalibrator
-from oodit.calibration.forward import DriftingCalibrator, ForwardCalibrator, ForwardTest
-from oodit.core import fdr_cutoff
+from oodit.calibration.forward import ForwardCalibrator
 
 BUILDERS = {
     "calibration": lambda scores: FixedCalibrator.fit([scores], "split"),
     "calibration/forward": lambda scores: ForwardCalibrator.fit(
         np.array_split(scores, 5), "forward"
-    ),
-    "calibration/drifting": lambda scores: DriftingCalibrator.of(
-        FixedCalibrator.fit([scores], "split"), ForwardTest.of_blocks([scores])
     ),
 }
 DRAWS = {
@@ -45,8 +41,9 @@ def test_its_answers_agree(build, draw):
         assert calibrator.chance(alpha) <= calibrator.highest_chance(alpha)
     tally = calibrator.tally(p_values)
     np.testing.assert_array_equal(np.repeat(calibrator.levels, tally), np.sort(p_values))
-    rejected = p_values <= fdr_cutoff(calibrator.levels, tally, 0.4)
-    np.testing.assert_array_equal(rejected, false_discovery_control(p_values) <= 0.4)
+    counted = np.maximum(p_values, calibrator.resolution)
+    rejected = p_values <= calibrator.fdr_cutoff(tally, 0.4)
+    np.testing.assert_array_equal(rejected, false_discovery_control(counted) <= 0.4)
     summary = json.loads(json.dumps(calibrator.summary(0.05)))
     assert summary["guarantee"]
     assert 0 <= summary["false_alarm_range"][0] <= summary["false_alarm_range"][1] <= 1

@@ -60,7 +60,9 @@ def case(request):
 @pytest.mark.slow
 def test_detects_alone_in_a_batch_and_after_loading(case, tmp_path):
     data, make = case
-    detector, new = make().fit(data.train, data.labels), np.concatenate([data.known, data.unknown])
+    detector, new = make(), np.concatenate([data.known, data.unknown])
+    is_trained_already = detector.network or detector.backbone
+    detector.fit(data.train, data.labels, data.known[::2] if is_trained_already else None)
     table = detector.inspect(new)
     assert roc_auc_score(np.arange(len(new)) >= len(data.known), table.score) >= 0.75
     accuracy = np.mean(table.prediction[: len(data.known)] == data.known_labels)
@@ -76,7 +78,8 @@ def test_detects_alone_in_a_batch_and_after_loading(case, tmp_path):
 
 def test_is_seeded(case):
     data, make = case
-    first, second = (make(epochs=1).fit(data.train[:90], data.labels[:90]) for _ in range(2))
+    given = data.train[:90], data.labels[:90], data.known[:30]
+    first, second = (make(epochs=1).fit(*given) for _ in range(2))
     np.testing.assert_array_equal(first.outlier_score(data.known), second.outlier_score(data.known))
 
 

@@ -40,7 +40,10 @@ def check(cli, detector, data, feed=None, tolerance=1e-3):
     held_out = stored(detector, "model", "calibrator")
     as_high = (held_out["scores"] + held_out["tolerance"] >= scores[:, None]).sum(axis=1)
     by_hand = np.where(np.isnan(scores), np.nan, (1 + as_high) / (1 + len(held_out["scores"])))
-    np.testing.assert_array_equal(p_values, by_hand)
+    least = detector.info()["smallest_counted_p_value"]
+    np.testing.assert_array_equal(p_values.clip(least), by_hand.clip(least))
+    is_estimate = expected.p_value < least / 2
+    np.testing.assert_allclose(p_values[is_estimate], expected.p_value[is_estimate], rtol=0.3)
     np.testing.assert_allclose(
         session.run(["score"], {k: v[:1] for k, v in feed.items()})[0], scores[:1], 1e-4
     )

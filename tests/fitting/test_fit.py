@@ -12,7 +12,7 @@ def test_scoring_the_training_data_warns():
     detector = Detector().fit(X, y)
     with pytest.warns(OoditWarning, match="too kind"):
         assert len(detector.inspect(X)) == len(X)
-    with pytest.warns(OoditWarning, match="too kind"):
+    with pytest.raises(InputError, match="most of the training inputs"):
         Detector(["raw:knn"]).fit(X, calibration=X)
 
 
@@ -25,7 +25,7 @@ def test_too_few_inputs_are_refused(rows):
 @pytest.mark.parametrize("rows", [2, 10])
 @pytest.mark.parametrize("views", [None, ["classifier(epochs=2):knn", "pca:residual"]])
 def test_tiny_data_works_and_says_what_alpha_needs(rows, views):
-    with pytest.warns(OoditWarning, match="cannot be reached.* 19"):
+    with pytest.warns(OoditWarning, match="To count that rate takes 19"):
         detector = Detector(views).fit(X[:rows], np.arange(rows) % 2)
     assert np.isfinite(detector.outlier_score(NEW)).all()
 

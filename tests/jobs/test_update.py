@@ -175,19 +175,49 @@ def test_what_cannot_be_done_is_said(detector):
         copy.copy(detector).update(X[:2], ["a", "b"])
     with pytest.warns(OoditWarning, match="farther from each other"):
         copy.copy(detector).update(X[:20], ["fine"] * 20)
-    with pytest.warns(OoditWarning, match="still not flagged"):
+    with pytest.warns(OoditWarning, match="others like them are not"):
         copy.copy(detector).update(X[:100] + 9, unknown=X[100:110] + 9)
 
 
-def test_recalibrating_warns_of_a_poor_sample_only(fitted, recwarn):
-    X, _ = of_classes(2000, [0, 1, 2], 1)
-    copy.copy(fitted).recalibrate(X)
-    assert not recwarn
-    flagged = fitted.is_outlier(X)
-    for rows, words in (
-        (X[flagged], "update --known"),
-        (X[~flagged], "flagged none"),
-        (X[:30], "only 30"),
-    ):
-        with pytest.warns(OoditWarning, match=words):
-            copy.copy(fitted).recalibrate(rows)
+@pytest.mark.slow
+@pytest.mark.parametrize("gives_calibration", [False, True])
+def test_bad_examples_keep_the_rate_of_views_that_learn_by_heart(gives_calibration):
+    rates = []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        y = random.integers(4, size=3000)
+        X = random.normal(0, 0.2, (4, 60))[y] + random.normal(size=(3000, 60))
+        old = Detector(["classifier(architecture=mlp,epochs=60):knn"], random_state=seed)
+        old.fit(X[:1000], y[:1000], X[1000:1300] if gives_calibration else None)
+        new = copy.copy(old).update(unknown=X[-10:] + random.normal(0, 0.5, 60))
+        rates.append([each.is_outlier(X[1300:-10]).mean() for each in (old, new)])
+    before, after = np.mean(rates, axis=0)
+    assert 0.025 < after < min(before + 0.012, 0.065)
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+@pytest.mark.parametrize(("count", "shift"), [(5, 20), (40, 20), (5, 0)])
+def test_the_later_word_on_an_input_counts(count, shift):
+    X = np.random.default_rng(0).normal(size=(2600, 3))
+    odd, fresh = X[600 : 600 + count] + shift, X[700:]
+    detector = Detector().fit(X[:600])
+    usual = detector.outlier_score(fresh)
+    for _ in range(2):
+        assert detector.update(known=odd).is_outlier(odd).mean() <= 0.1
+        assert detector.update(unknown=odd).is_outlier(odd.astype(np.float32)).all()
+        assert detector.is_outlier(odd + 0.01).all() or not shift
+        assert 0.02 < detector.is_outlier(fresh).mean() < 0.075
+    assert detector.update(known=odd).info()["added"]["n_bad_examples"] == 0
+    np.testing.assert_allclose(detector.outlier_score(fresh), usual, atol=10 * (not shift))
+    with pytest.raises(InputError, match="cannot be both"):
+        detector.update(known=odd, unknown=odd[:1])
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+def test_one_member_of_an_added_class_can_be_marked_bad():
+    X = np.random.default_rng(0).normal(size=(700, 3))
+    detector = Detector().fit(X[:600]).update(known=X[600:] + 20)
+    member = X[600:][[np.linalg.norm(X[600:], axis=1).argmin()]] + 20
+    assert not detector.is_outlier(member)[0]
+    assert detector.update(unknown=member).is_outlier(member)[0]
+    assert detector.is_outlier(X[:300] + 20).mean() < 0.15

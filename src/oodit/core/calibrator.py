@@ -108,7 +108,8 @@ class Calibrator(Stateful):
         checked = check_rate(rate, name)
         if checked >= self.resolution:
             return checked
-        cure = "Fit on more data, or recalibrate."
+        needed = math.ceil(self.resolution * (len(self) + 1) / checked - 1e-6) - 1
+        cure = f"To count that rate takes {needed:,}: fit on more data, or recalibrate."
         if name == "alpha" and checked >= self.levels[0]:
             warn(f"At alpha = {checked:g}, verdicts are estimates: {self.why_estimated()}. {cure}")
         else:

@@ -14,6 +14,7 @@ from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
 from oodit.kinds.table.columns.content import ContentColumn
 from oodit.kinds.table.columns.number import NumberColumn
+from oodit.kinds.table.columns.ongoing import OngoingDateColumn
 from oodit.kinds.table.columns.time import DateColumn, TimeColumn
 from oodit.kinds.table.features import TableFeatures
 from oodit.kinds.table.kind import TableKind
@@ -59,6 +60,8 @@ def _cells(column: Column, graph: Graph, name: str, needs_float64: bool) -> Trac
     given = graph.input(name, np.float64 if is_wide else np.float32, ["batch"]).astype(float)
     if factor != 1:
         return np.where(np.isinf(given), given, (given * factor).clip(-LARGEST, LARGEST))
+    if isinstance(column, OngoingDateColumn):
+        return column.flattened(given)
     if isinstance(column, TimeColumn):
         return np.where(given < column.start, given + DAY, given) - column.start
     return given

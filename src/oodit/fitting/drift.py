@@ -69,7 +69,7 @@ def allowing_for_drift(training: TrainingSet, settings: Settings) -> tuple[Train
 
     cures = []
     if runaway := kind.runaway_columns(drift.earlier, drift.later, settings):
-        cures.append(f"leaves out {listed(runaway)}, whose later values are mostly new")
+        cures.append(f"leaves out {listed(runaway)}, whose later values leave the earlier range")
         with without_warnings():
             training = read_training_set(kind.without(runaway), training.source, settings)
         times = recording_times(training)

@@ -37,13 +37,14 @@ def check_not_flattered(training: TrainingSet, views: list[ViewParts], are_defau
 
 
 def _is_trained_for(logits: Array, labels: Array | None) -> bool:
-    """Whether a classifier is over halfway from a guess to certainty on these inputs."""
+    """Whether a classifier is over halfway from a guess to being sure and right."""
     from scipy.special import softmax
 
     if logits.shape[1] == 1:
         logits = np.column_stack([np.zeros(len(logits)), logits])
-    if labels is None:
-        return bool(softmax(logits, axis=1).max(axis=1).mean() > (1 + 1 / logits.shape[1]) / 2)
+    is_sure = softmax(logits, axis=1).max(axis=1).mean() > (1 + 1 / logits.shape[1]) / 2
+    if labels is None or not is_sure:
+        return bool(is_sure)
     predicted, sizes = logits.argmax(axis=1), np.bincount(labels)
     outputs = outputs_by_agreement(labels, predicted, len(sizes), logits.shape[1])
     return bool(

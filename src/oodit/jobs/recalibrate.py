@@ -6,46 +6,55 @@ that was picked has an edge there.
 
 import numpy as np
 
-from oodit.core import Array, Calibrator, Source, is_flagged
+from oodit.core import Array, Calibrator, Source, inputs_needed, is_flagged
 from oodit.errors import InputError, counted, warn
 from oodit.fitting.recalibration import recalibrated
 from oodit.jobs.update import can_be_updated, updated
 from oodit.model.model import Model
 
 _FEW_INPUTS = 100
-_NEARLY_ALL = 0.95
 #: Drift may put this many times as many p-values on one side of a threshold as on the other.
 _STEEPEST, _CHANCE = 3, 0.001
+#: Drift that leaves no input under the threshold leaves hardly any close above it.
+_MOST_CLOSE = 2
 
 
 def recalibrate(model: Model, source: Source, alpha: float) -> Model:
     new, old = recalibrated(model, source), model.calibrator
     scores, level = new.calibrator.scores, max(alpha, old.resolution)
     p_values = old.p_values(scores)
-    flagged, count = int(is_flagged(p_values, level).sum()), len(p_values)
-    found = f"the model flags {flagged:,} of the {counted(count, 'input')} in {source.title}"
-    if flagged >= _NEARLY_ALL * count:
-        if _are_false_alarms(p_values, old, level) and can_be_updated(model):
-            warn(
-                f"The calibration stays as it was, since {found}, and only a random sample can "
-                "calibrate. They are learnt as false alarms, as by oodit update --known."
-            )
-            return updated(model, source, None, None, alpha)
-        raise InputError(
-            f"Cannot recalibrate, since {found}. A threshold above those would let most unknown "
-            "inputs pass. If they are false alarms that you picked out, give them to oodit update "
-            "--known. If the data has changed that much, fit again on it."
+    flagged, count = int(is_flagged(p_values, level).sum()), len(scores)
+    found = f"the model flags {flagged:,} of its {counted(count, 'input')}"
+    refusal = f"{source.title} cannot calibrate: {found}"
+    close = int(np.sum(p_values > old.resolution))
+    if flagged == count and _are_false_alarms(count, close, old, level) and can_be_updated(model):
+        warn(
+            f"{source.title} is no random sample: {found}. So the calibration stays as it was, and "
+            "they are learnt as false alarms, as by oodit update --known."
         )
-    p_values = old.p_values(np.unique(scores))  # equal scores make edges of their own
-    if _has_edge(p_values, level, 1) or _has_edge(p_values, p_values.max(), 1):
+        return updated(model, source, None, None, alpha)
+    distinct = old.p_values(np.unique(scores))  # equal scores make edges of their own
+    has_edge = any(_has_edge(distinct, old, each, 1) for each in (level, p_values.max()))
+    if has_edge or (flagged == count and close > _MOST_CLOSE):
         raise InputError(
-            f"Cannot recalibrate: {found}, which seem to have been picked for their high scores. "
-            "Pass a random sample of known inputs, or give false alarms to oodit update --known."
+            f"{refusal}, which seem to have been picked for their high scores. Most unknown inputs "
+            "would then pass. Pass a random sample of known inputs, or give false alarms to oodit "
+            "update --known."
         )
-    if not flagged and _has_edge(p_values, level, -1):
+    if not flagged and _has_edge(distinct, old, level, -1):
         raise InputError(
-            f"Cannot recalibrate: {found}, so its false alarms seem to have been removed. Without "
-            "them, about twice alpha would be flagged. Pass a random sample of known inputs."
+            f"{refusal}, so its false alarms seem to have been removed. Without them, about twice "
+            "alpha would be flagged. Pass a random sample of known inputs."
+        )
+    if old.resolution <= alpha < 1 / (count + 1):
+        raise InputError(
+            f"{source.title} cannot calibrate: alpha = {alpha:g} takes at least "
+            f"{inputs_needed(alpha):,} inputs, and it has {count:,}."
+        )
+    if 2 * flagged > count:
+        warn(
+            f"{source.title} is unlike the training data: {found}. The new threshold suits it, but "
+            "the views do not, so a new fit on it would detect much more."
         )
     if count < min(_FEW_INPUTS, len(old)) and alpha >= new.calibrator.resolution:
         low, high = new.calibrator.summary(alpha)["false_alarm_range"]
@@ -56,23 +65,24 @@ def recalibrate(model: Model, source: Source, alpha: float) -> Model:
     return new
 
 
-def _are_false_alarms(p_values: Array, calibrator: Calibrator, level: float) -> bool:
-    """Whether flagged inputs lie no farther out than those that chance flags."""
+def _are_false_alarms(count: int, close: int, calibrator: Calibrator, level: float) -> bool:
+    """Whether no more flagged inputs lie beyond every calibration score than chance puts there."""
     from scipy.stats import binom
 
-    share = 3 * calibrator.resolution / level
-    beyond = is_flagged(p_values, calibrator.resolution).sum()
-    is_near = 2 * beyond < len(p_values)
-    return bool(is_near and binom.sf(beyond - 1, len(p_values), min(share, 1)) > _CHANCE)
+    share = min(_STEEPEST * calibrator.resolution / level, 1)
+    return bool(2 * close > count and binom.sf(count - close - 1, count, share) > _CHANCE)
 
 
-def _has_edge(p_values: Array, level: float, side: int) -> bool:
+def _has_edge(p_values: Array, calibrator: Calibrator, level: float, side: int) -> bool:
     """Whether far more lie just below `level` than just above it, or for -1 the other way."""
-    from scipy.stats import binom
+    from scipy.stats import betabinom
 
-    width = level / 2 if side > 0 else level
-    if level + width > 1:
+    size = len(calibrator) + 1
+    rank = round(calibrator.chance(level) * size)
+    width = rank // 2 if side > 0 else rank
+    if not width or rank + width > size:
         return False
-    bins = np.searchsorted([level - width, level, level + width], p_values)
+    bins = np.searchsorted([rank - width, rank, rank + width], np.ceil(p_values * size - 1e-6))
     many, few = (int(np.sum(bins == place)) for place in (1, 2)[::side])
-    return bool(binom.cdf(few, many + few, 1 / (1 + _STEEPEST)) < _CHANCE)
+    # The calibration scores that bound the two bins are random too.
+    return bool(many and betabinom.cdf(few, many + few, width, _STEEPEST * width) < _CHANCE)

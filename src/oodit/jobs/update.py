@@ -68,7 +68,11 @@ def updated(
         model = _without_bad_examples(model, good)
     if bad is not None:
         model = _with_bad_examples(model, bad, alpha)
-    return model if good is None else _with_known(model, good, alpha)
+    if good is not None:
+        model = _with_known(model, good, alpha)
+    if bad is not None:
+        _warn_if_like_known(model, bad, alpha)
+    return model
 
 
 def _read(model: Model, source: Source, labels: Any) -> tuple[Batch, Array | None]:
@@ -130,15 +134,20 @@ def _with_bad_examples(model: Model, batch: Batch, alpha: float) -> Model:
     calibrator = narrow.rescaled(widened(narrow, SHARE_OF_FLAGS))
     threshold = calibrator.threshold(max(min(alpha, calibrator.resolution), calibrator.levels[0]))
     view.floor = 2 * threshold - float(np.median(calibrator.scores))
-    additions = replace(old, bad_examples=replace(view, radii=None), narrow_calibration=narrow)
-    model = replace(model, additions=additions, calibrator=calibrator)
-    missed = ~is_flagged(calibrator.p_values(model.score(batch).scores[batch.rows]), alpha)
+    additions = replace(old, bad_examples=view, narrow_calibration=narrow)
+    return replace(model, additions=additions, calibrator=calibrator)
+
+
+def _warn_if_like_known(model: Model, bad: Batch, alpha: float) -> None:
+    additions = required(model.additions)
+    view = replace(required(additions.bad_examples), radii=None)
+    scores = replace(model, additions=replace(additions, bad_examples=view)).score(bad).scores
+    missed = ~is_flagged(model.calibrator.p_values(scores[bad.rows]), alpha)
     if missed.mean() > 0.5:
         warn(
-            f"To this model's views, {missed.sum():,} of the {counted(len(batch), 'bad example')} "
+            f"To this model's views, {missed.sum():,} of the {counted(len(bad), 'bad example')} "
             "look like known inputs. They are flagged from now on, but others like them are not."
         )
-    return replace(model, additions=replace(additions, bad_examples=view))
 
 
 def _with_known(model: Model, known: _Known, alpha: float) -> Model:

@@ -57,7 +57,7 @@ def test_a_trifle_passes_however_large_the_batch():
         ({"bill_mm": 40.0}, "bill_mm: always 40 (known: 3"),
         ({"bill_mm": "broken"}, "bill_mm: 100% of another type (known: 0%)"),
         ({"version": 0}, "version: always 0 (known: 1)"),
-        ({"hatched": "2020-06-01"}, "hatched: always 2020-06-01 (known: 2020-01"),
+        ({"hatched": "1970-01-01"}, "hatched: always 1970-01-01 (known: a recent date)"),
     ],
 )
 def test_a_fault_is_named_first_and_in_words(bird_detector, change, words):
@@ -215,3 +215,15 @@ def test_memory_does_not_grow_with_the_batch(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+@pytest.mark.parametrize(("shops", "rows"), [(300, 1000), (1500, 4000)])
+def test_a_long_tail_passes_on_its_own_rows_on_fresh_ones_and_on_a_mix(shops, rows):
+    random, chances = np.random.default_rng(0), np.arange(1, shops + 1) ** -0.8
+    drawn = random.choice(shops, 2 * rows, p=chances / chances.sum())
+    frame = pd.DataFrame({"x": random.normal(size=2 * rows), "shop": [f"s{n}" for n in drawn]})
+    detector = oodit.Detector(["raw:knn"]).fit(frame[:rows])
+    assert all(detector.check(frame[start:][:rows]).passed for start in (0, rows // 2, rows))
+    assert not detector.check(frame[rows:][drawn[rows:] < 20]).passed
+    assert not detector.check(frame[rows:][drawn[rows:] > 150]).passed

@@ -75,3 +75,23 @@ def test_one_class_is_not_checked():
     report = oodit.scan(blobs(50)[0], ["a"] * 50, **QUICK)
     assert report.rows.label_score.isna().all()
     assert "not checked" in repr(report)
+
+
+@pytest.mark.parametrize(("slip", "count"), [("POS", 1), ("pso", 1), ("poss", 3), ("Pos", 30)])
+def test_a_mistyped_label_is_named_with_its_spelling(slip, count):
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    labels = np.where(X[:, 0] > 0, "pos", "neg").astype(object)
+    rows = np.flatnonzero(X[:, 0] > 0.5)[:count]
+    labels[rows] = slip
+    found = oodit.scan(X, labels).rows
+    assert (found.suggested_label[rows] == "pos").all()
+    assert (found.label_score[rows] > 0.9).all()
+
+
+def test_a_rare_class_with_a_like_name_or_another_number_is_no_slip():
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    labels = np.where(X[:, 0] > 0, "cat", "grade 1").astype(object)
+    X[:30, 1], labels[:30], labels[30] = X[:30, 1] + 6, "bat", "grade 2"
+    found = oodit.scan(X, labels).rows
+    assert found.suggested_label[:31].isna().all()
+    assert found.label_score[30] > np.quantile(found.label_score, 0.9)

@@ -12,7 +12,7 @@ NEW = blobs(80, seed=1)[0]
 
 def test_an_fdr_that_the_calibration_is_too_small_for_says_so():
     new = np.vstack([blobs(2000, seed=1)[0], np.full(6, 99)])
-    with pytest.warns(OoditWarning, match="can go no lower"):
+    with pytest.warns(OoditWarning, match="ranks can show no more"):
         table = Detector(["raw:knn"]).fit(X, calibration=NEW).inspect(new, fdr=0.05)
     assert "unknown" not in set(table.verdict)
 

@@ -1,5 +1,9 @@
+import numpy as np
+import pandas as pd
 import pytest
 from bird_tables import TRAIN, first_row
+
+from oodit import Detector
 
 
 @pytest.mark.parametrize(
@@ -20,3 +24,20 @@ def test_a_flagged_row_names_its_cause(bird_detector, changes, reason):
     row = first_row(bird_detector, **changes)
     assert row.verdict == "unknown"
     assert row.reason.startswith(reason)
+
+
+def test_a_constant_is_the_same_in_32_bits_and_in_64():
+    rows = pd.DataFrame({"x": np.random.default_rng(0).normal(size=200), "k": np.float32(0.3)})
+    found = Detector().fit(rows).inspect({"x": [0, 9], "k": [0.3, 0.3]})
+    assert found.verdict.tolist() == ["known", "unknown"]
+    assert found.reason[1].startswith("x = 9 (known: ")
+    assert "k =" not in found.reason[1]
+
+
+def test_a_huge_number_is_shown_and_expected_in_its_own_units():
+    sizes = np.random.default_rng(0).uniform(1, 9, 400)
+    detector = Detector().fit(pd.DataFrame({"exabytes": sizes, "bytes": sizes * 1e18}))
+    found = detector.inspect({"exabytes": [5, 5], "bytes": [5e21, 5e18]})
+    assert found.verdict.tolist() == ["unknown", "known"]
+    assert found.reason[0].startswith("bytes = 5e+21 (known: 1.00")
+    assert found.expected[0] == pytest.approx(5e18, rel=0.02)

@@ -108,7 +108,7 @@ def test_a_fine_tuned_folder_is_named_checked_and_can_move(cli):
     tiny_image_model(Path("tuned"), classes=2)
     photo_folder(Path("train"), 100)
     photo_folder(Path("new"), 4, first_seed=200)
-    assert "calibration data" in cli("fit train --backbone tuned --view pretrained:energy -o m").err
+    assert "--calibration" in cli("fit train --backbone tuned --view pretrained:energy -o m").err
     expected = cli("score m new").table
     shutil.move("tuned", "moved")
     cli("score m new").refused("--backbone")

@@ -25,7 +25,7 @@ def test_a_module_gives_its_layer_and_is_left_as_it_was(tmp_path):
         np.testing.assert_allclose(encoding.logits, twin(inputs), atol=1e-5)
 
     mine = TorchModule(model, layer="6")
-    with pytest.warns(OoditWarning, match="calibration data"):
+    with pytest.warns(OoditWarning, match="--calibration"):
         detector = Detector([View(mine, "knn"), View(mine, "energy"), "pca:residual"]).fit(
             DataLoader(
                 TensorDataset(inputs, torch.tensor(data.labels)), 50, shuffle=True, drop_last=True

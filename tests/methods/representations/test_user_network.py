@@ -164,9 +164,8 @@ def test_labels_are_matched_to_its_outputs(network):
 
 
 def test_the_prediction_is_its_own_under_any_views(network):
-    detector = Detector(["network(layer=2):knn", "pca:forest-entropy"], network=network).fit(
-        DATA.train
-    )
+    detector = Detector(["network(layer=2):knn", "pca:forest-entropy"], network=network)
+    detector.fit(DATA.train[100:], calibration=DATA.train[:100])
     assert list(detector.inspect(DATA.known).prediction) == network(PIXELS).argmax(1).tolist()
     with pytest.raises(InputError, match=r"no layer '3'.*2, 5"):
         Detector(["network(layer=3):knn"], network=network).fit(DATA.train)

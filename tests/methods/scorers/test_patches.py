@@ -86,7 +86,7 @@ def vit_classifier(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*calibration data")
+@pytest.mark.filterwarnings("ignore:.*--calibration")
 @pytest.mark.parametrize(
     ("save", "cells"), [(tiny_image_model, 12), (vit_classifier, 12), (resnet, 6)]
 )

@@ -16,9 +16,8 @@ from oodit.sources.parsing.dates import read_dates
 
 #: Fewer values than this rise or differ by chance too easily.
 ENOUGH_VALUES = 10
-#: Dates of which this share lie in their last year go on: within a year of the fit, a false alarm's
-#: worth of rows would lie beyond them. Dates of birth are more spread out.
-_RECENT_SHARE = 0.05
+#: Dates that span no longer say when the data was recorded, and nothing about any row.
+_RECORDING_DAYS = 62
 
 _ID_WORDS = {"id", "idx", "index", "uuid", "serial", "unnamed"}
 _NUMBER_WORDS = {"number", "num", "no", "nr", "seq", "sequence", "counter"}
@@ -97,13 +96,8 @@ def why_dates_count(days: Array) -> LeftOut | None:
     if keeps_growing(days) or _is_in_order(days):
         return LeftOut.GROWING_TIME
     is_unique = len(np.unique(days)) >= 0.95 * len(days) and np.any(days % 1)
-    return LeftOut.TIMESTAMP if is_unique or is_recent(days, year=365) else None
-
-
-def is_recent(times: Array, year: float) -> bool:
-    """Whether they reach up to the present, and so will go on. A few may be mistyped."""
-    latest = np.quantile(times, 0.99, method="lower")
-    return bool(np.mean(times > latest - year) > _RECENT_SHARE)
+    span = np.ptp(np.quantile(days, [0.01, 0.99]))
+    return LeftOut.TIMESTAMP if is_unique or span <= _RECORDING_DAYS else None
 
 
 def why_numbers_count(name: str, values: Array) -> LeftOut | None:

@@ -10,10 +10,10 @@ from oodit.kinds.table.columns.content import ContentColumn
 from oodit.options import Options
 from oodit.sources.roles import match_column
 
-#: A column drifts if this share of its rows would have to move, beyond what chance gives.
+#: A column drifts if this share of its rows would have to move, beyond what chance gives. It runs
+#: away if as many of its later values are new, since those after the fit will nearly all be.
 _LEAST_SHARE = 0.1
-#: It runs away if this share of its later values are new. Those after the fit will nearly all be.
-_NEW_SHARE = 0.25
+_RARE = 0.005
 #: In a series, this share of the rows come after the one above, and resemble it this much.
 _IN_ORDER, _LEAST_CORRELATION = 0.95, 0.5
 
@@ -42,10 +42,11 @@ class DriftingRows(Drifts):
 
     def runaway_columns(self, earlier: Array, later: Array, options: Options) -> list[str]:
         asked = [*(options.keep or ()), *(options.types or ())]
+        least = _LEAST_SHARE + 1 / np.sqrt(len(later))
         found = [
             column.name
             for column, first, second in zip(self.columns, earlier.T, later.T, strict=True)
-            if (_out_of_range if column.is_measure else _new_categories)(first, second) > _NEW_SHARE
+            if (_out_of_range if column.is_measure else _new_categories)(first, second) > least
             and match_column(asked, column.name) is None
         ]
         # A network reads every column, and so does a user who says that they are vectors.
@@ -69,15 +70,16 @@ def _distance(first: Array, second: Array) -> float:
 
 
 def _new_categories(first: Array, second: Array) -> float:
-    """The share of the second, beyond what a long tail brings."""
-    _, counts = np.unique(first, return_counts=True)
-    return float(np.mean(~np.isin(second, first)) - np.sum(counts == 1) / len(first))
+    """The share of the second that were rare or absent, beyond what a long tail brings."""
+    codes, counts = np.unique(first, return_counts=True)
+    common = codes[counts > max(1, _RARE * len(first))]
+    return float(np.isin(first, common).mean() - np.isin(second, common).mean())
 
 
 def _out_of_range(first: Array, second: Array) -> float:
     """The share of the second."""
     finite = first[np.isfinite(first)]
-    low, high = np.quantile(finite, [0.005, 0.995]) if len(finite) else (np.inf, -np.inf)
+    low, high = np.quantile(finite, [_RARE, 1 - _RARE]) if len(finite) else (np.inf, -np.inf)
     return float(np.mean(np.isfinite(second) & ((second < low) | (second > high))))
 
 

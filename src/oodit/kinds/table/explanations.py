@@ -11,7 +11,6 @@ from oodit.core.cells import shortened
 from oodit.core.reason import Cause
 from oodit.errors import joined
 from oodit.kinds.abilities import Explainer
-from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.category import UNSEEN
 from oodit.kinds.table.profile import RARE, ColumnProfile
 from oodit.numerics.relations.model import CLEAR_EVIDENCE, RelationModel
@@ -152,10 +151,11 @@ class Row:
             return 0, ""
         if low <= value <= high:
             beyond = max(usual_low - value, value - usual_high) / spread
-            return 1 - 1 / (1 + beyond), f"rare; usually {_span(column, usual_low, usual_high)}"
+            usual = column.show_range(usual_low, usual_high).removeprefix("always ")
+            return 1 - 1 / (1 + beyond), f"rare; usually {usual}"
         is_first_negative = value < 0 <= low
         strength = _NEW + max(low - value, value - high) / spread + 2 * is_first_negative
-        return strength, f"known: {'always ' if low == high else ''}{_span(column, low, high)}"
+        return strength, f"known: {column.show_range(low, high)}"
 
     def _text(self, place: int) -> str:
         column = self.profile.columns[place]
@@ -172,7 +172,3 @@ class Row:
 
 def _quoted(text: str) -> str:
     return f'"{shortened(text, 60)}"'
-
-
-def _span(column: Column, low: float, high: float) -> str:
-    return column.show(low) if low == high else f"{column.show(low)} to {column.show(high)}"

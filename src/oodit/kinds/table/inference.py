@@ -17,6 +17,7 @@ from oodit.kinds.table.columns.category import CategoryColumn
 from oodit.kinds.table.columns.content import ContentColumn
 from oodit.kinds.table.columns.interval import IntervalColumn, find_intervals
 from oodit.kinds.table.columns.number import NumberColumn
+from oodit.kinds.table.columns.ongoing import OngoingDateColumn
 from oodit.kinds.table.columns.time import DateColumn
 from oodit.kinds.table.left_out import LeftOut
 from oodit.kinds.table.periods import is_period
@@ -55,6 +56,11 @@ class Choice:
                 f"Leaving out {', '.join(guessed[:8])}{more}.{used} To use a column, pass "
                 f"{_OPTIONS}."
             )
+        if ongoing := [c.name for c in self.columns if isinstance(c, OngoingDateColumn)]:
+            warn(
+                f"Later rows will have later dates in {listed(ongoing)}, so only a date that is "
+                "far too early or too late is flagged. To compare the dates in full, pass --keep."
+            )
         if self.in_order:
             warn(
                 f"The rows are in the order of {listed(self.in_order)}, which the fit takes for a "
@@ -90,6 +96,10 @@ def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
     dates = [column for column in choice.columns if isinstance(column, DateColumn)]
     if len(choice.timestamps + dates) > 1:
         choice.columns += find_intervals(choice.timestamps + dates, table, table.form)
+    for column in (each for each in dates if each.name not in {*given, *kept}):
+        days = _read_if_sure(column, table)
+        if days is not None and (ongoing := OngoingDateColumn.of(column, _finite(days))):
+            choice.columns[choice.columns.index(column)] = ongoing
     return choice
 
 
@@ -97,23 +107,31 @@ def _leave_out_periods(
     choice: Choice, table: CachedTable, asked: set[str], in_series: bool
 ) -> None:
     """In a series, a column that changes once and for all is a setting, unless its name says no."""
-    times = years = None
-    if (clock := choice.clock) is not None and not in_series:
-        with suppress(InputError), without_warnings():  # the day and the month may be in doubt
-            times = clock.read(table[clock.name], table.form)
-    if times is not None and isinstance(clock, DateColumn):
-        years = 1970 + np.floor((times + 0.5) / 365.2425)
+    times = None if choice.clock is None or in_series else _read_if_sure(choice.clock, table)
+    dates = (c for c in [*choice.timestamps, *choice.columns] if isinstance(c, DateColumn))
+    days = [found for column in dates if (found := _read_if_sure(column, table)) is not None]
     plain = [c for c in choice.columns if c.type in ("number", "category") and c.name not in asked]
     for column in plain:
-        with without_warnings():
-            values = column.read(table[column.name], table.form)
-        if len(choice.columns) > 1 and is_period(column, values, times, years):
+        values = _read_if_sure(column, table)
+        if (
+            values is not None
+            and len(choice.columns) > 1
+            and is_period(column, values, times, days)
+        ):
             choice.columns.remove(column)
             choice.left_out[column.name] = LeftOut.PERIOD
-            if column.is_measure and np.ptp(_finite(values)):
+            steps = np.diff(_finite(values))
+            if column.is_measure and steps.any() and steps.min() >= 0:
                 choice.periods.append(column)
     choice.clock = choice.clock or next(iter(choice.periods), None)
     choice.in_order = [name for name in choice.in_order if name not in choice.left_out]
+
+
+def _read_if_sure(column: Column, table: CachedTable) -> Array | None:
+    """None if the day and the month are in doubt."""
+    with suppress(InputError), without_warnings():  # the reading that fits gives them
+        return column.read(table[column.name], table.form)
+    return None
 
 
 def _type_named(name: str) -> type[Column]:

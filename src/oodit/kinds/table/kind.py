@@ -31,6 +31,7 @@ from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
 from oodit.kinds.table.columns.content import ContentColumn
 from oodit.kinds.table.columns.interval import IntervalColumn
 from oodit.kinds.table.columns.number import NumberColumn
+from oodit.kinds.table.columns.ongoing import OngoingDateColumn
 from oodit.kinds.table.drift import DriftingRows
 from oodit.kinds.table.explanations import TableExplainer
 from oodit.kinds.table.features import TableFeatures
@@ -59,6 +60,7 @@ class TableKind(Rows, DriftingRows):
         "table/features": TableFeatures,
         "table/profile": TableExplainer,
         "table/interval": IntervalColumn,
+        "table/ongoing-date": OngoingDateColumn,
         **{f"table/{name}": column for name, column in COLUMN_TYPES.items()},
     }
 
@@ -199,7 +201,7 @@ class TableKind(Rows, DriftingRows):
 
     @cached_property
     def factors(self) -> Array:
-        return np.array([c.factor if isinstance(c, NumberColumn) else 1 for c in self.columns])
+        return np.array([c.factor if isinstance(c, NumberColumn) else 1.0 for c in self.columns])
 
     def without(self, columns: list[str]) -> Kind:
         kept = [column for column in self.columns if column.name not in columns]

@@ -8,16 +8,18 @@ import numpy as np
 
 from oodit.core import Array
 from oodit.kinds.table.columns.base import Column
-from oodit.kinds.table.counters import ENOUGH_VALUES, is_recent, words_of
+from oodit.kinds.table.counters import ENOUGH_VALUES, words_of
 
 _YEAR_WORDS = {"year", "yr"}
 _CALENDAR_WORDS = _YEAR_WORDS | {"season", "quarter", "month", "week", "day", "period"}
 #: With no name to go by, each of two periods must hold this share of the rows.
 _LEAST_SHARE = 0.02
+#: Years are those of the recording if the last holds this share. A car's year holds less.
+_RECENT_SHARE = 0.15
 
 
-def is_period(column: Column, values: Array, times: Array | None, years: Array | None) -> bool:
-    """Each array has a value for each row. `times` only orders them, and `years` is of its date."""
+def is_period(column: Column, values: Array, times: Array | None, dates: list[Array]) -> bool:
+    """Each array has a value for each row. `times` order the rows, and `dates` are in days."""
     is_filled = np.isfinite(values)
     if is_filled.sum() < ENOUGH_VALUES:
         return False
@@ -25,8 +27,10 @@ def is_period(column: Column, values: Array, times: Array | None, years: Array |
     is_named = words[-1] in _CALENDAR_WORDS and "per" not in words
     filled = values[is_filled]
     if column.type == "number" and np.all((filled % 1 == 0) & (filled > 1900) & (filled < 2100)):
-        is_of_date = years is not None and np.mean(values == years) > 0.9
-        if is_of_date or (not _YEAR_WORDS.isdisjoint(words) and is_recent(filled, year=1)):
+        years = (1970 + np.floor((days + 0.5) / 365.2425) for days in dates)
+        is_of_date = any(np.mean(values == each) > 0.9 for each in years)
+        is_recent = np.mean(filled >= np.quantile(filled, 0.99)) > _RECENT_SHARE
+        if is_of_date or (is_recent and not _YEAR_WORDS.isdisjoint(words)):
             return True
     if times is not None:
         filled = filled[np.lexsort([filled, times[is_filled]])]

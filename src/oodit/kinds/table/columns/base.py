@@ -40,6 +40,11 @@ class Column(Stateful):
         """A measure, in the column's own units."""
         raise NotImplementedError
 
+    def show_range(self, low: float, high: float) -> str:
+        if low == high:
+            return f"always {self.show(low)}"
+        return f"{self.show(low)} to {self.show(high)}"
+
     def show_cell(self, value: float, cell: Any) -> str:
         return self.show(value) if self.is_measure and math.isfinite(value) else as_text(cell)
 

@@ -1,0 +1,68 @@
+"""Recalibrating on a fair sample, however it has drifted, and on inputs that were picked."""
+
+import copy
+
+import numpy as np
+import pytest
+
+from oodit import Detector, InputError, OoditWarning
+
+X = np.random.default_rng(0).normal(size=(9000, 6))
+STREAM, FRESH, UNKNOWN = X[1000:5000], X[5000:8000], X[8000:] + 2
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return Detector().fit(X[:1000])
+
+
+@pytest.fixture
+def detector(fitted):
+    return copy.copy(fitted)
+
+
+@pytest.mark.parametrize("seen", [300, 4000])
+def test_false_alarms_are_learnt_and_the_threshold_stays(detector, seen):
+    picked = STREAM[:seen][detector.is_outlier(STREAM[:seen])]
+    offset, updated = detector.offset_, copy.copy(detector).update(known=picked)
+    with pytest.warns(OoditWarning, match="calibration stays as it was"):
+        detector.recalibrate(picked)
+    assert detector.offset_ == offset
+    assert not detector.is_outlier(picked).any()
+    np.testing.assert_array_equal(detector.p_value(UNKNOWN), updated.p_value(UNKNOWN))
+
+
+def test_other_picked_samples_are_refused_and_nothing_is_lost(detector):
+    p_values, offset = detector.p_value(STREAM), detector.offset_
+    samples = {
+        "flags of both kinds": [STREAM[:500][p_values[:500] <= 0.05], UNKNOWN[:100] + 2],
+        "flags at another alpha": [STREAM[p_values <= 0.2]],
+        "a sample and many flags": [FRESH[:300], STREAM[p_values <= 0.05]],
+    }
+    for pieces in samples.values():
+        with pytest.raises(InputError, match=r"picked for their high scores.*update --known"):
+            detector.recalibrate(np.concatenate(pieces))
+    for rows, words in [
+        (STREAM[p_values > 0.05], "false alarms seem to have been removed"),
+        (STREAM[:10], "takes at least 19 inputs"),
+        (X[:1000], "most of the training inputs"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            detector.recalibrate(rows)
+    assert detector.offset_ == offset
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (0.7, 0), (1.5, 0), (1, 1), (1, 2), (1, 30)])
+def test_a_fair_sample_restores_the_rate_after_any_drift(detector, scale, shift):
+    detector.recalibrate(STREAM[:2000] * scale + shift)
+    assert 0.035 < detector.is_outlier(FRESH * scale + shift).mean() < 0.065
+
+
+def test_only_a_small_or_a_distant_sample_gets_a_warning(detector, recwarn):
+    detector.recalibrate(STREAM)
+    assert not recwarn
+    with pytest.warns(OoditWarning, match="only 30"):
+        copy.copy(detector).recalibrate(FRESH[:30])
+    with pytest.warns(OoditWarning, match="a new fit on it would detect much more"):
+        detector.recalibrate(FRESH + 30)
