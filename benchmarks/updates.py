@@ -105,7 +105,7 @@ def false_alarms(data: Path) -> None:
         seen, later = known[::2], known[1::2]
         picked = seen[old.is_outlier(seen)]
         ways = {"before": old, "update": copy.copy(old).update(picked)}
-        for way, detector in (ways | {"recalibrate": copy.copy(old).recalibrate(picked)}).items():
+        for way, detector in ways.items():
             figures = [*measured(detector, later, unknown), detector.is_outlier(picked).mean()]
             rows.append([f"{name}, {way}", *cells(figures)])
     print_table(["", "AUROC", "false alarms", "caught", "picked inputs flagged"], rows)

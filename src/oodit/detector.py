@@ -15,10 +15,10 @@ from oodit.core import Array, Engine, Source, is_flagged, runtime
 from oodit.errors import InputError
 from oodit.files import check_output
 from oodit.fitting.fit import fit_model
+from oodit.fitting.recalibration import recalibrate
 from oodit.fitting.settings import Settings
 from oodit.jobs.check.check import SIGNIFICANCE, Check
 from oodit.jobs.evaluate.evaluate import Evaluation
-from oodit.jobs.recalibrate import recalibrate
 from oodit.jobs.score.arrays import class_probabilities, outlier_scores, pixel_maps
 from oodit.jobs.score.feed import Feed
 from oodit.jobs.score.results import warm_up

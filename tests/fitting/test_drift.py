@@ -23,23 +23,29 @@ def test_drifting_readings_become_a_series(tmp_path):
         Detector(alpha=0.01).fit(train).save(tmp_path / "m")
     asked = Detector(time="time", alpha=0.01).fit(train)
     np.testing.assert_array_equal(oodit.load(tmp_path / "m").p_value(later), asked.p_value(later))
-    assert Detector(kind="table").fit(train).info()["left_out"]["heat"].startswith("drifts")
+    assert Detector(kind="table").fit(train).info()["drifting_columns"] == ["heat"]
+    train_by_time, later_by_time = (f.set_index("time").rename_axis(None) for f in (train, later))
+    by_index = Detector(alpha=0.01).fit(train_by_time).p_value(later_by_time)
+    np.testing.assert_array_equal(by_index, asked.p_value(later))
+    for options in ({"id": "time"}, {"ignore": ["time"]}):
+        assert Detector(**options).fit(train).is_outlier(later).mean() < 0.1
     assert asked.is_outlier(later).mean() < 0.03
 
 
 @pytest.mark.parametrize("column", ["meter", "firmware"])
-def test_a_column_that_runs_out_of_its_range_is_left_out(column):
+def test_a_column_that_runs_out_of_its_range_counts_only_for_gross_faults(column):
     rows = orders(3000)
     level = np.linspace(60, 90, 3000) + np.random.default_rng(1).normal(0, 1.5, 3000)
     rows[column] = level if column == "meter" else [f"v{chr(int(each) + 10)}" for each in level]
     train, later = rows[:1500].sample(frac=1, random_state=0), rows[1500:]
     train["day"] += pd.to_timedelta(np.arange(1500), "s")
-    with pytest.warns(OoditWarning, match=f"leaves out the column '{column}'"):
+    with pytest.warns(OoditWarning, match=f"only gross faults in the column '{column}'"):
         detector = Detector().fit(train)
-    assert detector.info()["left_out"][column] == "drifts out of its range"
+    assert detector.info()["drifting_columns"] == [column]
+    assert detector.is_outlier(later.assign(**{column: 900})).all() == (column == "meter")
     assert 0.025 < detector.is_outlier(later).mean() < 0.075
     assert detector.is_outlier(later.assign(a=9)).all()
-    assert column in Detector(keep=[column]).fit(train).info()["drifting_columns"]
+    assert Detector(keep=[column]).fit(train).info()["calibration"] == "forward"
 
 
 @pytest.mark.slow
@@ -79,7 +85,7 @@ PERIODS = {
     "month": lambda day: day.month,
     "Month name": lambda day: day.month_name(),
     "yyyymm": lambda day: 100 * day.year + day.month,
-    "release": lambda day: np.where(day.day_of_year < 100, "amber", "basalt"),
+    "release": lambda day: np.array(["amber", "basalt", "coral"])[day.day_of_year // 70],
 }
 
 
@@ -95,8 +101,9 @@ def test_a_period_that_does_not_come_back_is_left_out(name, is_sorted):
 
 def test_what_comes_back_and_what_is_no_period_stay():
     rows, random = orders(900, days=1000), np.random.default_rng(0)
-    kept = {"month": rows.day.dt.month, "weekday": rows.day.dt.day_name(), "fee_per_month": 9}
-    rows = rows.assign(**kept, model_year=random.integers(1995, 2025, 900))
+    kept = {"month": rows.day.dt.month, "weekday": rows.day.dt.day_name(), "grace_period": 9}
+    kept["pump_on"] = (rows.index > 40).astype(int)
+    rows = rows.assign(**kept, model_year=random.integers(2019, 2025, 900))
     assert [*Detector(["raw:knn"]).fit(rows).info()["left_out"]] == ["day"]
 
 
@@ -105,3 +112,12 @@ def test_a_series_leaves_out_its_year():
     rows = rows.assign(year=rows.time.dt.year, load=np.random.default_rng(0).normal(size=3000))
     detector = Detector(time="time").fit(rows[:2000])
     assert detector.is_outlier(rows[2000:]).mean() < 0.09
+
+
+@pytest.mark.parametrize("event", ["an incident", "classes in turn"])
+def test_what_is_over_by_the_end_is_no_drift(event):
+    rows = orders(900).assign(day=pd.date_range("2024", periods=900, freq="h"))
+    labels = np.arange(900) // 300 if event == "classes in turn" else None
+    rows["a"] += 20 * (rows.index.isin(range(690, 740)) if labels is None else labels)
+    info = Detector().fit(rows, labels).info()
+    assert (info["kind"], info["calibration"], info["drifting_columns"]) == ("table", "cross", [])

@@ -12,7 +12,7 @@ def test_scoring_the_training_data_warns():
     detector = Detector().fit(X, y)
     with pytest.warns(OoditWarning, match="too kind"):
         assert len(detector.inspect(X)) == len(X)
-    with pytest.raises(InputError, match="most of the training inputs"):
+    with pytest.raises(InputError, match="holds training inputs"):
         Detector(["raw:knn"]).fit(X, calibration=X)
 
 

@@ -221,3 +221,32 @@ def test_one_member_of_an_added_class_can_be_marked_bad():
     assert not detector.is_outlier(member)[0]
     assert detector.update(unknown=member).is_outlier(member)[0]
     assert detector.is_outlier(X[:300] + 20).mean() < 0.15
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+def test_a_bad_example_that_equals_a_usual_row_does_not_flag_all_its_repeats():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 3)) * (random.random((3000, 1)) < 0.7)
+    detector = Detector().fit(X[:1000]).update(unknown=np.vstack([np.zeros(3), X[:9] + 6]))
+    assert 0.02 < detector.is_outlier(X[1000:]).mean() < 0.07
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+def test_a_class_that_is_marked_bad_is_gone_and_can_come_back():
+    X = np.random.default_rng(0).normal(size=(1400, 3))
+    detector = Detector().fit(X[:600], np.where(X[:600, 0] > 0, "a", "b"))
+    detector.update(X[600:700] + 20, ["c"] * 100).update(unknown=X[600:700] + 20)
+    assert detector.info()["classes"] == ["a", "b"]
+    assert detector.is_outlier(X[700:] + 20).all()
+    assert detector.check(X[700:]).passed
+    detector.update(X[600:700] + 20, ["c"] * 100)
+    assert (detector.inspect(X[700:] + 20).prediction == "c").all()
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+def test_hundreds_of_false_alarms_make_no_class():
+    X = np.random.default_rng(0).normal(size=(9000, 6))
+    detector = Detector().fit(X[:1000])
+    detector.update(known=X[1000:][detector.is_outlier(X[1000:])])
+    assert detector.info()["added"]["classes"] == []
+    assert detector.is_outlier(X[:1000] + 2).mean() > 0.6

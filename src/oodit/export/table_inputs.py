@@ -14,7 +14,7 @@ from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
 from oodit.kinds.table.columns.content import ContentColumn
 from oodit.kinds.table.columns.number import NumberColumn
-from oodit.kinds.table.columns.ongoing import OngoingDateColumn
+from oodit.kinds.table.columns.ongoing import Ongoing
 from oodit.kinds.table.columns.time import DateColumn, TimeColumn
 from oodit.kinds.table.features import TableFeatures
 from oodit.kinds.table.kind import TableKind
@@ -56,11 +56,11 @@ def _cells(column: Column, graph: Graph, name: str, needs_float64: bool) -> Trac
     if isinstance(column, CategoryColumn):
         return _codes(column, graph, name)
     factor = column.factor if isinstance(column, NumberColumn) else 1
-    is_wide = needs_float64 or isinstance(column, DateColumn) or factor != 1
+    is_wide = needs_float64 or isinstance(column, DateColumn | Ongoing) or factor != 1
     given = graph.input(name, np.float64 if is_wide else np.float32, ["batch"]).astype(float)
     if factor != 1:
-        return np.where(np.isinf(given), given, (given * factor).clip(-LARGEST, LARGEST))
-    if isinstance(column, OngoingDateColumn):
+        given = np.where(np.isinf(given), given, (given * factor).clip(-LARGEST, LARGEST))
+    if isinstance(column, Ongoing):
         return column.flattened(given)
     if isinstance(column, TimeColumn):
         return np.where(given < column.start, given + DAY, given) - column.start

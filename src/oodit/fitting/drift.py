@@ -1,8 +1,8 @@
 """A table whose rows drift in time cannot be fitted as if they were independent.
 
 A forward test shows the drift. The cure that costs least is then taken: readings that follow each
-other become a series, a column that runs out of its range is left out, and for any other drift the
-threshold is set by later rows.
+other become a series, a column that runs out of its range is judged only for gross faults, and for
+any other drift the threshold is set by later rows.
 """
 
 from dataclasses import replace
@@ -20,6 +20,7 @@ from oodit.fitting.training_set import TrainingSet, read_training_set
 from oodit.kinds.abilities import Drifts
 from oodit.kinds.loading import open_training
 from oodit.numerics.sampling import sample_of
+from oodit.sources.roles import match_column
 
 _FEWEST_ROWS = 60
 _MOST_EARLIER, _MOST_LATER = 25_000, 2000
@@ -32,8 +33,8 @@ _ONLY_FOR_TABLES = ("kind", "views", "network", "keep", "label", "labels", "grou
 
 
 class Drift(NamedTuple):
-    #: The share of the later rows that were flagged.
-    rate: float
+    #: What the test showed, in words.
+    finding: str
     earlier: Array
     later: Array
 
@@ -46,7 +47,7 @@ def recording_times(training: TrainingSet) -> Array | None:
 
 
 def allowing_for_drift(training: TrainingSet, settings: Settings) -> tuple[TrainingSet, list[str]]:
-    """The inputs as they must be fitted, and the columns that drift and are still among them."""
+    """The inputs as they must be fitted, and the columns that drift."""
     times = recording_times(training)
     if times is None or (drift := _forward_test(training, times, settings)) is None:
         return training, []
@@ -54,11 +55,13 @@ def allowing_for_drift(training: TrainingSet, settings: Settings) -> tuple[Train
     drifting = kind.drifting_columns(drift.earlier, drift.later)
     found = (
         f"The rows drift in time{f', most of all in {listed(drifting)}' * bool(drifting)}: a fit "
-        f"on the first two thirds flags {drift.rate:.0%} of the last third."
+        f"on the first two thirds {drift.finding}."
     )
     settings = replace(settings, calibration=training.calibration)
     may_be_series = all(getattr(settings, n) is None for n in (*_ONLY_FOR_TABLES, "calibration"))
-    if may_be_series and (time := kind.time_of_series(training.batch.values, times, drifting)):
+    time = kind.time_of_series(training.batch.values, times, drifting)
+    is_set_aside = match_column([*(settings.ignore or ()), settings.id or ""], time or "")
+    if may_be_series and time and is_set_aside is None:
         warn(
             f"{found} So they are fitted as a series, as --time {time} (time= in Python) would do, "
             "and each is judged by its recent past. To fit a table, pass --kind table."
@@ -69,9 +72,10 @@ def allowing_for_drift(training: TrainingSet, settings: Settings) -> tuple[Train
 
     cures = []
     if runaway := kind.runaway_columns(drift.earlier, drift.later, settings):
-        cures.append(f"leaves out {listed(runaway)}, whose later values leave the earlier range")
+        cures.append(f"sees only gross faults in {listed(runaway)}, which keep leaving their range")
         with without_warnings():
-            training = read_training_set(kind.without(runaway), training.source, settings)
+            steady = kind.without(runaway, training.batch.values)
+            training = read_training_set(steady, training.source, settings)
         times = recording_times(training)
         assert times is not None
     is_cured = bool(runaway) and _forward_test(training, times, settings) is None
@@ -82,7 +86,7 @@ def allowing_for_drift(training: TrainingSet, settings: Settings) -> tuple[Train
         f"{found} So the fit {', and '.join(cures)}. To judge each row by its recent past, pass "
         "--time COLUMN (time= in Python)."
     )
-    return training, [] if is_cured else [name for name in drifting if name not in runaway]
+    return training, list(dict.fromkeys(runaway + drifting * (not is_cured)))
 
 
 def _forward_test(training: TrainingSet, times: Array, settings: Settings) -> Drift | None:
@@ -92,11 +96,14 @@ def _forward_test(training: TrainingSet, times: Array, settings: Settings) -> Dr
     rows = np.flatnonzero(np.isfinite(times) & ~training.is_extra)
     rows = rows[np.argsort(times[rows], kind="stable")]
     earlier, later = np.split(rows, [2 * len(rows) // 3])
+    if (labels := training.labels) is not None:  # a class that was recorded later is no drift
+        seen, sizes = np.bincount(labels[earlier], minlength=labels.max() + 1), np.bincount(labels)
+        later = later[(2 * seen >= sizes)[labels[later]]]
     earlier = sample_of(earlier, _MOST_EARLIER, training.seed)
     later = later[sample_of(np.arange(len(later)), _MOST_LATER, training.seed)]
     groups = held_together(splitter.originals, splitter.groups)
     is_one_group = groups is not None and len(np.unique(groups[earlier])) < 2
-    if len(rows) < _FEWEST_ROWS or is_one_group:
+    if 3 * len(later) < _FEWEST_ROWS or is_one_group:
         return None
     with without_warnings():  # the fit itself gives them
         fitter = CrossFitter(training, training.views_for(settings.views)[0])
@@ -104,11 +111,13 @@ def _forward_test(training: TrainingSet, times: Array, settings: Settings) -> Dr
     result = fitter.run(splitter.for_fit(needs, earlier))
     calibration, held = result.calibrator, fitter.held_out(result.fitted, later)
     p_values = calibration.p_values(result.fusion.apply(held.scores, held.nearest))
-    level = max(settings.alpha, calibration.resolution)
-    if not any(_are_too_many(p_values, calibration, each) for each in (level, _WIDE_LEVEL)):
-        return None
-    rate, values = float(is_flagged(p_values, level).mean()), training.batch.values
-    return Drift(rate, values[earlier], values[later])
+    for level in (max(settings.alpha, calibration.resolution), _WIDE_LEVEL):
+        is_low = is_flagged(p_values, level)
+        lasts = is_low[len(later) // 2 :].mean() >= _FACTOR * level  # or it was one incident
+        if lasts and _are_too_many(p_values, calibration, level):
+            finding = f"gives {is_low.mean():.0%} of the last third a p-value up to {level:.2g}"
+            return Drift(finding, training.batch.values[earlier], training.batch.values[later])
+    return None
 
 
 def _are_too_many(p_values: Array, calibration: Calibrator, level: float) -> bool:

@@ -13,9 +13,10 @@ from oodit.fitting.cross_fitter import CrossFitter
 from oodit.fitting.drift import allowing_for_drift, recording_times
 from oodit.fitting.fitted_views import FittedViews
 from oodit.fitting.flattery import check_not_flattered
+from oodit.fitting.picked_samples import check_not_picked
 from oodit.fitting.profiling import fit_profile
 from oodit.fitting.rare_classes import warn_of_flagged_classes
-from oodit.fitting.recalibration import recalibrated
+from oodit.fitting.recalibration import calibrated_on
 from oodit.fitting.settings import Settings
 from oodit.fitting.splitters import without
 from oodit.fitting.training_set import read_training_set
@@ -46,7 +47,7 @@ def fit_model(data: Any, settings: Settings) -> Model:
     runtime.say(f"Fitting on {len(batch):,} inputs: {kind.describe()}.")
     holds_out = training.calibration is None
     if holds_out:
-        check_not_flattered(training, views, are_default=choice is not None)
+        check_not_flattered(training, views, settings)
 
     share, splitter = settings.contamination or 0.0, training.splitter
     is_suspect = find_suspects(training, views, share) if share else None
@@ -83,7 +84,10 @@ def fit_model(data: Any, settings: Settings) -> Model:
     model = Model(kind, ensemble, fusion, calibrator, classes, explaining, empty, record, network)
     model = replace(model, profile=fit_profile(model, result, recording_times(training)))
     if training.calibration is not None:
-        model = recalibrated(model, training.calibration)
+        model = calibrated_on(model, training.calibration)
+        title = training.calibration.title
+        if not splitter.in_runs:
+            check_not_picked(model.calibrator.scores, calibrator, settings.alpha, title)
     elif calibrator.method == "split":
         unseen = without(np.setdiff1d(np.flatnonzero(~training.is_extra), fitted.rows), is_suspect)
         rows = sample_of(unseen, HeldOutInputs.MOST, settings.seed)

@@ -4,16 +4,53 @@ from dataclasses import replace
 
 import numpy as np
 
-from oodit.core import Source
-from oodit.errors import InputError, warn
+from oodit.core import Source, inputs_needed, is_flagged
+from oodit.errors import InputError, counted, warn
+from oodit.fitting.picked_samples import are_false_alarms, check_not_picked
 from oodit.kinds.abilities import InTime
 from oodit.model.additions.spaces import HeldOutInputs, spaces_of
 from oodit.model.maps import MapScale, map_levels, raw_maps
 from oodit.model.model import Model
 from oodit.model.remarks import Remarks
 
+_FEW_INPUTS = 100
+#: Fresh rows of a few discrete values can repeat a smaller share of training rows by nature.
+_OVERLAP = 0.6
 
-def recalibrated(model: Model, source: Source) -> Model:
+
+def recalibrate(model: Model, source: Source, alpha: float) -> Model:
+    """Unless those inputs would make it worse."""
+    new, old = calibrated_on(model, source), model.calibrator
+    scores, count = new.calibrator.scores, len(new.calibrator)
+    flagged = int(is_flagged(old.p_values(scores), max(alpha, old.resolution)).sum())
+    found = f"the model flags {flagged:,} of its {counted(count, 'input')}"
+    if are_false_alarms(scores, old, alpha):
+        warn(
+            f"{source.title} holds only false alarms: {found}. They say nothing of the threshold, "
+            "so the calibration stays as it was. To let them pass, use oodit update --known."
+        )
+        return model
+    check_not_picked(scores, old, alpha, source.title)
+    if old.resolution <= alpha < 1 / (count + 1):
+        raise InputError(
+            f"{source.title} cannot calibrate: alpha = {alpha:g} takes at least "
+            f"{inputs_needed(alpha):,} inputs, and it has {count:,}."
+        )
+    if 2 * flagged > count:
+        warn(
+            f"{source.title} is unlike the training data: {found}. The new threshold suits it, but "
+            "the views do not, so a new fit on it would detect much more."
+        )
+    if count < min(_FEW_INPUTS, len(old)) and alpha >= new.calibrator.resolution:
+        low, high = new.calibrator.summary(alpha)["false_alarm_range"]
+        warn(
+            f"Calibrating on only {counted(count, 'input')}, in place of {len(old):,}. At alpha = "
+            f"{alpha:g}, the real false-alarm rate may be anywhere from {low:.1%} to {high:.1%}."
+        )
+    return new
+
+
+def calibrated_on(model: Model, source: Source) -> Model:
     """A check, too, compares a batch with these inputs from now on."""
     scores, levels, tally, kind = [], [], model.new_tally(), model.kind
     remarks, kept = Remarks(), _Sample(model.record.seed)
@@ -30,11 +67,15 @@ def recalibrated(model: Model, source: Source) -> Model:
             kind = kind.continued(batch.past.endings)
     if not scores:
         raise InputError(f"{source.title} has no readable input to calibrate on.")
-    if remarks.are_of_training(model.record.training_digests):
+    # The digests are of a sample of the training inputs, so each stands for several.
+    digests = model.record.training_digests
+    trained_on = len(remarks.met) * model.record.n_training / max(len(digests), 1)
+    is_part = len(remarks.met) >= 5 and trained_on > _OVERLAP * tally.readable
+    if is_part or remarks.are_of_training(digests):
         raise InputError(
-            f"{source.title} holds most of the training inputs, which look too familiar to "
-            "calibrate on: far more than alpha of new inputs would be flagged. Pass known inputs "
-            "that the fit did not see, or none."
+            f"{source.title} holds training inputs, which look too familiar to calibrate on: far "
+            "more than alpha of new inputs would be flagged. Pass known inputs that the fit did "
+            "not see, or none."
         )
     remarks.warn(source.title, model.record.training_digests)
     if tally.unreadable:
@@ -47,7 +88,8 @@ def recalibrated(model: Model, source: Source) -> Model:
         calibrator=model.calibrator.refitted(np.concatenate(scores)),
         explaining=replace(model.explaining, map_scale=MapScale.fit(np.concatenate(levels))),
         profile=replace(profile, readable=tally.readable, unreadable=tally.unreadable),
-        additions=model.additions and replace(model.additions, narrow_calibration=None),
+        additions=model.additions
+        and replace(model.additions, narrow_calibration=None, plain_profile=None),
     )
 
 

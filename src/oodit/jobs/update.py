@@ -40,10 +40,6 @@ class _Known(NamedTuple):
     new_classes: dict[Any, Array]
 
 
-def can_be_updated(model: Model) -> bool:
-    return bool(model.spaces()) and not isinstance(model.kind, InTime)
-
-
 def updated(
     model: Model, known: Source | None, labels: Any, unknown: Source | None, alpha: float
 ) -> Model:
@@ -67,7 +63,7 @@ def updated(
     if good is not None:
         model = _without_bad_examples(model, good)
     if bad is not None:
-        model = _with_bad_examples(model, bad, alpha)
+        model = _with_bad_examples(model, bad)
     if good is not None:
         model = _with_known(model, good, alpha)
     if bad is not None:
@@ -121,10 +117,41 @@ def _without_bad_examples(model: Model, known: _Known) -> Model:
     return replace(model, additions=additions, calibrator=calibrator)
 
 
-def _with_bad_examples(model: Model, batch: Batch, alpha: float) -> Model:
+def _without_known(model: Model, points: Array) -> Model:
+    """Those inputs are bad after all. An added class goes if most of its members do."""
+    old = required(model.additions)
+    space, alarms = old.spaces[0], old.false_alarms
+    if alarms is not None:
+        alarms = alarms.without(are_among(space, alarms.neighbours.reference, points))
+    gone = [c for c in old.classes if are_among(space, c.members[0].reference, points).mean() > 0.5]
+    labels = np.array([each.label for each in gone if each.label is not None], int)
+    classes = [
+        replace(each, label=each.label and each.label - int(np.sum(labels < each.label)))
+        for each in old.classes
+        if each not in gone
+    ]
+    profile, offsets = model.profile, model.fusion.class_offsets
+    if gone and not classes and old.plain_profile is not None:
+        profile = old.plain_profile
+    elif len(profile.classes):
+        profile = replace(profile, classes=np.delete(profile.classes, labels))
+    names = [name for label, name in enumerate(model.classes.names) if label not in labels]
+    return replace(
+        model,
+        additions=replace(old, false_alarms=alarms, classes=classes),
+        classes=replace(model.classes, names=names),
+        fusion=replace(
+            model.fusion, class_offsets=None if offsets is None else np.delete(offsets, labels)
+        ),
+        profile=profile,
+    )
+
+
+def _with_bad_examples(model: Model, batch: Batch) -> Model:
     """The calibration makes room for their view once, however often examples are added."""
     points = place(required(model.additions).spaces, batch.encodings).points
-    old = required(model.additions).without_known(points[0])
+    model = _without_known(model, points[0])
+    old = required(model.additions)
     if old.bad_examples is not None:
         pairs = zip(old.bad_examples.examples, points, strict=True)
         points = [np.concatenate([earlier.reference, later]) for earlier, later in pairs]
@@ -132,8 +159,8 @@ def _with_bad_examples(model: Model, batch: Batch, alpha: float) -> Model:
     latest = [each[-MOST_BAD_EXAMPLES:] for each in points]
     view = BadExamples.fit(old.spaces, latest, narrow, model.held_out)
     calibrator = narrow.rescaled(widened(narrow, SHARE_OF_FLAGS))
-    threshold = calibrator.threshold(max(min(alpha, calibrator.resolution), calibrator.levels[0]))
-    view.floor = 2 * threshold - float(np.median(calibrator.scores))
+    highest = calibrator.threshold(calibrator.levels[0])
+    view.floor = highest + abs(highest) + 1
     additions = replace(old, bad_examples=view, narrow_calibration=narrow)
     return replace(model, additions=additions, calibrator=calibrator)
 
@@ -146,7 +173,7 @@ def _warn_if_like_known(model: Model, bad: Batch, alpha: float) -> None:
     if missed.mean() > 0.5:
         warn(
             f"To this model's views, {missed.sum():,} of the {counted(len(bad), 'bad example')} "
-            "look like known inputs. They are flagged from now on, but others like them are not."
+            "look like known inputs, so others like them are not flagged."
         )
 
 
@@ -160,7 +187,7 @@ def _with_known(model: Model, known: _Known, alpha: float) -> Model:
             "Those inputs are taken for false alarms."
         )
     rest = np.setdiff1d(np.arange(len(known.batch)), np.concatenate([[], *classes.values()]))
-    if len(cluster := _cluster(model, known, rest)):
+    if len(cluster := _cluster(model, known, rest, alpha)):
         classes[None] = cluster
     if classes:
         model = _with_classes(model, known, classes, alpha)
@@ -176,10 +203,16 @@ def _with_known(model: Model, known: _Known, alpha: float) -> Model:
     return replace(model, additions=additions)
 
 
-def _cluster(model: Model, known: _Known, rows: Array) -> Array:
+def _cluster(model: Model, known: _Known, rows: Array, alpha: float) -> Array:
     """Those that lie nearer to each other than to the training inputs: a new kind of input. False
     alarms lie scattered around the old kinds, and must not calibrate anything."""
     if len(rows) >= _SMALLEST_CLUSTER:
+        batch = known.batch.take(rows)
+        p_values = model.calibrator.p_values(model.score(batch).scores[batch.rows])
+        # Hundreds of false alarms are near each other too, but few of them lie far out.
+        far = max(alpha / 5, model.calibrator.resolution)
+        if np.mean(is_flagged(p_values, alpha)) > 0.9 and np.median(p_values) > far:
+            return rows[:0]
         spaces, placed = required(model.additions).spaces, known.placed.take(rows)
         held_out = held_out_distances(spaces, placed, pick(known.groups, rows))
         rows = rows[(held_out < 0.8 * placed.distances).mean(axis=1) > 0.5]
@@ -208,7 +241,11 @@ def _with_classes(model: Model, known: _Known, classes: dict[Any, Array], alpha:
     offsets = None if offsets is None else np.pad(offsets, (0, len(names) - len(offsets)))
     model = replace(
         model,
-        additions=replace(old, classes=old.classes + added),
+        additions=replace(
+            old,
+            classes=old.classes + added,
+            plain_profile=old.plain_profile if old.classes else model.profile,
+        ),
         classes=replace(model.classes, names=names),
         fusion=replace(model.fusion, class_offsets=offsets),
     )

@@ -102,7 +102,8 @@ class Columns(Ability):
 class Drifts(Ability):
     """Its inputs may say when they were recorded, so that a fit can test itself forward in time.
 
-    `earlier` and `later` are the `Batch.values` of two sets of training inputs.
+    `earlier` and `later` are the `Batch.values` of two sets of training inputs. The later
+    are in the order of time.
     """
 
     def recording_times(self, source: Source) -> Array | None:
@@ -117,7 +118,8 @@ class Drifts(Ability):
         """Those whose later values are new, and that may be left out."""
         return []
 
-    def without(self, columns: list[str]) -> Kind:
+    def without(self, columns: list[str], values: Array) -> Kind:
+        """It sees no more than gross faults in those. `values` are all the training inputs'."""
         raise NotImplementedError
 
     def time_of_series(self, values: Array, times: Array, drifting: list[str]) -> str | None:

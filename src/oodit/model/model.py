@@ -73,7 +73,7 @@ class FitRecord(Stateful):
     training_digests: Array
     #: The sheet of a workbook that the fit was told to read.
     sheet: str | None
-    #: Of a table that drifts in time, and is calibrated forward for that reason.
+    #: Of a table that drifts in time.
     drifting_columns: list[str] = field(default_factory=list)
 
 

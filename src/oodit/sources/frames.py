@@ -121,6 +121,22 @@ def _pandas_cells(column: Any) -> Array:
     return cells.astype(object) if cells.dtype.kind in "UT" else cells
 
 
+def _with_index(frame: Any, plan: ReadPlan) -> Any:
+    """The levels that the plan names become columns. So do times that rise, for a fit's test."""
+    index = frame.index
+    is_time = index.dtype.kind == "M"
+    if is_time and index.name is None:
+        frame = frame.rename_axis("time")
+    is_clock = is_time and len(index) > 10 and index.is_monotonic_increasing
+    takes_all = is_clock and plan.for_fit and plan.kind in (None, "table")
+    levels = [
+        n
+        for n in frame.index.names
+        if (takes_all or plan.names_column(n)) and n not in frame.columns
+    ]
+    return frame.reset_index(levels) if levels else frame
+
+
 def _polars_records(frame: Any, title: str, plan: ReadPlan) -> Records:
     objects = [column for column in frame.get_columns() if str(column.dtype) == "Object"]
     table = frame.drop([column.name for column in objects]).to_arrow()
@@ -141,9 +157,7 @@ def table_source(frame: Any, plan: ReadPlan) -> Source:
     elif hasattr(frame, "get_columns"):
         whole = _polars_records(frame, "The table", plan)
     else:
-        # A series often has its time as its index.
-        levels = [n for n in frame.index.names if plan.names_column(n) and n not in frame.columns]
-        whole = _pandas_records(frame.reset_index(levels) if levels else frame, "The table", plan)
+        whole = _pandas_records(_with_index(frame, plan), "The table", plan)
     rows = frame.shape[0]
     if not whole.items and rows:
         raise InputError("The table has no columns.")

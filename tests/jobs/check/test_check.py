@@ -57,7 +57,7 @@ def test_a_trifle_passes_however_large_the_batch():
         ({"bill_mm": 40.0}, "bill_mm: always 40 (known: 3"),
         ({"bill_mm": "broken"}, "bill_mm: 100% of another type (known: 0%)"),
         ({"version": 0}, "version: always 0 (known: 1)"),
-        ({"hatched": "1970-01-01"}, "hatched: always 1970-01-01 (known: a recent date)"),
+        ({"hatched": "1970-01-01"}, "hatched: always 1970-01-01 (known: a plausible value)"),
     ],
 )
 def test_a_fault_is_named_first_and_in_words(bird_detector, change, words):

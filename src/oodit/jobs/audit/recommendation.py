@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,12 @@ def remedies(experiment: Experiment, settings: Settings, chosen: Recommendation)
     if chosen.is_default:  # the names of other views spell out their options
         options |= training.builder.options_taken_by(training.build_views(chosen.views))
     views = [] if chosen.is_default else chosen.views
-    used = (part for view in experiment.views if view.name in views for part in view)
+    chosen_views = [view for view in experiment.views if view.name in views]
+    used = (part for view in chosen_views for part in view)
+    if settings.calibration is None and any(
+        view.representation.may_know_training_data() for view in chosen_views
+    ):
+        settings = replace(settings, calibration=object())  # a fit will ask for some
     is_own = any(isinstance(part, OwnPart) or part.name == "module" for part in used)
     written = [*map(_own_view if is_own else repr, views)]
     python = _python_call(training.source.name, settings, options, written)

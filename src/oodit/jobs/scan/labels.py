@@ -79,7 +79,8 @@ def check_labels(inputs: Inputs, outliers: Outliers, originals: Array) -> LabelC
     # A class of one or two that lies inside another is suspect, though it may be a rare kind.
     is_lone = is_sound & ~is_judged
     wrong[is_lone] = np.maximum(wrong, _LONE_DOUBT * (1 - unaided[:, 0]))[is_lone]
-    for slip, meant in misspelt_classes(inputs.training.class_names, labels, likeliest).items():
+    names, votes = inputs.training.class_names, np.where(outliers.is_flagged, -1, likeliest)
+    for slip, meant in misspelt_classes(names, labels, votes).items():
         wrong[labels == slip], rival[labels == slip] = 1.0, meant
         best[labels == slip] = (found.classes[labels == slip] == meant).argmax(axis=1)
     examples = np.column_stack([found.examples[:, 0], found.examples[np.arange(len(best)), best]])

@@ -46,6 +46,10 @@ def is_named_as_period(name: str) -> bool:
     return words_of(name)[-1] in _PERIOD_WORDS | {"period"}
 
 
+def is_named_as_birth(name: str) -> bool:
+    return re.search(r"birth|\b(born|dob)\b", " ".join(words_of(name))) is not None
+
+
 def is_epoch(values: Array) -> bool:
     """Whether these could be seconds or milliseconds since 1970."""
     return bool(len(values) > 0 and values.min() >= 1e9 and values.max() < 4e12)

@@ -43,15 +43,18 @@ class DriftingRows(Drifts):
     def runaway_columns(self, earlier: Array, later: Array, options: Options) -> list[str]:
         asked = [*(options.keep or ()), *(options.types or ())]
         least = _LEAST_SHARE + 1 / np.sqrt(len(later))
-        found = [
-            column.name
-            for column, first, second in zip(self.columns, earlier.T, later.T, strict=True)
-            if (_out_of_range if column.is_measure else _new_categories)(first, second) > least
-            and match_column(asked, column.name) is None
-        ]
+        found, half = [], len(later) // 2
+        for column, first, second in zip(self.columns, earlier.T, later.T, strict=True):
+            new_share = _out_of_range if column.is_measure else _new_categories
+            # One step or one incident is over by the last rows. A trend goes on to the end.
+            goes_on = new_share(np.append(first, second[:half]), second[half:]) > least / 2
+            is_runaway = goes_on and new_share(first, second) > least
+            if is_runaway and match_column(asked, column.name) is None:
+                found.append(column.name)
         # A network reads every column, and so does a user who says that they are vectors.
         needs_all = options.network is not None or options.kind == "vectors"
-        return [] if needs_all or len(found) == len(self.columns) else found
+        has_number = any(column.type == "number" for column in self.columns)
+        return [] if needs_all or (len(found) == len(self.columns) and not has_number) else found
 
     def time_of_series(self, values: Array, times: Array, drifting: list[str]) -> str | None:
         is_plain = not any(isinstance(column, ContentColumn) for column in self.columns)

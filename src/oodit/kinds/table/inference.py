@@ -87,6 +87,8 @@ def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
             choice.columns.append(_as_given(given[name], name, table[name], table.form))
         elif name not in fixed:
             _guess(choice, name, table[name], table.form, name in kept)
+    for name in (name for name, why in fixed.items() if why in (LeftOut.ID, LeftOut.IGNORED)):
+        choice.clock = choice.clock or _clock_in(name, table)
     _leave_out_periods(choice, table, {*given, *kept}, options.time is not None)
     for column in choice.columns:
         if isinstance(column, NumberColumn):
@@ -97,7 +99,7 @@ def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
     if len(choice.timestamps + dates) > 1:
         choice.columns += find_intervals(choice.timestamps + dates, table, table.form)
     for column in (each for each in dates if each.name not in {*given, *kept}):
-        days = _read_if_sure(column, table)
+        days = None if counters.is_named_as_birth(column.name) else _read_if_sure(column, table)
         if days is not None and (ongoing := OngoingDateColumn.of(column, _finite(days))):
             choice.columns[choice.columns.index(column)] = ongoing
     return choice
@@ -125,6 +127,17 @@ def _leave_out_periods(
                 choice.periods.append(column)
     choice.clock = choice.clock or next(iter(choice.periods), None)
     choice.in_order = [name for name in choice.in_order if name not in choice.left_out]
+
+
+def _clock_in(name: str, table: CachedTable) -> Column | None:
+    """A column that the user set aside may still tell when each row was recorded."""
+    sample = sample_of_filled(table[name])
+    if not len(sample) or not DateColumn.recognises(sample, table.form):
+        return None
+    with without_warnings():
+        column = DateColumn.fit(name, table[name], table.form)
+        reason = _why_dates_are_left_out(column, table[name])
+    return column if reason is not None and reason.tells_time else None
 
 
 def _read_if_sure(column: Column, table: CachedTable) -> Array | None:

@@ -31,7 +31,7 @@ from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
 from oodit.kinds.table.columns.content import ContentColumn
 from oodit.kinds.table.columns.interval import IntervalColumn
 from oodit.kinds.table.columns.number import NumberColumn
-from oodit.kinds.table.columns.ongoing import OngoingDateColumn
+from oodit.kinds.table.columns.ongoing import DriftingNumberColumn, OngoingDateColumn
 from oodit.kinds.table.drift import DriftingRows
 from oodit.kinds.table.explanations import TableExplainer
 from oodit.kinds.table.features import TableFeatures
@@ -61,6 +61,7 @@ class TableKind(Rows, DriftingRows):
         "table/profile": TableExplainer,
         "table/interval": IntervalColumn,
         "table/ongoing-date": OngoingDateColumn,
+        "table/drifting-number": DriftingNumberColumn,
         **{f"table/{name}": column for name, column in COLUMN_TYPES.items()},
     }
 
@@ -203,9 +204,15 @@ class TableKind(Rows, DriftingRows):
     def factors(self) -> Array:
         return np.array([c.factor if isinstance(c, NumberColumn) else 1.0 for c in self.columns])
 
-    def without(self, columns: list[str]) -> Kind:
-        kept = [column for column in self.columns if column.name not in columns]
-        left_out = self.left_out | dict.fromkeys(columns, LeftOut.DRIFTS)
+    def without(self, columns: list[str], values: Array) -> Kind:
+        kept, left_out = [], dict(self.left_out)
+        for column, cells in zip(self.columns, values.T, strict=True):
+            if column.name not in columns:
+                kept.append(column)
+            elif isinstance(column, NumberColumn):
+                kept.append(DriftingNumberColumn.of(column, cells[np.isfinite(cells)]))
+            else:
+                left_out[column.name] = LeftOut.DRIFTS
         return replace(self, columns=kept, left_out=left_out)
 
     def first_values(self) -> FirstValues | None:

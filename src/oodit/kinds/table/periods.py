@@ -10,11 +10,11 @@ from oodit.core import Array
 from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.counters import ENOUGH_VALUES, words_of
 
-_YEAR_WORDS = {"year", "yr"}
-_CALENDAR_WORDS = _YEAR_WORDS | {"season", "quarter", "month", "week", "day", "period"}
-#: With no name to go by, each of two periods must hold this share of the rows.
+_CALENDAR_WORDS = {"year", "yr", "season", "quarter", "month", "week", "day", "period"}
+_IDLE_WORDS = {"name", "number", "of", "fiscal", "calendar", "iso"}
+#: With no name to go by, each of three periods must hold this share of the rows.
 _LEAST_SHARE = 0.02
-#: Years are those of the recording if the last holds this share. A car's year holds less.
+#: Years are those of the recording if the last holds this share. A film's or a car's holds less.
 _RECENT_SHARE = 0.15
 
 
@@ -23,14 +23,15 @@ def is_period(column: Column, values: Array, times: Array | None, dates: list[Ar
     is_filled = np.isfinite(values)
     if is_filled.sum() < ENOUGH_VALUES:
         return False
-    words = [word for word in words_of(column.name) if word not in ("name", "number")] or [""]
-    is_named = words[-1] in _CALENDAR_WORDS and "per" not in words
+    words = [word for word in words_of(column.name) if word not in _IDLE_WORDS]
+    # With another word, as in year_built or grace_period, it is a trait of the row.
+    is_named = bool(words) and _CALENDAR_WORDS.issuperset(words)
     filled = values[is_filled]
     if column.type == "number" and np.all((filled % 1 == 0) & (filled > 1900) & (filled < 2100)):
         years = (1970 + np.floor((days + 0.5) / 365.2425) for days in dates)
         is_of_date = any(np.mean(values == each) > 0.9 for each in years)
         is_recent = np.mean(filled >= np.quantile(filled, 0.99)) > _RECENT_SHARE
-        if is_of_date or (is_recent and not _YEAR_WORDS.isdisjoint(words)):
+        if is_of_date or (is_recent and is_named):
             return True
     if times is not None:
         filled = filled[np.lexsort([filled, times[is_filled]])]
@@ -38,5 +39,7 @@ def is_period(column: Column, values: Array, times: Array | None, dates: list[Ar
     never_returns = np.count_nonzero(np.diff(filled)) < len(counts)
     if not never_returns or len(counts) > len(filled) / ENOUGH_VALUES:
         return False
+    if times is None:  # the rows may merely be sorted by a category
+        return is_named and (column.is_measure or len(counts) == 1)
     least = max(ENOUGH_VALUES, _LEAST_SHARE * len(filled))
-    return is_named or bool(times is not None and len(counts) > 1 and counts[-2] >= least)
+    return is_named or bool(len(counts) > 2 and counts[-3] >= least)

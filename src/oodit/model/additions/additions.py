@@ -1,6 +1,6 @@
 """All that updates have added to a model, and what that does to its scores and classes."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from oodit.core import Array, Calibrator, Encoding, Stateful
 from oodit.model.additions.added_class import AddedClass
 from oodit.model.additions.bad_examples import BadExamples
 from oodit.model.additions.false_alarms import FalseAlarms
-from oodit.model.additions.spaces import TINY, Placed, Space, are_among, place
+from oodit.model.additions.spaces import TINY, Placed, Space, place
+from oodit.model.profile.data_profile import DataProfile
 from oodit.numerics.uncertainty.measures import ClassPrediction, entropy
 
 #: Stands in the column `view` for the view of bad examples.
@@ -29,6 +30,8 @@ class Additions(Stateful):
     narrow_calibration: Calibrator | None = None
     #: How many known inputs were given. Those that needed no help are not kept.
     n_known: int = 0
+    #: What a check expected before any class was added.
+    plain_profile: DataProfile | None = None
 
     def apply(self, scores: Array, encodings: dict[str, Encoding]) -> tuple[Array, Array | None]:
         """The new scores, and whether each comes from the bad examples, if there are any."""
@@ -48,15 +51,6 @@ class Additions(Stateful):
         for added in self.classes:
             scores = np.minimum(scores, added.score(placed))
         return scores
-
-    def without_known(self, points: Array) -> "Additions":
-        """Those inputs are bad after all. A class goes if most of its members do."""
-        space, alarms = self.spaces[0], self.false_alarms
-        if alarms is not None:
-            alarms = alarms.without(are_among(space, alarms.neighbours.reference, points))
-        shares = (are_among(space, c.members[0].reference, points).mean() for c in self.classes)
-        classes = [each for each, share in zip(self.classes, shares, strict=True) if share <= 0.5]
-        return replace(self, false_alarms=alarms, classes=classes)
 
     def predict_classes(
         self, old: ClassPrediction, encodings: dict[str, Encoding], count: int

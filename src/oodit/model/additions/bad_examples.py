@@ -19,7 +19,7 @@ from oodit.numerics.wild_values import tame_mean
 MOST_BAD_EXAMPLES = 2000
 #: It may flag this many known inputs for each that the other views flag.
 SHARE_OF_FLAGS = 0.6
-_MOST_HELD_OUT = 4000
+_MOST_HELD_OUT, _USUAL_ROW = 4000, 3
 
 
 @dataclass(eq=False)
@@ -68,7 +68,10 @@ class BadExamples(Stateful):
         spread = features.clip(*np.quantile(features, [0.01, 0.99], axis=0)).std(axis=0)
         view.weights = np.where(is_fair & (spread > TINY), 1 / (spread + TINY), 0)
         view.curve = matching_curve(features @ view.weights, calibration, SHARE_OF_FLAGS)
-        view.radii = radii_of(spaces[0], points[0])
+        # An example that equals several training inputs is a usual row, and flagging every copy
+        # of it would break the rate.
+        radii, search = radii_of(spaces[0], points[0]), spaces[0].reference.neighbours
+        view.radii = np.where(search.nearest(points[0], _USUAL_ROW)[0][:, -1] < radii, 0, radii)
         return view
 
     def without(self, is_gone: Array) -> "BadExamples | None":

@@ -14,10 +14,10 @@ from oodit.numerics.geometry.neighbours import Neighbours
 
 _NEIGHBOURS = 3
 TINY = 1e-9
-#: A share of the distance to the nearest training input.
+#: A share of the distance to the nearest training input, or of their spread.
 _SAME = 0.02
 #: With fewer, a whitening suits its own rows noticeably better than new ones.
-_ROWS_PER_AXIS = 50
+_ROWS_PER_AXIS = 10
 
 
 class Placed(NamedTuple):
@@ -109,8 +109,10 @@ def distances_to(searches: list[Neighbours], points: list[Array]) -> Array:
 
 def radii_of(space: Space, points: Array) -> Array:
     """So near to each point, another is the same input again, perhaps rounded otherwise."""
-    spacing = space.reference.neighbours.nearest(points, 1)[0][:, 0]
-    return np.asarray(_SAME * spacing + 1e-4 * np.abs(points).max(axis=1) + TINY)
+    known = space.reference.neighbours
+    low, high = np.quantile(known.reference[:1000], [0.1, 0.9], axis=0)
+    spacing = np.minimum(known.nearest(points, 1)[0][:, 0], np.linalg.norm(high - low))
+    return np.asarray(_SAME * spacing + 1e-6 * np.linalg.norm(points.astype(float), axis=1) + TINY)
 
 
 def are_among(space: Space, points: Array, others: Array) -> Array:

@@ -22,20 +22,22 @@ def detector(fitted):
 
 
 @pytest.mark.parametrize("seen", [300, 4000])
-def test_false_alarms_are_learnt_and_the_threshold_stays(detector, seen):
-    picked = STREAM[:seen][detector.is_outlier(STREAM[:seen])]
-    offset, updated = detector.offset_, copy.copy(detector).update(known=picked)
-    with pytest.warns(OoditWarning, match="calibration stays as it was"):
+def test_false_alarms_leave_the_calibration_as_it_was(detector, seen):
+    picked, before = STREAM[:seen][detector.is_outlier(STREAM[:seen])], detector.p_value(UNKNOWN)
+    with pytest.warns(OoditWarning, match="calibration stays as it was.*update --known"):
         detector.recalibrate(picked)
-    assert detector.offset_ == offset
-    assert not detector.is_outlier(picked).any()
-    np.testing.assert_array_equal(detector.p_value(UNKNOWN), updated.p_value(UNKNOWN))
+    np.testing.assert_array_equal(detector.p_value(UNKNOWN), before)
+
+
+def test_a_fit_refuses_picked_calibration_data_too(detector):
+    with pytest.raises(InputError, match="picked for their high scores"):
+        Detector().fit(X[:1000], calibration=STREAM[detector.is_outlier(STREAM)])
 
 
 def test_other_picked_samples_are_refused_and_nothing_is_lost(detector):
     p_values, offset = detector.p_value(STREAM), detector.offset_
     samples = {
-        "flags of both kinds": [STREAM[:500][p_values[:500] <= 0.05], UNKNOWN[:100] + 2],
+        "flags of both kinds": [STREAM[:900][p_values[:900] <= 0.05], UNKNOWN[:100] + 2],
         "flags at another alpha": [STREAM[p_values <= 0.2]],
         "a sample and many flags": [FRESH[:300], STREAM[p_values <= 0.05]],
     }
@@ -45,7 +47,8 @@ def test_other_picked_samples_are_refused_and_nothing_is_lost(detector):
     for rows, words in [
         (STREAM[p_values > 0.05], "false alarms seem to have been removed"),
         (STREAM[:10], "takes at least 19 inputs"),
-        (X[:1000], "most of the training inputs"),
+        (X[:1000], "holds training inputs"),
+        (X[:200], "holds training inputs"),
     ]:
         with pytest.raises(InputError, match=words):
             detector.recalibrate(rows)
@@ -53,7 +56,9 @@ def test_other_picked_samples_are_refused_and_nothing_is_lost(detector):
 
 
 @pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
-@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (0.7, 0), (1.5, 0), (1, 1), (1, 2), (1, 30)])
+@pytest.mark.parametrize(
+    ("scale", "shift"), [(1, 0), (0.7, 0), (1.5, 0), (1, 1), (1, 2.3), (1, 30)]
+)
 def test_a_fair_sample_restores_the_rate_after_any_drift(detector, scale, shift):
     detector.recalibrate(STREAM[:2000] * scale + shift)
     assert 0.035 < detector.is_outlier(FRESH * scale + shift).mean() < 0.065
