@@ -39,7 +39,7 @@ def table():
         "inspect": rows(detector.inspect(new[10:30])),
         "check": findings(detector.check(new)),
         "updated": rows(detector.update(known=new[:3], unknown=new[3:9]).inspect(new[:24])),
-        "scan": rows(oodit.scan(dirty, label="species", keep=["hatched"]).rows[-10:]),
+        "scan": rows(oodit.scan(dirty, label="species").rows[-10:]),
     }
 
 

@@ -212,6 +212,11 @@ class Options:
     )
     verbose: bool = _option(False, "Show progress on standard error.", scope="process")
 
+    @property
+    def expects_later(self) -> bool:
+        """Whether later inputs will be judged, and not only those at hand."""
+        return True
+
 
 OPTIONS: dict[str, Field[Any]] = {entry.name: entry for entry in fields(Options)}
 

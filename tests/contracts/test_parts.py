@@ -96,7 +96,9 @@ def test_is_finite_on_degenerate_data(case, flaw):
         X[:] = X[0]
         X.reshape(20, -1)[:, 5] = np.arange(20) * (flaw != "all equal")
     extreme = data.known[:3] * (1 if X.ndim > 2 else 1e30)
-    table = make(epochs=1).fit(X, y).inspect(np.concatenate([X, data.known[:5], extreme]))
+    detector = make(epochs=1)
+    detector.fit(X, y, data.known[5:9] if detector.network or detector.backbone else None)
+    table = detector.inspect(np.concatenate([X, data.known[:5], extreme]))
     assert np.isfinite(table[["score", "p_value", "aleatoric", "epistemic"]].to_numpy()).all()
 
 

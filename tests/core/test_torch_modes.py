@@ -34,11 +34,12 @@ def case(name, folder):
 @pytest.mark.parametrize("name", ["int8", "float32", "text", "module", "trained"])
 def test_the_scores_are_the_same(name, mode, tmp_path):
     options, inputs, own = case(name, tmp_path / "net")
-    detector = Detector(**options).fit(inputs[5:])
+    given = inputs[15:], None, inputs[5:15]
+    detector = Detector(**options).fit(*given)
     detector.save(tmp_path / "m")
     expected = detector.outlier_score(inputs[:5])
     with MODES[mode]():
-        inside = [detector, oodit.load(tmp_path / "m", *own), Detector(**options).fit(inputs[5:])]
+        inside = [detector, oodit.load(tmp_path / "m", *own), Detector(**options).fit(*given)]
         found = [each.inspect(inputs[:5]).score for each in inside]
         assert torch.is_inference_mode_enabled() or torch.is_autocast_enabled("cpu")
     for scores in [*found, *(each.outlier_score(inputs[:5]) for each in inside)]:

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -171,10 +170,15 @@ def test_a_forest_takes_the_same_branches_on_float32_cells(cli):
     check(cli, detector, new, lambda ends: {e.name: new[e.name].to_numpy("f") for e in ends}, 1e-9)
 
 
-def test_vectors_that_float32_would_blur_get_a_warning(cli):
+def test_vectors_that_float32_would_blur_are_refused(cli):
     Detector().fit(blobs(99)[0] + [0, 1.7e9, 0, 0, 0, 0]).save("m")
-    with warnings.catch_warnings(action="always"):
-        assert "blurs column 1" in cli("export m -o m.onnx").err
+    cli("export m -o m.onnx").refused("blurs column 1")
+
+
+def test_huge_and_tiny_columns_of_vectors(cli):
+    sizes = [1e17, 1e-19, 1, 1, 1, 1]
+    new = (1.5 * blobs(30, seed=1)[0] * sizes).astype(np.float32)
+    check(cli, Detector().fit(blobs(99)[0] * sizes), new, tolerance=0.02)
 
 
 def test_the_method_writes_what_the_command_does(cli, model):

@@ -121,3 +121,10 @@ def test_what_is_over_by_the_end_is_no_drift(event):
     rows["a"] += 20 * (rows.index.isin(range(690, 740)) if labels is None else labels)
     info = Detector().fit(rows, labels).info()
     assert (info["kind"], info["calibration"], info["drifting_columns"]) == ("table", "cross", [])
+
+
+def test_a_scan_expects_no_later_rows_and_so_finds_a_wrong_year():
+    rows = orders(400).sort_values("a", ignore_index=True)
+    rows["year"] = rows.day.dt.year
+    rows.loc[200, "year"] = 2032
+    assert oodit.scan(rows).rows.column[200] == "year"

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from oodit.core import Array, Features, Kind, Records
-from oodit.errors import InputError, warn
+from oodit.errors import InputError
 from oodit.export.converters import GraphBatch, graph_inputs, graph_probes
 from oodit.export.graphs.builder import Graph, Port
 from oodit.export.graphs.geometry import resized
@@ -17,6 +17,9 @@ from oodit.kinds.image.window import FARTHEST
 from oodit.kinds.text.kind import TextKind
 from oodit.kinds.vector.kind import VectorKind
 from oodit.numerics.geometry.scaling import LARGEST, Scaling
+
+#: Of a column that is this many times larger than its spread, float32 loses over 1% of the spread.
+_BLURRED = 2e5
 
 
 def _finite(given: Traced, factors: Array | None = None) -> tuple[Traced, Traced]:
@@ -39,19 +42,20 @@ def _vectors(kind: VectorKind, graph: Graph, features: Features | None) -> Graph
 def _vector_probes(
     kind: VectorKind, ports: Sequence[Port], scaling: Scaling | None, count: int, random: Generator
 ) -> tuple[dict[str, Array], Records]:
-    """It warns of a column that the graph cannot take well."""
+    """It refuses a column that the graph cannot take well."""
     rows = random.random((count, kind.width))
     if scaling is None:
         rows *= 255 if kind.scale == "bytes" else 1
     else:
         centre, scale = scaling
         rows = centre + 2 * rows * scale
-        if len(blurred := np.flatnonzero(1e4 * scale < np.abs(centre))):
-            warn(
-                f"The graph takes float32, which blurs column {blurred[0]}: it varies by "
-                f"{scale[blurred[0]]:.3g} about {centre[blurred[0]]:.3g}. Its scores will differ "
-                "from those of float64 data. Centre that column, or fit on a table."
+        if len(blurred := np.flatnonzero(_BLURRED * scale < np.abs(centre))):
+            raise InputError(
+                f"A graph of vectors takes float32, which blurs column {blurred[0]}: it varies by "
+                f"{scale[blurred[0]]:.3g} about {centre[blurred[0]]:.3g}. Centre that column, or "
+                "fit on a table, whose graph takes such a column as float64."
             )
+        rows = rows if kind.factors is None else rows / kind.factors
     rows = rows.astype(np.float32)
     return {ports[0].name: rows}, Records(rows)
 

@@ -36,6 +36,10 @@ class Settings(Options):
         return settings
 
     @property
+    def expects_later(self) -> bool:
+        return not self.keeps_all
+
+    @property
     def seed(self) -> int:
         return self.random_state or 0
 

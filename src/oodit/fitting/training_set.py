@@ -205,7 +205,7 @@ def read_training_set(
         builder=builder,
         backbones=backbones,
         calibration=calibration,
-        may_be_flattered=calibration is None and not settings.keeps_all,
+        may_be_flattered=calibration is None and settings.expects_later,
     )
 
 

@@ -155,7 +155,7 @@ def test_days_may_differ_as_the_known_days_did():
     timed = oodit.Detector("raw:mahalanobis").fit(known)
     assert failed(timed, later) <= 1
     assert failed(timed, later.assign(a=later.a + 3)) == 20
-    assert failed(oodit.Detector("raw:mahalanobis", ignore=["at"]).fit(known), later) >= 8
+    assert failed(oodit.Detector("raw:mahalanobis").fit(known[["a", "b"]]), later) >= 8
 
 
 def test_related_inputs_count_for_less():

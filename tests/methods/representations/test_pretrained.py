@@ -59,7 +59,7 @@ def test_the_default_for_text(cli):
 @pytest.mark.slow
 def test_the_default_for_photos(tmp_path):
     needs_hub("images")
-    with pytest.warns(OoditWarning, match="cannot be reached"):
+    with pytest.warns(OoditWarning, match="verdicts are estimates"):
         detector = Detector().fit([photo(seed) for seed in range(6)])
     detector.save(tmp_path / "m")
     assert len(detector.info()["backbones"][0]["revision"]) == 40

@@ -38,8 +38,9 @@ class Inputs:
         if len(sources) > 1:
             sources = [replace(s, name=s.name or key) for s, key in zip(sources, sets, strict=True)]
         optional = [*(settings.ignore or ()), *filter(None, [settings.label, settings.group])]
+        settings = replace(settings, keeps_all=True)
         kind, source = open_training(chained(sources, optional), settings)
-        training = read_training_set(kind, source, replace(settings, keeps_all=True))
+        training = read_training_set(kind, source, settings)
         batch = training.batch
         if len(batch) < FEWEST_INPUTS:
             raise InputError(

@@ -89,7 +89,8 @@ def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
             _guess(choice, name, table[name], table.form, name in kept)
     for name in (name for name, why in fixed.items() if why in (LeftOut.ID, LeftOut.IGNORED)):
         choice.clock = choice.clock or _clock_in(name, table)
-    _leave_out_periods(choice, table, {*given, *kept}, options.time is not None)
+    as_they_are = {*given, *kept} if options.expects_later else set(table)
+    _leave_out_periods(choice, table, as_they_are, options.time is not None)
     for column in choice.columns:
         if isinstance(column, NumberColumn):
             column.fit_size(table[column.name], table.form)
@@ -98,7 +99,7 @@ def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
     dates = [column for column in choice.columns if isinstance(column, DateColumn)]
     if len(choice.timestamps + dates) > 1:
         choice.columns += find_intervals(choice.timestamps + dates, table, table.form)
-    for column in (each for each in dates if each.name not in {*given, *kept}):
+    for column in (each for each in dates if each.name not in as_they_are):
         days = None if counters.is_named_as_birth(column.name) else _read_if_sure(column, table)
         if days is not None and (ongoing := OngoingDateColumn.of(column, _finite(days))):
             choice.columns[choice.columns.index(column)] = ongoing
