@@ -29,7 +29,8 @@ class _Upload(BaseModel):
 
 _TYPES: dict[str, Any] = dict.fromkeys(COLUMNS, Any) | {"verdict": Literal[VERDICTS]}
 _TYPES |= dict.fromkeys(("p_value", "score", "aleatoric", "epistemic", "episode"), float | None)
-_Result = create_model("Result", **_TYPES)
+_FIELDS: dict[str, Any] = {name: (type_, ...) for name, type_ in _TYPES.items()}
+_Result = create_model("Result", **_FIELDS)
 
 
 class _Reply(BaseModel):
