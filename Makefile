@@ -46,6 +46,8 @@ benchmark: .venv/.runs .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.series "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.scan "$(DATA)"
 	DO_NOT_TRACK=1 PYTHONPATH=.venv-peers/pandas2 .venv-peers/bin/python -m benchmarks.checks "$(DATA)"
+	.venv/bin/python -m benchmarks.penalties "$(DATA)"
+	.venv/bin/python -m benchmarks.repair "$(DATA)"
 	.venv/bin/python -m benchmarks.small_data "$(DATA)"
 	.venv/bin/python -m benchmarks.updates "$(DATA)"
 	.venv/bin/python -m benchmarks.defects "$(DATA)"

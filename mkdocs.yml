@@ -32,6 +32,7 @@ nav:
       - update.md
       - service.md
       - audit.md
+      - repair.md
       - production.md
       - extending.md
       - troubleshooting.md

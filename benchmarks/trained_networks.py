@@ -29,6 +29,8 @@ class NetworkTask:
     calibration: Any
     known: Any
     unknown: dict[str, Any]
+    calibration_labels: Any = None
+    known_labels: Any = None
 
 
 def small_cnn(classes: int) -> nn.Module:
@@ -54,7 +56,7 @@ def _train(module: nn.Module, inputs: torch.Tensor, labels: Any, epochs: int) ->
             optimiser.step()
 
 
-def _image_task(
+def image_task(
     name: str, build: Any, data: Path, collection: str, classes: list[int], other: str | None = None
 ) -> NetworkTask:
     (images, y), (test, test_y) = idx(data, collection, "train"), idx(data, collection, "t10k")
@@ -75,6 +77,8 @@ def _image_task(
         images[IMAGES : IMAGES + CALIBRATION],
         test[is_known][:TEST],
         {key: inputs[:TEST] for key, inputs in unknown.items()},
+        y[IMAGES : IMAGES + CALIBRATION],
+        np.searchsorted(classes, test_y[is_known][:TEST]),
     )
 
 
@@ -113,7 +117,7 @@ def _text_task(data: Path) -> NetworkTask:
 
 def network_tasks(data: Path) -> Iterator[NetworkTask]:
     CACHE.mkdir(exist_ok=True)
-    yield _image_task("cnn-digits-0-5", small_cnn, data, "mnist", list(range(6)))
-    yield _image_task("cnn-fashion-0-5", small_cnn, data, "fashion-mnist", list(range(6)))
-    yield _image_task("mlp-mnist", papers_mlp, data, "mnist", list(range(10)), "fashion-mnist")
+    yield image_task("cnn-digits-0-5", small_cnn, data, "mnist", list(range(6)))
+    yield image_task("cnn-fashion-0-5", small_cnn, data, "fashion-mnist", list(range(6)))
+    yield image_task("mlp-mnist", papers_mlp, data, "mnist", list(range(10)), "fashion-mnist")
     yield _text_task(data)

@@ -23,6 +23,7 @@ ELSEWHERE = {
     "evaluate": ("[Measuring](reference.md#measuring-a-detector)", "Detector.evaluate"),
     "recalibrate": ("[Calibration](calibration.md)", "Detector.recalibrate"),
     "audit": ("[Audit](audit.md)", "oodit.audit"),
+    "repair": ("[Repairing](repair.md)", "oodit.repair"),
     "reproduce": ("[The paper](paper.md)", ""),
     "export": ("[ONNX](production.md#onnx)", "Detector.export"),
     "info": ("", "Detector.info"),

@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from oodit.methods.representations.torch_module import TorchModule
     from oodit.methods.view import View
     from oodit.numerics.forest.model import Forest
+    from oodit.numerics.networks.remembering import Remembering
     from oodit.numerics.uncertainty.measures import Uncertainty, decompose
     from oodit.report.audit import audit
+    from oodit.report.repair import repair
     from oodit.report.scan import scan
 
 __version__ = "0.1.0"
@@ -20,12 +22,14 @@ __all__ = [
     "Forest",
     "InputError",
     "OoditWarning",
+    "Remembering",
     "TorchModule",
     "Uncertainty",
     "View",
     "audit",
     "decompose",
     "load",
+    "repair",
     "scan",
     "score_report",
 ]
@@ -34,10 +38,12 @@ __all__ = [
 _MODULES = {
     "Detector": "detector",
     "Forest": "numerics.forest.model",
+    "Remembering": "numerics.networks.remembering",
     "TorchModule": "methods.representations.torch_module",
     "Uncertainty": "numerics.uncertainty.measures",
     "View": "methods.view",
     "audit": "report.audit",
+    "repair": "report.repair",
     "scan": "report.scan",
     "score_report": "detector",
     "decompose": "numerics.uncertainty.measures",

@@ -1,6 +1,7 @@
 """Writing a file without ever losing the one that was there."""
 
 import os
+import shutil
 import stat
 import uuid
 from collections.abc import Iterable, Iterator
@@ -42,6 +43,30 @@ def output_folder(path: Path) -> Path:
     except OSError as error:
         raise InputError(f"Cannot use {path} as the output folder: {error.strerror}.") from error
     return path
+
+
+def check_new_folder(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists already. Choose a new folder, so that nothing is lost.")
+    if not os.access(path.resolve().parent, os.W_OK):
+        raise InputError(
+            f"Cannot write {path}: the folder that should hold it is missing or locked."
+        )
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a temporary folder, which becomes `path` if the block succeeds."""
+    check_new_folder(path)
+    temporary = _temporary_beside(path.resolve())
+    try:
+        temporary.mkdir()
+        yield temporary
+        temporary.replace(path.resolve())
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
 
 
 @contextmanager

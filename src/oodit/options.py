@@ -249,3 +249,7 @@ def named_columns(options: Options) -> list[str]:
 
 def asked_kind(options: Options) -> str | None:
     return "series" if options.time is not None or options.series is not None else options.kind
+
+
+#: Those that say something to a repair, beside its network.
+REPAIR_OPTIONS = ("label", "text", "group", "sheet", "epochs", "random_state", "device", "threads")

@@ -200,6 +200,7 @@ def test_the_methods():
         ("deep", "fit texts.txt -o other"),
         ("deep", "fit photos -o other"),
         ("deep", "reproduce uncertainty -o other"),
+        ("deep", "repair x.npy --network net -o other"),
         ("onnx", "export m -o other"),
         ("serve", "serve m --port 0"),
         ("ray", "score m x.npy --engine ray"),

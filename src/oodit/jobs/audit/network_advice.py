@@ -59,11 +59,16 @@ def sentences(
     reach = "" if recommended.auroc is None else f" Here they reach {recommended.auroc:.3f}."
     if recommended.is_default:
         said.append(
-            "Keep the network as it is. The remedy below guards it with views of its last layer, "
-            f"of earlier ones and of the input.{reach}"
+            "The remedy below guards the network as it is, with views of its layers and of the "
+            f"input.{reach}"
         )
     else:
         said.append(f"The remedy below keeps the network, with the best of your views.{reach}")
+    if last["diagnosis"] == "forgotten":
+        said.append(
+            "If the network must doubt inputs far from your data by itself, with no guard beside "
+            "it, `oodit repair` fine-tunes a copy that does."
+        )
     if last["auroc"] is None:
         said.append("A few real unknown inputs, passed with `--unknown`, would say far more.")
     return said

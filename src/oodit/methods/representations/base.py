@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 from oodit.core import Array, Batch, Encoding, Kind, LinearHead
@@ -93,6 +94,20 @@ class ClassifierSource(Representation):
     def run_layers(self, batch: Batch, layers: Sequence[str]) -> Outputs:
         """In one pass: its head's input and output, and these layers."""
         raise NotImplementedError
+
+    def torch_module(self) -> Any:
+        """For a repair. Raises InputError if it is none."""
+        raise NotImplementedError
+
+    def arguments(self, batch: Batch) -> dict[Any, Any]:
+        """The tensors with which that module is called, by their place or their name."""
+        raise NotImplementedError
+
+    def save(self, module: Any, folder: Path) -> None:
+        """A copy of that module, with all that it needs to be opened as this one was."""
+        raise InputError(
+            "Save a torch module yourself, with torch.save(network.state_dict(), path)."
+        )
 
 
 def no_head(title: str, layers: Sequence[str]) -> InputError:

@@ -2,7 +2,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from oodit.core import Batch, Encoding, Kind, LinearHead, fitted
 from oodit.errors import InputError
@@ -147,6 +147,20 @@ class Pretrained(ClassifierSource):
     def run_layers(self, batch: Batch, layers: Sequence[str]) -> Outputs:
         self.load()
         return self.network.embed(self._originals(batch), batch.values, layers)
+
+    def torch_module(self) -> Any:
+        if is_onnx(self.location):
+            raise InputError(
+                f"{self.location} cannot be trained. Pass the torch module or the Hugging Face "
+                "folder that it was exported from."
+            )
+        return cast(Any, self.network).network
+
+    def arguments(self, batch: Batch) -> dict[Any, Any]:
+        return dict(cast(Any, self.network).arguments(batch.originals))
+
+    def save(self, module: Any, folder: Path) -> None:
+        cast(Any, self.network).save(module, folder)
 
     def extra_layers(self) -> list[str]:
         self.load()

@@ -21,6 +21,7 @@ from oodit.methods.representations.base import ClassifierSource, Representation,
 from oodit.methods.spec import format_part
 from oodit.numerics.backbones import anatomy
 from oodit.numerics.backbones.base import Outputs, joined
+from oodit.numerics.networks.remembering import evaluating
 from oodit.numerics.pooling import mean_pooled
 
 # A module's mode and hooks are shared by all its callers, so one borrows it at a time.
@@ -201,14 +202,14 @@ class TorchModule(ClassifierSource):
 
     @contextmanager
     def borrowed(self) -> Iterator[None]:
-        with _BORROWING, runtime.torch_session(), torch.no_grad():
-            modes = [(part, part.training) for part in self.model.modules()]
-            try:
-                self.model.eval()
-                yield
-            finally:
-                for part, training in modes:
-                    part.training = training
+        with _BORROWING, runtime.torch_session(), torch.no_grad(), evaluating(self.model):
+            yield
+
+    def torch_module(self) -> nn.Module:
+        return self.model
+
+    def arguments(self, batch: Batch) -> dict[Any, Tensor]:
+        return {0: self._inputs(batch.own_originals).cpu()}
 
     def _forward(self, inputs: Tensor) -> Any:
         try:

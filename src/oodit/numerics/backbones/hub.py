@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,18 @@ class HubModel(Backbone):
         raise NotImplementedError
 
     def trial_inputs(self) -> list[Any]:
+        raise NotImplementedError
+
+    def arguments(self, originals: Any) -> dict[str, Tensor]:
+        """What its network is called with."""
+        raise NotImplementedError
+
+    def save(self, network: Any, folder: Path) -> None:
+        with _quietly():
+            network.save_pretrained(folder)
+            self.preprocessor().save_pretrained(folder)
+
+    def preprocessor(self) -> Any:
         raise NotImplementedError
 
     def from_pretrained(self, loader: Any, **options: Any) -> Any:

@@ -109,6 +109,13 @@ class HubImageModel(HubModel):
             image = image.resize((self.size[1], self.size[0]), self.resample)
         return np.asarray(self.processor(image, **self.overrides)["pixel_values"][0], np.float32)
 
+    def preprocessor(self) -> Any:
+        return self.processor
+
+    def arguments(self, originals: Any) -> dict[str, Tensor]:
+        pixels = runtime.in_threads(self.pixel_values, as_images(originals))
+        return {"pixel_values": torch.from_numpy(np.stack(pixels))}
+
     def outputs(self, pixels: Tensor, layers: Sequence[str] = ()) -> dict[str, Tensor]:
         inputs = {"pixel_values": pixels, **self.options}
         if PATCHES not in layers:

@@ -148,10 +148,26 @@ class HubTextModel(HubModel):
             tokens = self.tokenizer(texts, truncation=True, max_length=most)["input_ids"]
         return [ids or [self.padding] for ids in tokens]
 
-    def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
+    def _texts(self, originals: Any) -> list[str]:
         most = _CHARACTERS_PER_TOKEN * self.max_tokens
         texts = [self.recipe.prompt + text[:most] for text in originals]
-        texts = [text.lower() for text in texts] if self.recipe.lower_case else texts
+        return [text.lower() for text in texts] if self.recipe.lower_case else texts
+
+    def _padded(self, tokens: list[list[int]]) -> dict[str, Tensor]:
+        lengths = np.array([len(ids) for ids in tokens])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.full(mask.shape, self.padding)
+        ids[mask] = np.concatenate(tokens)
+        return {"input_ids": torch.tensor(ids).long(), "attention_mask": torch.tensor(mask).long()}
+
+    def preprocessor(self) -> Any:
+        return self.from_pretrained(AutoTokenizer)  # its own remembers how it last truncated
+
+    def arguments(self, originals: Any) -> dict[str, Tensor]:
+        return self._padded(self._tokenise(self._texts(originals), self.max_tokens))
+
+    def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
+        texts = self._texts(originals)
         tokens = self._tokenise(texts, self.max_tokens + 1)
         truncated = np.array([len(ids) > self.max_tokens for ids in tokens])
         for row in np.flatnonzero(truncated):
@@ -162,13 +178,8 @@ class HubTextModel(HubModel):
         self.network.to(device)
 
         def run(rows: Array) -> Outputs:
-            mask = np.arange(lengths[rows[0]]) < lengths[rows, None]
-            ids = np.full(mask.shape, self.padding)
-            ids[mask] = np.concatenate([tokens[row] for row in rows])
-            arrays = {"input_ids": ids, "attention_mask": mask}
-            found = self.outputs(
-                {k: torch.tensor(a).long().to(device) for k, a in arrays.items()}, layers
-            )
+            padded = self._padded([tokens[row] for row in rows])
+            found = self.outputs({name: each.to(device) for name, each in padded.items()}, layers)
             return {name: tensor.cpu().numpy() for name, tensor in found.items()}
 
         if self.runs_apart:

@@ -89,7 +89,7 @@ def train(
         optimiser = torch.optim.AdamW(
             module.parameters(), weight_decay=plan.weight_decay, fused=device.type != "mps"
         )
-        for step, rows in enumerate(itertools.islice(_minibatches(inputs, plan.batch_size), steps)):
+        for step, rows in enumerate(itertools.islice(minibatches(inputs, plan.batch_size), steps)):
             optimiser.param_groups[0]["lr"] = plan.rate(step / steps)
             optimiser.zero_grad()
             loss(*(as_tensor(array[rows], device) for array in arrays)).backward()
@@ -110,7 +110,7 @@ def _forget_tiny_moments(optimiser: torch.optim.Optimizer) -> None:
             moment.masked_fill_(moment.abs() < 1e-30, 0)
 
 
-def _minibatches(inputs: int, size: int) -> Iterator[Array]:
+def minibatches(inputs: int, size: int) -> Iterator[Array]:
     while True:
         # Batch normalisation cannot learn from a batch of one.
         order = torch.randperm(max(inputs, 2)) % inputs

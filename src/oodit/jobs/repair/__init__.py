@@ -1,0 +1,1 @@
+"""Fine-tuning a copy of the user's classifier, so that it can tell the unknown."""
