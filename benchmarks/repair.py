@@ -47,10 +47,6 @@ def cnn(data: Path) -> NetworkTask:
     return image_task("cnn-digits-0-5", small_cnn, data, "mnist", list(range(6)))
 
 
-def cnn_clothes(data: Path) -> NetworkTask:
-    return image_task("cnn-fashion-0-5", small_cnn, data, "fashion-mnist", list(range(6)))
-
-
 def _small_photos(images: Any) -> Any:
     return np.stack([each.convert("RGB").resize((32, 32), Image.BILINEAR) for each in images])
 
@@ -159,7 +155,7 @@ def measure(task: NetworkTask, way: str, seed: int) -> dict[str, float]:
 
 
 def main() -> None:
-    tasks = {task.__name__: task for task in (mlp, cnn, cnn_clothes, resnet, minilm)}
+    tasks = {task.__name__: task for task in (mlp, cnn, resnet, minilm)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="*", choices=tasks, default=tasks)

@@ -22,6 +22,8 @@ Method = Callable[[pd.DataFrame, pd.DataFrame], tuple[np.ndarray, np.ndarray]]
 
 def ours(**options: str) -> Method:
     def run(train: pd.DataFrame, later: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        if "time" not in options:  # or the fit would see the drift, and make a series after all
+            train, later = train.drop(columns="time"), later.drop(columns="time")
         detector = oodit.Detector(alpha=ALPHA, **options).fit(train)
         scores = detector.outlier_score(later)
         return scores, scores > -detector.offset_
