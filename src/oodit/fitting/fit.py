@@ -88,7 +88,7 @@ def fit_model(data: Any, settings: Settings) -> Model:
         title = training.calibration.title
         if not splitter.in_runs:
             check_not_picked(model.calibrator.scores, calibrator, settings.alpha, title)
-    elif calibrator.method == "split":
+    elif calibrator.method == "split" and any(space.flatters for space in model.spaces()):
         unseen = without(np.setdiff1d(np.flatnonzero(~training.is_extra), fitted.rows), is_suspect)
         rows = sample_of(unseen, HeldOutInputs.MOST, settings.seed)
         model = replace(model, held_out=HeldOutInputs.of(model.spaces(), fitted.encode(rows)))

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from oodit.core import Array, runtime
+from oodit.core import Array, Encoding, runtime
 from oodit.jobs.repair.examples import Examples
-from oodit.numerics.geometry.neighbours import Neighbours
-from oodit.numerics.geometry.scaling import as_latent, unit_rows
+from oodit.methods.scorers.logits import Energy, Msp
+from oodit.methods.scorers.neighbours import Knn
 from oodit.numerics.networks.remembering import Remembering, outliers_for
 from oodit.numerics.networks.training import seeded
 from oodit.numerics.ranking import auroc
@@ -61,16 +61,9 @@ def try_out(
 
 def usual_scores(outputs: Outputs, reference: Outputs) -> dict[str, Array]:
     """Those that need nothing but the network's last layer. Higher is stranger."""
-    from scipy.special import logsumexp
-
-    ordered = np.sort(outputs.logits.astype(np.float64), axis=1)
-    search = Neighbours(as_latent(unit_rows(reference.latent)))
-    distances = search.nearest(as_latent(unit_rows(outputs.latent)), _NEIGHBOURS)[0]
-    return {
-        "msp": logsumexp(ordered[:, :-1], axis=1) - ordered[:, -1],
-        "energy": -logsumexp(ordered, axis=1),
-        "knn": distances[:, -1],
-    }
+    scorers = {"msp": Msp(), "energy": Energy(), "knn": Knn(k=_NEIGHBOURS, metric="cosine")}
+    scorers["knn"].fit(Encoding(*reference), None, 0)
+    return {name: scorer.score(Encoding(*outputs)) for name, scorer in scorers.items()}
 
 
 def outputs_of(

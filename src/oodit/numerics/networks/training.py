@@ -1,4 +1,4 @@
-"""The one training loop, and the one loop that runs a trained module."""
+"""The loop that trains oodit's own networks, and the one that runs them."""
 
 import itertools
 import math
