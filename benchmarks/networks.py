@@ -4,6 +4,7 @@ It needs pytorch-ood, so run it in the peers' environment.
 """
 
 import sys
+import time
 import warnings
 from pathlib import Path
 from typing import Any
@@ -56,15 +57,21 @@ def usual_scorers(training: Encoding, labels: Any) -> dict[str, Any]:
 
 
 def measure(task: NetworkTask) -> dict[str, Any]:
-    detector = oodit.Detector(network=task.network).fit(task.train, task.labels, task.calibration)
-    model = detector._fitted
+    start, detector = (
+        time.process_time(),
+        oodit.Detector(network=task.network, backbone=task.backbone),
+    )
+    model = detector.fit(task.train, task.labels, task.calibration)._fitted
+    seconds = time.process_time() - start
 
     def read(data: Any) -> tuple[Encoding, Any]:
         scored = [model.score(batch) for batch in batches(model.open(data), model.kind)]
         encoding = Encoding.join([piece.encodings["network"] for piece in scored])
         return encoding, np.concatenate([piece.scores for piece in scored])
 
-    scorers = usual_scorers(read(task.train)[0], np.unique(task.labels, return_inverse=True)[1])
+    last_layer = model.ensemble.representations["network"]
+    training = Encoding.join([*map(last_layer.encode, batches(model.open(task.train), model.kind))])
+    scorers = usual_scorers(training, np.unique(task.labels, return_inverse=True)[1])
 
     def scores(data: Any) -> dict[str, Any]:
         encoding, ours = read(data)
@@ -75,6 +82,7 @@ def measure(task: NetworkTask) -> dict[str, Any]:
 
     known = scores(task.known)
     return {
+        "seconds": seconds,
         "false_alarm_rate": float(np.mean(known["oodit"] > -detector.offset_)),
         "auroc": {
             name: {method: auroc(known[method], odd) for method, odd in scores(data).items()}
@@ -84,11 +92,12 @@ def measure(task: NetworkTask) -> dict[str, Any]:
 
 
 def main(data: Path) -> None:
-    columns, alarms = {}, []
+    columns, alarms, times = {}, [], []
     for task in network_tasks(data):
         found = kept(f"network {task.name}", lambda task=task: measure(task))
         columns |= {f"{task.name} > {name}": areas for name, areas in found["auroc"].items()}
         alarms += [f"{found['false_alarm_rate']:.1%}"] * len(found["auroc"])
+        times += [f"{found['seconds']:.0f} s"] * len(found["auroc"])
     methods = list(next(iter(columns.values())))
     areas = 100 * np.array([[column[method] for column in columns.values()] for method in methods])
     lead = areas[0] - areas[1:].max(axis=0)
@@ -98,7 +107,8 @@ def main(data: Path) -> None:
             [*methods, "oodit's lead over the best"], [*areas, lead], strict=True
         )
     ]
-    print_table(["AUROC", *columns, "mean"], [*rows, ["oodit's false alarms", *alarms, ""]])
+    rows += [["oodit's false alarms", *alarms, ""], ["oodit's fit, on one core", *times, ""]]
+    print_table(["AUROC", *columns, "mean"], rows)
 
 
 if __name__ == "__main__":

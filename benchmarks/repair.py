@@ -1,7 +1,6 @@
 """`oodit.repair`, beside the network as given and the same fine-tuning with no penalty."""
 
 import argparse
-import io
 import time
 import warnings
 from functools import partial
@@ -11,19 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from PIL import Image
 
 import oodit
 from benchmarks.caching import CACHE, kept
 from benchmarks.markdown import print_table
-from benchmarks.resnet import ResNet20
-from benchmarks.tasks import idx, near_intents
+from benchmarks.tasks import near_intents
 from benchmarks.trained_networks import (
     CALIBRATION,
     TEXT_MODEL,
     NetworkTask,
     image_task,
     papers_mlp,
+    resnet,
     small_cnn,
 )
 from oodit.fitting.settings import Settings
@@ -45,28 +43,6 @@ def mlp(data: Path) -> NetworkTask:
 
 def cnn(data: Path) -> NetworkTask:
     return image_task("cnn-digits-0-5", small_cnn, data, "mnist", list(range(6)))
-
-
-def _small_photos(images: Any) -> Any:
-    return np.stack([each.convert("RGB").resize((32, 32), Image.BILINEAR) for each in images])
-
-
-def resnet(data: Path) -> NetworkTask:
-    def part(name: str) -> tuple[Any, Any]:
-        rows = pd.read_parquet(data / "networks" / "cifar" / f"{name}.parquet")
-        images = _small_photos(Image.open(io.BytesIO(cell["bytes"])) for cell in rows.image)
-        return images, pd.factorize(rows.label, sort=True)[0] if "label" in rows else None
-
-    train, held, known = map(part, ("train", "calibration", "known"))
-    unknown = {
-        "CIFAR-100": part("unknown")[0],
-        "clothes": _small_photos(
-            map(Image.fromarray, idx(data, "fashion-mnist", "t10k")[0][:1000])
-        ),
-        "steel": _small_photos(map(Image.open, sorted((data / "tasks/steel").rglob("*.jpg")))),
-    }
-    network = ResNet20(data / "networks" / "resnet20.safetensors")
-    return NetworkTask("resnet-20", network, *train, held[0], known[0], unknown, held[1], known[1])
 
 
 def minilm(data: Path) -> NetworkTask:
@@ -136,7 +112,7 @@ def figures(task: NetworkTask, network: torch.nn.Module) -> dict[str, float]:
 
 
 def measure(task: NetworkTask, way: str, seed: int) -> dict[str, float]:
-    start, network, strength = time.perf_counter(), task.network, 0.0
+    start, network, strength = time.process_time(), task.network, 0.0
     if way == "repaired":
         held = {"calibration": task.calibration, "calibration_y": task.calibration_labels}
         done = oodit.repair(network, task.train, task.labels, random_state=seed, **held)
@@ -150,7 +126,7 @@ def measure(task: NetworkTask, way: str, seed: int) -> dict[str, float]:
         from transformers import AutoModelForSequenceClassification
 
         network = AutoModelForSequenceClassification.from_pretrained(network)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     return figures(task, network) | {"strength": strength, "seconds": seconds}
 
 

@@ -1,16 +1,19 @@
 """Plain classifiers, as a user might bring them, each with its task. They are trained once."""
 
+import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from PIL import Image
 from torch import nn
 
 from benchmarks.caching import CACHE
+from benchmarks.resnet import ResNet20
 from benchmarks.tasks import idx, near_intents
 
 IMAGES, EPOCHS = 10_000, 3
@@ -31,6 +34,7 @@ class NetworkTask:
     unknown: dict[str, Any]
     calibration_labels: Any = None
     known_labels: Any = None
+    backbone: str | None = None
 
 
 def small_cnn(classes: int) -> nn.Module:
@@ -82,6 +86,28 @@ def image_task(
     )
 
 
+def _small_photos(images: Any) -> Any:
+    return np.stack([each.convert("RGB").resize((32, 32), Image.BILINEAR) for each in images])
+
+
+def resnet(data: Path) -> NetworkTask:
+    def part(name: str) -> tuple[Any, Any]:
+        rows = pd.read_parquet(data / "networks" / "cifar" / f"{name}.parquet")
+        images = _small_photos(Image.open(io.BytesIO(cell["bytes"])) for cell in rows.image)
+        return images, pd.factorize(rows.label, sort=True)[0] if "label" in rows else None
+
+    train, held, known = map(part, ("train", "calibration", "known"))
+    unknown = {
+        "CIFAR-100": part("unknown")[0],
+        "clothes": _small_photos(
+            map(Image.fromarray, idx(data, "fashion-mnist", "t10k")[0][:1000])
+        ),
+        "steel": _small_photos(map(Image.open, sorted((data / "tasks/steel").rglob("*.jpg")))),
+    }
+    network = ResNet20(data / "networks" / "resnet20.safetensors")
+    return NetworkTask("resnet-20", network, *train, held[0], known[0], unknown, held[1], known[1])
+
+
 def _train_head(folder: Path, texts: list[str], labels: Any) -> None:
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -119,5 +145,8 @@ def network_tasks(data: Path) -> Iterator[NetworkTask]:
     CACHE.mkdir(exist_ok=True)
     yield image_task("cnn-digits-0-5", small_cnn, data, "mnist", list(range(6)))
     yield image_task("cnn-fashion-0-5", small_cnn, data, "fashion-mnist", list(range(6)))
+    yield image_task("cnn-fashion-0123789", small_cnn, data, "fashion-mnist", [0, 1, 2, 3, 7, 8, 9])
     yield image_task("mlp-mnist", papers_mlp, data, "mnist", list(range(10)), "fashion-mnist")
     yield _text_task(data)
+    yield resnet(data)
+    yield replace(resnet(data), name="resnet-20, no backbone", backbone="none")

@@ -156,7 +156,7 @@ class Options:
     )
     backbone: str | os.PathLike[str] | None = _option(
         None,
-        "A Hugging Face name or folder, or an .onnx file, to embed with.",
+        "A Hugging Face name or folder, or an .onnx file, to embed with. Beside a network: none.",
         "NAME",
         scope="part",
     )

@@ -75,23 +75,32 @@ def add_chosen_views(builder: ViewBuilder, first: Batch, settings: Settings) -> 
     return views
 
 
-def needs_backbones(settings: Settings) -> bool:
-    # The user's network takes the place of the usual backbone, which would be a download.
-    is_replaced = settings.network is not None and "backbone" not in settings.shared_options
-    return settings.views is None and not is_replaced
+def add_backbones(
+    builder: ViewBuilder, first: Batch, settings: Settings, as_reference: bool
+) -> dict[str | None, str]:
+    """Those that suit the data and its fields: see `TrainingSet.backbones`.
 
-
-def add_backbones(builder: ViewBuilder, first: Batch, settings: Settings) -> dict[str | None, str]:
-    """Those that suit the data and its fields: see `TrainingSet.backbones`."""
+    With `as_reference` they are wanted even if no default view reads them.
+    """
+    if settings.forgoes_backbone or not (settings.views is None or as_reference):
+        return {}
+    suited, light = _default_backbones(builder.kind, first, settings), None
+    is_optional = settings.network is not None and "backbone" not in settings.shared_options
+    if is_optional:  # the user's network takes its place
+        light = Networks.of(builder.kind).light_backbone if None in suited else None
+        if not light and not as_reference:
+            return {}
+        if light and settings.image_size is None:
+            suited = {None: light}
     backbones = {}
-    for name, backbone in _default_backbones(builder.kind, first, settings).items():
-        needs = Networks.of(builder.kind.of_field(name)).backbone_needs()
+    for name, backbone in suited.items():
+        needs = frozenset() if light else Networks.of(builder.kind.of_field(name)).backbone_needs()
         try:
             builder.add_frozen(reading_field(backbone, name), needs)
         except InputError as error:
-            if needs_backbones(settings):
+            if settings.views is None and not is_optional:
                 raise
-            warn(f"{str(error).splitlines()[0]} The raw input is the reference instead.")
+            warn(f"{str(error).splitlines()[0]} The raw input is read instead.")
         else:
             backbones[name] = backbone
     return backbones

@@ -8,10 +8,14 @@ from oodit.core import Array, DefaultViews
 from oodit.core.cells import category
 from oodit.errors import warn
 from oodit.methods.representations.user_network import NetworkLayer, UserNetwork
+from oodit.methods.scorers import SCORERS
+from oodit.methods.scorers.neighbours import NeighbourScorer
+from oodit.methods.spec import format_part, parse_part, split_view
 
 #: How many of the earlier layers the default views read.
 DEFAULT_LAYERS = 2
 _USUAL_ACCURACY = 0.5
+_WHITENED = "knn(trust=auto,k=3,metric=cosine,whiten=true,average=true)"
 
 
 def layer_spec(layer: str | None) -> str:
@@ -19,24 +23,35 @@ def layer_spec(layer: str | None) -> str:
 
 
 def network_views(network: UserNetwork, of_input: list[str], is_flattered: bool) -> DefaultViews:
-    layers = network.spread_layers(DEFAULT_LAYERS)
-    earlier = [layer_spec(layer) for layer in layers] or [layer_spec(None)]
+    last, layers = layer_spec(None), network.spread_layers(DEFAULT_LAYERS)
+    earlier = [layer_spec(layer) for layer in layers] or [last]
+    of_input = [_weighted_by_trial(view) for view in of_input]
     if is_flattered:
         # Learning by heart moves the boundaries and the late layers, but hardly these neighbours.
-        view = f"{earlier[0]}:knn(trust=0.7,k=3,metric=cosine,whiten=true,average=true)"
         reason = "your network, with no calibration data: an early layer, and the input"
-        return DefaultViews(reason, [view, *of_input])
+        return DefaultViews(reason, [f"{earlier[0]}:{_WHITENED}", *of_input])
     views = [
-        # The last layer learnt every class, so leaving one out would flatter its views.
-        f"{layer_spec(None)}:knn(trust=0.7,k=10,metric=cosine,average=true)",
-        f"{layer_spec(None)}:fdbd",
+        # The network learnt every class, so a trial without some says little of these.
+        f"{last}:knn(k=10,metric=cosine,average=true)",
+        f"{last}:gen(trust=0.7)",
+        f"{last}:fdbd(trust=0.5)",
+        # This one is the mark that the others must meet, so that they cannot drown a good network.
+        f"{last}:{_WHITENED}",
         f"{earlier[0]}:relative-mahalanobis(trust=auto)",
-        f"{earlier[0]}:knn(trust=auto,k=3,metric=cosine,whiten=true,average=true)",
+        f"{earlier[0]}:{_WHITENED}",
         f"{earlier[-1]}:local-knn(trust=auto,metric=cosine)",
     ]
     return DefaultViews(
         "your network: its last layer, earlier ones, and the input", views + of_input
     )
+
+
+def _weighted_by_trial(view: str) -> str:
+    """Only a search is. The input's other views are for far unknowns, which a trial lacks."""
+    representation, scorer = split_view(view)
+    name, options = parse_part(scorer)
+    is_search = issubclass(SCORERS[name], NeighbourScorer)
+    return f"{representation}:{format_part(name, options | {'trust': None})}" if is_search else view
 
 
 def network_classes(

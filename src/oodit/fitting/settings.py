@@ -44,9 +44,14 @@ class Settings(Options):
         return self.random_state or 0
 
     @property
+    def forgoes_backbone(self) -> bool:
+        return self.network is not None and self.backbone == "none"
+
+    @property
     def shared_options(self) -> dict[str, Any]:
         """They are set on every part that has them."""
-        return {name: value for name, value in in_scope(self, "part").items() if value is not None}
+        given = in_scope(self, "part") | ({"backbone": None} if self.forgoes_backbone else {})
+        return {name: value for name, value in given.items() if value is not None}
 
 
 def _column_or_values(X: Any, column: str | None, given: Any) -> tuple[str | None, Any]:

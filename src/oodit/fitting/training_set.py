@@ -14,7 +14,6 @@ from oodit.fitting.frozen_parts import (
     add_backbones,
     add_chosen_views,
     builder_with_network,
-    needs_backbones,
     on_field,
     reading_field,
     spread_over_fields,
@@ -67,7 +66,8 @@ class TrainingSet:
     def default_views(self) -> DefaultViews:
         if self.builder.network is not None:
             of_input = self.kind.input_views(self.batch.values)
-            if self.backbone is not None and "backbone" in self.builder.shared_options:
+            is_named = "backbone" in self.builder.shared_options
+            if self.backbone is not None and (is_named or Networks.of(self.kind).light_backbone):
                 of_input = self._views_of(None).views
             return network_views(self.builder.network, of_input, self.may_be_flattered)
         chosen = {name: self._views_of(name) for name in (None, *self.kind.fields())}
@@ -151,8 +151,7 @@ def read_training_set(
         first = next(batches(source, kind))
     builder = builder_with_network(first, kind, settings, settings.views is None or with_backbone)
     chosen = add_chosen_views(builder, first, settings)
-    wanted = with_backbone or needs_backbones(settings)
-    backbones = add_backbones(builder, first, settings) if wanted else {}
+    backbones = add_backbones(builder, first, settings, with_backbone)
     for part in builder.representations.values():
         part.warn_of_inputs(first.of_field(part.column))
     sample = None if settings.keeps_all else _sample(source, kind, settings, chosen, builder)

@@ -134,6 +134,8 @@ class Networks(Ability):
     usual_backbone: ClassVar[str | None] = None
     #: Whether a backbone takes so long on each input that reading should run ahead of it.
     slow_to_embed: ClassVar[bool] = False
+    #: A cheaper form of the default backbone, which is read even beside the user's network.
+    light_backbone: ClassVar[str | None] = None
 
     @classmethod
     def of_type(cls, kind: type[Kind]) -> type["Networks"]:

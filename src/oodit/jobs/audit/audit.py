@@ -27,7 +27,7 @@ def _read(data: Any, settings: Settings, model: Any) -> tuple[TrainingSet, list[
     given = settings.views
     own = [] if model is None else [model]
     backbone = settings.backbone
-    if given is None and backbone is not None and not kind.fields():
+    if given is None and "backbone" in settings.shared_options and not kind.fields():
         # As a fit would use it: for photos, without a crop.
         usual = Networks.of(kind).default_backbone(True, kind.example().values)
         name, options = parse_part(usual or "pretrained")

@@ -1,5 +1,6 @@
 """Labelled inputs, as the tensors that the user's network is called with."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -47,6 +48,16 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def by_length(self, rows: Tensor) -> Tensor:
+        """The shortest texts first, so that neighbours need little padding."""
+        mask = self.tensors.get("attention_mask")
+        return rows if mask is None else rows[mask[rows].sum(1).argsort(stable=True)]
+
+    def minibatches(self, size: int) -> Iterator[Tensor]:
+        while True:
+            batches = self.by_length(torch.randperm(len(self))).split(size)
+            yield from (batches[place] for place in torch.randperm(len(batches)))
 
     def arguments(self, rows: Any, device: torch.device) -> Arguments:
         found = {name: tensor[rows] for name, tensor in self.tensors.items()}

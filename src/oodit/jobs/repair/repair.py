@@ -22,7 +22,7 @@ from oodit.numerics.networks.remembering import Remembering, evaluating
 from oodit.numerics.networks.training import seeded
 
 STRENGTHS = (0.25, 0.5, 0.75, 1.0)
-MOST_ACCURACY_LOST, _LEAST_GAIN = 0.005, 0.005
+MOST_ACCURACY_LOST, _LEAST_GAIN, _TIE = 0.005, 0.005, 0.002
 
 
 class Repair(NamedTuple):
@@ -81,7 +81,9 @@ def best_of(trials: list[Trial]) -> Trial:
         if each.accuracy >= original.accuracy - MOST_ACCURACY_LOST - 1e-9
         and each.detection >= original.detection + _LEAST_GAIN
     ]
-    return max(fair, key=lambda each: each.detection, default=original)
+    best = max((each.detection for each in fair), default=0)
+    # Made outliers are easier than real ones, so of those that tie, the strongest is best.
+    return next((each for each in reversed(fair) if each.detection >= best - _TIE), original)
 
 
 def _example(examples: Examples, device: torch.device) -> Any:

@@ -47,8 +47,9 @@ def try_out(
     model: Remembering, learnt: Examples, held: Examples, strength: float, seed: int
 ) -> Trial:
     with seeded(seed + 1):  # the same outliers in each trial, and not those of the fine-tuning
-        reference = outputs_of(model, learnt, torch.randperm(len(learnt))[:_REFERENCE])
-        rows = torch.randperm(len(held))
+        sample = learnt.by_length(torch.randperm(len(learnt))[:_REFERENCE])
+        reference = outputs_of(model, learnt, sample)
+        rows = held.by_length(torch.randperm(len(held)))
         known, outliers = (
             outputs_of(model, held, rows),
             outputs_of(model, held, rows, as_outliers=True),

@@ -23,7 +23,7 @@ def made_outliers(inputs: Tensor) -> Tensor:
         is_last = inputs.ndim == 4 and inputs.shape[3] < inputs.shape[1]
         pictures = inputs if inputs.ndim == 4 else inputs.reshape(-1, 1, side, side)
         pictures = pictures.movedim(3, 1) if is_last else pictures
-        made = _by_one_of(pictures, _tiled, _blurred, _overlaid, _clouds, _shapes)
+        made = _by_one_of(pictures, _tiled, _blurred, _overlaid, _overlaid, _clouds, _shapes)
         return made.movedim(1, 3) if is_last else made.reshape(inputs.shape)
     return _by_one_of(inputs.flatten(1), _scrambled, _flung).reshape(inputs.shape)
 
@@ -60,16 +60,18 @@ def _blurred(pictures: Tensor, batch: Tensor) -> Tensor:
 
 
 def _overlaid(pictures: Tensor, batch: Tensor) -> Tensor:
-    """The lightest of three others, each turned."""
-    others = batch[torch.randint(len(batch), (3, len(pictures)))]
-    turned = [
-        others[0].flip(2),
-        *(
-            _resized(each.rot90(1 + 2 * n, (2, 3)), pictures.shape[2:])
-            for n, each in enumerate(others[1:])
-        ),
-    ]
-    return torch.stack(turned).amax(0)
+    """The lighter of two others, each turned and enlarged."""
+    first, second = (_turned(batch[rows]) for rows in torch.randint(len(batch), (2, len(pictures))))
+    return torch.maximum(first, second)
+
+
+def _turned(pictures: Tensor) -> Tensor:
+    angle = 2 * math.pi * torch.rand(len(pictures))
+    turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).reshape(-1, 2, 2)
+    zoom, move = 0.7 + 0.3 * torch.rand(len(angle), 1, 2), 0.05 * torch.randn(len(angle), 2, 1)
+    mapping = torch.cat([turn * zoom, move], 2).to(pictures)
+    grid = functional.affine_grid(mapping, list(pictures.shape), align_corners=False)
+    return functional.grid_sample(pictures, grid.clamp(-1, 1), align_corners=True)
 
 
 def _noise(like: Tensor) -> Tensor:

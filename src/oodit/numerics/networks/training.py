@@ -30,6 +30,7 @@ class Plan:
     learning_rate: float = 3e-3
     one_cycle: bool = True
     weight_decay: float = 0.0
+    longest_gradient: float | None = None
 
     def steps(self, inputs: int) -> int:
         per_epoch = math.ceil(inputs / self.batch_size)
@@ -79,28 +80,37 @@ def train(
 ) -> None:
     """Minimise `loss(*one minibatch of each array)` with Adam. Call it inside `seeded`."""
     inputs = len(arrays[0])
-    steps = plan.steps(inputs)
-    with (
-        runtime.torch_session() as device,
-        runtime.progress(description, steps) as advance,
-        torch.enable_grad(),
-    ):
+    with runtime.torch_session() as device:
         module.to(device, memory_format=image_layout(device)).train()  # type: ignore[call-overload]
-        optimiser = torch.optim.AdamW(
-            module.parameters(), weight_decay=plan.weight_decay, fused=device.type != "mps"
+        losses = (
+            loss(*(as_tensor(array[rows], device) for array in arrays))
+            for rows in minibatches(inputs, plan.batch_size)
         )
-        for step, rows in enumerate(itertools.islice(minibatches(inputs, plan.batch_size), steps)):
+        descend(module, losses, plan.steps(inputs), plan, description)
+    module.eval()
+    if not all(weights.isfinite().all() for weights in module.parameters()):
+        raise InputError(f"{description} diverged. Lower its learning_rate option.")
+
+
+def descend(
+    module: nn.Module, losses: Iterator[Tensor], steps: int, plan: Plan, description: str
+) -> None:
+    """One step for each loss, which `losses` must compute only when it is asked for."""
+    is_fused = runtime.torch_device().type != "mps"
+    weights = [each for each in module.parameters() if each.requires_grad]
+    optimiser = torch.optim.AdamW(weights, weight_decay=plan.weight_decay, fused=is_fused)
+    with runtime.progress(description, steps) as advance, torch.enable_grad():
+        for step, loss in enumerate(itertools.islice(losses, steps)):
             optimiser.param_groups[0]["lr"] = plan.rate(step / steps)
             optimiser.zero_grad()
-            loss(*(as_tensor(array[rows], device) for array in arrays)).backward()
+            loss.backward()
+            if plan.longest_gradient is not None:
+                nn.utils.clip_grad_norm_(weights, plan.longest_gradient)
             optimiser.step()
             if step % 100 == 99:
                 _forget_tiny_moments(optimiser)
             advance(1)
     module.zero_grad()
-    module.eval()
-    if not all(weights.isfinite().all() for weights in module.parameters()):
-        raise InputError(f"{description} diverged. Lower its learning_rate option.")
 
 
 def _forget_tiny_moments(optimiser: torch.optim.Optimizer) -> None:
