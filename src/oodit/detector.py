@@ -31,8 +31,8 @@ from oodit.model.model import Model
 from oodit.model.summary import summarise
 from oodit.options import OPTIONS, Options, checked, declared, in_scope
 from oodit.persistence.model_file import ModelFile, read_model, write_model
+from oodit.report.batch import BatchReport
 from oodit.report.check import CheckReport
-from oodit.report.page import Report
 from oodit.report.scoring import Collector
 from oodit.sources.dispatch import open_source
 
@@ -379,7 +379,7 @@ def load(
 
 def score_report(
     detector: Detector, X: Any, alpha: float | None = None, fdr: float | None = None
-) -> Report:
+) -> BatchReport:
     """Score `X` and describe it: how many were flagged, whether it has shifted, what is strangest.
 
     Args:

@@ -59,6 +59,9 @@ Unknown = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Report = Annotated[Path | None, _option("--report", "OUT.html", "Also write an HTML report.")]
+Groups = Annotated[
+    Path | None, _option("--groups", "DIR", "Also write each group of flags, for an update.")
+]
 
 
 def _parameter(name: str, meaning: str | None, keeps_default: bool) -> inspect.Parameter:

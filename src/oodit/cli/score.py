@@ -11,7 +11,7 @@ import typer
 from oodit.cli import options as o
 from oodit.cli.display import print_table, print_text, print_written
 from oodit.errors import InputError, counted
-from oodit.files import check_output, check_page_output
+from oodit.files import check_new_folder, check_output, check_page_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +42,7 @@ def score(
     maps: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write a heat map of each image.")
     ] = None,
+    groups: o.Groups = None,
     engine: Annotated[
         str, typer.Option(metavar="local|ray", help="ray spreads the work over cores or a cluster.")
     ] = "local",
@@ -56,6 +57,8 @@ def score(
     if engine not in ("local", "ray"):
         raise InputError(f"--engine must be local or ray, not {engine!r}.")
     check_outputs(output, report, [model.path, model.backbone, *data])
+    if groups is not None:
+        check_new_folder(groups)
     # A cluster's device need not exist on this machine.
     device = model.options["device"]
     detector = model.load(device="cpu" if ray_address else device)
@@ -64,7 +67,7 @@ def score(
         from oodit.engines.ray_engine import RayEngine
 
         stream.engine = RayEngine(ray_address, device)
-    collector = None if report is None else Collector(stream)
+    collector = None if report is None and groups is None else Collector(stream)
     if maps is not None:
         MapWriter(stream, maps)
 
@@ -72,8 +75,12 @@ def score(
     _write(stream, _counting(stream, counts), output)
     print_text(_summary(stream, counts), stderr=True)
     if collector is not None:
-        collector.report().to_html(report)
-    print_written(output, report, maps)
+        found = collector.report()
+        if report is not None:
+            found.to_html(report)
+        if groups is not None:
+            found.save_groups(groups)
+    print_written(output, report, maps, groups)
 
 
 def check_outputs(

@@ -41,6 +41,13 @@ def object_array(cells: Any) -> Array:
     return np.fromiter(cells, object, len(cells))
 
 
+def as_json(record: dict[str, Any]) -> str:
+    """One line, whatever its cells are."""
+    return json.dumps(
+        record, default=lambda cell: cell.tolist() if hasattr(cell, "tolist") else str(cell)
+    )
+
+
 def joined_cells(pieces: list[Array]) -> Array:
     """Of one column, whose pieces may have been read with different types."""
     is_mixed = len({piece.dtype.kind for piece in pieces}) > 1

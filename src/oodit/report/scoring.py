@@ -10,14 +10,16 @@ from oodit.core.cells import as_text
 from oodit.errors import counted
 from oodit.jobs.check.check import SIGNIFICANCE
 from oodit.jobs.check.comparisons import compare_flags
+from oodit.jobs.groups.flags import FlagSample, FlagSampler
+from oodit.jobs.groups.groups import FlagGroups
 from oodit.jobs.score import results
 from oodit.jobs.score.results import Findings
 from oodit.jobs.score.stream import ResultStream
 from oodit.kinds.abilities import Previews
 from oodit.kinds.loading import read_again
 from oodit.model.model import Model
+from oodit.report.batch import BatchReport
 from oodit.report.cards import cards_of
-from oodit.report.page import Report
 from oodit.report.timeline import Timeline
 
 _STRANGEST, _UNREADABLE, _POINTS = 24, 50, 1500
@@ -29,6 +31,7 @@ class Collector:
 
     def __init__(self, stream: ResultStream) -> None:
         stream.observers.append(self._add)
+        stream.sampler, self.flags = FlagSampler(stream.model, stream.rate), FlagSample()
         self.stream = stream
         self.model = stream.model
         self.tally = self.model.calibrator.tally(np.zeros(0))
@@ -43,6 +46,7 @@ class Collector:
     def _add(self, piece: Findings) -> None:
         count = len(piece["score"])
         name = piece["source"][0]
+        self.flags.add(piece["flag"])
         tally = self.model.calibrator.tally
         self.tally += tally(piece["p_value"])
         self.doubted += tally(piece["p_value"][piece["doubt"] != ""])
@@ -57,19 +61,20 @@ class Collector:
         self.sample = _highest([self.sample, readable], "draw", _POINTS)
         self.read[name] += count
 
-    def report(self) -> Report:
+    def report(self) -> BatchReport:
         """Once the stream has ended."""
         model, calibration = self.model, self.model.calibrator
         rate, fdr, examples = self.stream.rate, self.stream.is_fdr, model.explaining.examples
+        cutoff = calibration.fdr_cutoff(self.tally, rate) if fdr else rate
+        readable, now = int(self.tally.sum()), self._at(cutoff)
         with self.stream.running():
-            cards = self._cards()
+            cards, counts = self._cards(), (readable, now["flagged"])
+            groups = FlagGroups.of(model, self.stream.given, self.flags, counts, cutoff)
             episodes = self.stream.episodes.strangest() if self.stream.episodes else []
             timelines = self.timeline.charts(episodes) if self.timeline else []
-        cutoff = calibration.fdr_cutoff(self.tally, rate) if fdr else rate
-        readable = int(self.tally.sum())
         reachable = {alpha for alpha in _SLIDER if alpha >= calibration.resolution}
         stops = [self._at(alpha) for alpha in sorted(reachable | {cutoff})]
-        now, shift = self._at(cutoff), _shift(model, self.tally, rate)
+        shift = _shift(model, self.tally, rate)
         headline = f"{now['flagged']:,} of {readable:,} inputs are flagged as unknown"
         advice = [_on_chance(now, rate, fdr), _on_shift(shift)]
         if calibration.summary(rate)["forward_false_alarm_rate"] is not None:
@@ -98,6 +103,7 @@ class Collector:
             "n_examples": len(examples.previews) if examples else 0,
             "n_episodes": self.stream.episodes.count if self.stream.episodes else None,
             "episodes": self.timeline.listed(episodes) if self.timeline else [],
+            "groups": groups.listed(),
             "strangest": cards,
             "unreadable": self.unreadable,
         }
@@ -110,7 +116,7 @@ class Collector:
             "even": np.bincount(bins, np.diff(calibration.levels, prepend=0), 20).tolist(),
             "uncertainty": unsure.tolist(),
         }
-        return Report("scores.html", data, charts)
+        return BatchReport("scores.html", data, charts, groups)
 
     def _at(self, alpha: float) -> dict[str, Any]:
         within = is_flagged(self.model.calibrator.levels, alpha)

@@ -1,12 +1,12 @@
 """The latest flagged inputs, and those that a person has marked."""
 
-import json
 import threading
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from fastapi import HTTPException
 
+from oodit.core.cells import as_json
 from oodit.service import limits
 
 Mark = Literal["fine", "bad"]
@@ -33,7 +33,7 @@ class Flags:
 
     def add(self, card: dict[str, Any], record: dict[str, Any] | None) -> None:
         """Gives the card its number."""
-        line = None if record is None else json.dumps(record, default=_plain)
+        line = None if record is None else as_json(record)
         with self._lock:
             self._count += 1
             card["number"] = None if line is None else self._count
@@ -69,7 +69,3 @@ class Flags:
             for flag in self._marked.values():
                 flag.mark = None
             self._marked.clear()
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -2,6 +2,7 @@
 
 import copy
 import shlex
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,16 @@ import pandas as pd
 import pytest
 import torch
 from model_files import stored
-from samples import blobs, digits, photo, photo_folder, sentences, tiny_image_model, tiny_text_model
+from samples import (
+    blobs,
+    digits,
+    needs_hub,
+    photo,
+    photo_folder,
+    sentences,
+    tiny_image_model,
+    tiny_text_model,
+)
 from sklearn.base import clone
 from torch import nn
 
@@ -284,6 +294,57 @@ def test_a_hugging_face_image_classifier(cli):
     np.testing.assert_allclose(found, detector.outlier_score(photos), rtol=0.05, atol=0.05)
     tiny_image_model(Path("plain"))
     cli("fit train --network plain -o m").refused("no classification head", "--backbone")
+
+
+def colour_blind():
+    torch.manual_seed(0)
+    return nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, 8), nn.Linear(8, 2))
+
+
+def photos(count, first=0):
+    return np.stack([photo(first + seed, (32, 32)) for seed in range(count)])
+
+
+@pytest.mark.slow
+def test_for_photos_the_backbone_is_one_more_view_and_the_rate_holds():
+    needs_hub("images")
+    detector = Detector(network=colour_blind(), alpha=0.1).fit(photos(120), None, photos(200, 200))
+    assert any("image_size=112" in view for view in detector.info()["views"])
+    assert 0.04 < detector.is_outlier(photos(200, 1000)).mean() < 0.18
+    striped = photos(20, 2000)
+    striped[:, ::2] //= 2
+    assert detector.is_outlier(striped).all()
+
+
+def test_photos_go_without_the_backbone_if_told_to_or_if_it_cannot_be_had():
+    data = photos(60), None, photos(40, 100)
+    with pytest.warns(OoditWarning, match="raw input is read instead"):
+        offline = Detector(network=colour_blind()).fit(*data)
+    with warnings.catch_warnings(action="error"):
+        told = Detector(network=colour_blind(), backbone="none").fit(*data)
+    assert told.info()["views"] == offline.info()["views"]
+    assert not any("pretrained" in view for view in told.info()["views"])
+
+
+@pytest.mark.slow
+def test_an_input_that_is_mostly_noise_does_not_drown_the_networks_views():
+    def with_noise(rows, seed):
+        return np.hstack([rows, 3 * np.random.default_rng(seed).normal(size=(len(rows), 200))])
+
+    network = nn.Sequential(nn.Linear(206, 206), nn.Linear(206, 6), nn.Linear(6, 6))
+    for layer in network:
+        nn.init.eye_(layer.weight)
+        nn.init.zeros_(layer.bias)
+    labels = np.arange(2400) % 6
+    rows = 5 * np.eye(6)[labels] + np.random.default_rng(0).normal(size=(2400, 6))
+    X, unknown = with_noise(rows, 1), with_noise(np.random.default_rng(2).normal(size=(600, 6)), 3)
+
+    def area(*views):
+        detector = Detector(list(views) or None, network=network)
+        detector.fit(X[:1200], labels[:1200], X[1200:1800])
+        return detector.evaluate(X[1800:], unknown)["unknown"]["unknown"]["auroc"]
+
+    assert area() > area("network:knn(k=10,metric=cosine)") - 0.005
 
 
 @pytest.mark.parametrize("family", ["Bert", "GPT2"])

@@ -13,6 +13,7 @@ import pandas as pd
 
 from oodit.core import Array, Engine, Source, StreamState, is_flagged
 from oodit.errors import warn
+from oodit.jobs.groups.flags import FlagSampler
 from oodit.jobs.running import in_sequence, pieces_of
 from oodit.jobs.score import results
 from oodit.jobs.score.episodes import Episodes
@@ -39,6 +40,8 @@ class ResultStream(Iterator[pd.DataFrame]):
     engine: Engine = field(default_factory=Engine)
     #: Whether the findings hold each image's map.
     with_maps: bool = False
+    #: With one, the findings hold what it gives, as "flag".
+    sampler: FlagSampler | None = None
     #: Each is shown every chunk's findings, in order.
     observers: list[Callable[[Findings], None]] = field(default_factory=list)
     #: Is shown each chunk with its encodings, in the process that scores it.
@@ -73,14 +76,14 @@ class ResultStream(Iterator[pd.DataFrame]):
 
     def _findings(self) -> Iterator[Findings]:
         # An engine may ship the task, so it must not hold the stream.
-        model, on_scored = self.model, self.on_scored
+        model, on_scored, sampler = self.model, self.on_scored, self.sampler
         settings = self.rate, self.ambiguous_ratio, self.with_maps
 
         def examined(name: str, scored: Scored) -> Findings:
             found = results.examine(model, scored, name, *settings)
             if on_scored is not None:
                 on_scored(scored, found)
-            return found
+            return found if sampler is None else {**found, "flag": sampler.flags_of(scored)}
 
         def task(source: Source) -> Callable[[Scored], Findings]:
             return partial(examined, source.name)

@@ -1,0 +1,1 @@
+"""Flagged inputs in groups: what a check and a score report say is new, and of what sort."""

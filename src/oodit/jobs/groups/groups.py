@@ -1,0 +1,88 @@
+"""The groups of a batch's flags, as plain data and as files for an update."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from oodit.core import Array, Records, Source
+from oodit.core.cells import as_json, as_text
+from oodit.errors import InputError, without_warnings
+from oodit.files import new_folder
+from oodit.jobs.groups.finding import Group, find_groups
+from oodit.jobs.groups.flags import FlagSample
+from oodit.jobs.groups.naming import name_of
+from oodit.kinds.abilities import JsonForm
+from oodit.model.model import Model
+
+_EXAMPLES = 4
+
+
+@dataclass(frozen=True)
+class FlagGroups:
+    model: Model
+    sources: Sequence[Source]
+    groups: list[Group]
+    names: list[str]
+    #: How many flags each one of the sample stands for.
+    scale: float
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        sources: Sequence[Source],
+        sample: FlagSample,
+        counts: tuple[int, int],
+        alpha: float,
+    ) -> Self:
+        """`counts` are of the readable inputs, and of those that `alpha` flags."""
+        flags = [flag for flag in sample.flags if flag.p_value <= alpha]
+        scale = max(counts[1] / max(len(flags), 1), 1)
+        groups = find_groups(model, flags, counts[0] / scale, alpha)
+        return cls(model, sources, groups, [name_of(each, model) for each in groups], scale)
+
+    def listed(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "size": round(self.scale * len(group.flags)),
+                "name": name,
+                "ids": [_plain_id(flag.id) for flag in group.flags],
+                "examples": [
+                    {"id": as_text(flag.id), "preview": flag.preview}
+                    for flag in group.flags[:_EXAMPLES]
+                ],
+            }
+            for group, name in zip(self.groups, self.names, strict=True)
+        ]
+
+    def save(self, folder: Path) -> None:
+        """The inputs are read again, since a sample holds too little of each."""
+        numbers = {f.position: n for n, group in enumerate(self.groups) for f in group.flags}
+        form = JsonForm.of(self.model.kind)
+        with new_folder(folder) as temporary, without_warnings():
+            for position, records, row in self._records(np.array(sorted(numbers), int)):
+                names = np.broadcast_to(
+                    np.array(self.names[numbers[position]], object), len(records)
+                )
+                if (record := form.as_record(replace(records, labels=names), row)) is None:
+                    raise InputError("This model takes no updates, so its groups cannot be saved.")
+                path = temporary / f"group-{numbers.pop(position) + 1}.jsonl"
+                with path.open("a", encoding="utf-8") as file:
+                    file.write(as_json(record) + "\n")
+            if numbers:
+                raise InputError("The batch has changed since it was scored. Score it again.")
+
+    def _records(self, positions: Array) -> Iterator[tuple[int, Records, int]]:
+        start = 0
+        for source in self.sources if len(positions) else ():
+            for records in self.model.kind.adapt(source).chunks_with_ids():
+                here = positions[(start <= positions) & (positions < start + len(records))]
+                yield from ((at, records, at - start) for at in here.tolist())
+                start += len(records)
+
+
+def _plain_id(id_: Any) -> int | str:
+    return id_ if isinstance(id_, int) else as_text(id_)
