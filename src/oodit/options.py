@@ -70,6 +70,12 @@ def _names(value: Any, name: str) -> list[str]:
     return [str(value)] if isinstance(value, str | Integral) else [str(each) for each in value]
 
 
+def _listed_names(value: Any, name: str) -> list[str]:
+    """Several may also come in one text, with commas."""
+    names = _names(value, name)
+    return [each.strip() for each in names[0].split(",")] if len(names) == 1 else names
+
+
 def _types(value: Any, name: str) -> dict[str, str]:
     if not isinstance(value, Mapping):
         raise InputError(f'types must be a dict such as {{"ward": "category"}}, not {value!r}.')
@@ -150,9 +156,18 @@ class Options:
     )
     network: Any = _option(
         None,
-        "Your classifier, to guard: a Hugging Face name or folder, an .onnx file, or in Python a "
-        "torch module (in a TorchModule if it needs a transform). The prediction is then its own.",
+        "Your classifier, to guard: a Hugging Face name or folder, an .onnx file, or in Python "
+        "anything with predict_proba, or a torch module (in a TorchModule if it needs a "
+        "transform). The prediction is then its own.",
         "DIR_OR_FILE",
+    )
+    probabilities: Sequence[str] | None = _option(
+        None,
+        "In place of a network, the columns that hold your classifier's probabilities: one for "
+        "each class, or a single one for the second of two.",
+        "COLUMN",
+        shell=list[str],
+        check=_listed_names,
     )
     backbone: str | os.PathLike[str] | None = _option(
         None,
@@ -243,7 +258,7 @@ def in_scope(options: Options, *scopes: Scope) -> dict[str, Any]:
 
 def named_columns(options: Options) -> list[str]:
     single = (options.label, options.id, options.group, options.text, options.time, options.series)
-    several = (options.ignore, options.keep, options.types)
+    several = (options.ignore, options.keep, options.types, options.probabilities)
     return [*filter(None, single), *(name for names in several for name in names or ())]
 
 

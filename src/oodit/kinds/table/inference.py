@@ -71,6 +71,7 @@ class Choice:
 def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
     choice = Choice()
     fixed = {find_column(table, name, title): LeftOut.IGNORED for name in options.ignore or ()}
+    fixed |= {find_column(table, n, title): LeftOut.OUTPUT for n in options.probabilities or ()}
     for role in ("label", "id", "group", "time", "series"):
         if (name := getattr(options, role)) is not None:
             fixed[find_column(table, name, title)] = LeftOut[role.upper()]

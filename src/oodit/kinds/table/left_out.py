@@ -11,6 +11,7 @@ class LeftOut(StrEnum):
     GROUP = "the group"
     TIME = "the time"
     SERIES = "the series"
+    OUTPUT = "your model's output"
     IGNORED = "ignored"
     EMPTY = "empty"
     ROW_NUMBER = "a row number"
