@@ -1,8 +1,8 @@
 """The public estimator. It wires the steps together and computes nothing itself."""
 
+import copy
 import os
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -34,7 +34,6 @@ from oodit.persistence.model_file import ModelFile, read_model, write_model
 from oodit.report.check import CheckReport
 from oodit.report.page import Report
 from oodit.report.scoring import Collector
-from oodit.sources.dispatch import open_source
 
 
 class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
@@ -47,7 +46,14 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
     #: As in scikit-learn's LocalOutlierFactor: `predict` is meant for new inputs.
     novelty = True
 
-    def fit(self, X: Any, y: Any = None, calibration: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        calibration: Any = None,
+        groups: Any = None,
+        calibration_y: Any = None,
+    ) -> Self:
         """Learn what is known.
 
         Args:
@@ -56,20 +62,24 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
             y: Optional labels: one for each input, a file of them, or a table's column.
             calibration: Known inputs that nothing was trained on. Without them, `X` is shared.
             groups: Given as `y` is. Related inputs (a patient, a video) are held out together.
+            calibration_y: The labels of `calibration`, if it does not bring its own. They show how
+                accurate the prediction is.
         """
         with self._running():
             settings = Settings.of(self, X, y, groups, calibration)
+            settings.calibration_labels = calibration_y
             self._file = ModelFile(fit_model(X, settings), self._stored_parameters(settings.seed))
         self._warn_if_alpha_is_out_of_reach()
         return self
 
-    def recalibrate(self, X: Any) -> Self:
+    def recalibrate(self, X: Any, y: Any = None) -> Self:
         """Take the p-values from these known inputs instead. Nothing is retrained.
 
-        They must be a random sample. For false alarms that you picked out, use `update`.
+        They must be a random sample. For false alarms that you picked out, use `update`. If
+        they have labels, their own or `y`, the prediction's accuracy is measured on them too.
         """
         with self._running():
-            model = recalibrate(self._fitted, self._open(X), checked(self, "alpha"))
+            model = recalibrate(self._fitted, self._open(X, y), checked(self, "alpha"), y)
         self._file = self._file._replace(model=model)
         self._warn_if_alpha_is_out_of_reach()
         return self
@@ -99,7 +109,9 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         *more: Any,
         significance: float = SIGNIFICANCE,
         max_unknown: float | None = None,
+        max_drop: float | None = None,
         by: str | None = None,
+        label: Any = None,
         alpha: float | None = None,
     ) -> CheckReport:
         """One verdict on a whole batch: the result has `passed`, `to_dict` and `to_html`.
@@ -110,15 +122,16 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
             significance: The most chance that a batch which is drawn like the known data fails.
             max_unknown: A plain limit on the share that is unknown or unreadable, in place of a
                 test of that share.
+            max_drop: The points of accuracy that the batch may lose, such as 5. A change that costs
+                less then passes.
             by: A column. Each of its days or values gets a verdict too, and all must pass.
+            label: The true classes, for the real accuracy: a column, or one for each input.
             alpha: The false-alarm rate, for this call only.
         """
         model, by = self._fitted, None if by is None else str(by)
-        check = Check(model, self._alpha(alpha), significance, max_unknown, by)
-        plan = model.read_plan(checked(self, "sheet"))
-        plan = plan if by is None else replace(plan, roles=[*plan.roles, by])
+        check = Check(model, self._alpha(alpha), significance, max_unknown, by, max_drop)
         with self._running():
-            found = check.run([open_source(data, plan) for data in (X, *more)], Engine())
+            found = check.run([self._open(data, by, label) for data in (X, *more)], Engine(), label)
         changes = found.pop("charts")
         return CheckReport("check.html", found, {"changes": changes})
 
@@ -287,6 +300,13 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_file")
 
+    def __sklearn_clone__(self) -> Self:
+        """scikit-learn would clone an estimator that it guards, which unfits that."""
+        is_guarded, bare = hasattr(self.network, "predict_proba"), copy.copy(self)
+        bare.network = None if is_guarded else self.network
+        cloned: Self = BaseEstimator.__sklearn_clone__(bare)
+        return cloned.set_params(network=self.network) if is_guarded else cloned
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True  # such an input is reported as unreadable
@@ -308,8 +328,8 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
     def _ratio(self) -> float:
         return float(checked(self, "ambiguous_ratio"))
 
-    def _open(self, data: Any) -> Source:
-        return self._fitted.open(data, checked(self, "sheet"))
+    def _open(self, data: Any, *also: Any) -> Source:
+        return self._fitted.open(data, checked(self, "sheet"), also)
 
     def _running(self) -> AbstractContextManager[None]:
         return runtime.using(**in_scope(self, "process"))
@@ -345,8 +365,9 @@ def load(
 
     Args:
         path: A file that `Detector.save` or `oodit fit` wrote.
-        *own: The torch modules and other objects of yours that its views use. Objects of one
-            class, other than torch modules, go in the order of the views.
+        *own: The estimator that it guards, and the torch modules and other objects of yours that
+            its views use. Objects of one class, other than torch modules, go in the order of the
+            views.
         backbone: Where its backbone is now, if that has moved. Of several backbones, only the
             one that is found there moves.
         device: As for `Detector`. A model file holds neither this nor the next two.
@@ -370,6 +391,8 @@ def load(
         detector.views = file.model.ensemble.as_given()
     if file.model.network is not None:
         detector.network = file.model.network.source.as_network()
+    elif file.model.outside is not None and not detector.probabilities:
+        detector.network = file.model.outside.as_given()
     detector._file = file
     if warm:
         with detector._running():

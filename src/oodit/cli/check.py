@@ -8,6 +8,8 @@ from oodit.cli import options as o
 from oodit.cli.display import print_json, print_table, print_text, print_written
 from oodit.files import check_page_output
 
+_ACCURACIES = {"estimate": "estimated accuracy", "low": "from", "high": "to", "actual": "real"}
+
 
 @o.with_scoring_model
 def check(
@@ -22,6 +24,14 @@ def check(
         float | None,
         typer.Option(metavar="SHARE", help="A plain limit on the unknown and unreadable share."),
     ] = None,
+    max_drop: Annotated[
+        float | None,
+        typer.Option(metavar="POINTS", help="Pass any shift that costs less accuracy than this."),
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The true classes, for the real accuracy.")
+    ] = None,
+    label_file: o.LabelFile = None,
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="A verdict for each day or group too.")
     ] = None,
@@ -30,11 +40,18 @@ def check(
     report: o.Report = None,
 ) -> None:
     """Pass or fail a batch as a whole. The exit code is 0 or 1."""
+    o.check_one_label(label, label_file)
     if report is not None:
-        check_page_output(report, [model.path, model.backbone, *data])
+        check_page_output(report, [model.path, model.backbone, label_file, *data])
     detector = model.load()
     found = detector.check(
-        *data, significance=significance, max_unknown=max_unknown, by=by, alpha=alpha
+        *data,
+        significance=significance,
+        max_unknown=max_unknown,
+        max_drop=max_drop,
+        by=by,
+        label=label or label_file,
+        alpha=alpha,
     )
     if report is not None:
         found.to_html(report)
@@ -49,12 +66,18 @@ def check(
 
 
 def _print_groups(by: str, groups: list[dict[str, Any]]) -> None:
+    accuracies = [group["accuracy"] or {} for group in groups]
+    shown = [key for key in _ACCURACIES if any(each.get(key) is not None for each in accuracies)]
     rows = (
         (
             group["name"],
             "passed" if group["passed"] else "FAILED",
             *(f"{group[key]:,}" for key in ("n", "n_unknown", "n_unreadable")),
+            *("" if accuracy.get(key) is None else f"{accuracy[key]:.1%}" for key in shown),
         )
-        for group in groups
+        for group, accuracy in zip(groups, accuracies, strict=True)
     )
-    print_table([by, "verdict", "inputs", "unknown", "unreadable"], rows)
+    print_table(
+        [by, "verdict", "inputs", "unknown", "unreadable", *map(_ACCURACIES.__getitem__, shown)],
+        rows,
+    )

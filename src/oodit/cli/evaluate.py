@@ -72,3 +72,9 @@ def print_evaluation(report: dict[str, Any]) -> None:
         print_table(
             ["verdict", "share", "misclassified"], rows, f"Accuracy {report['accuracy']:.1%}"
         )
+    if steps := report.get("handed_over"):
+        rows = [
+            (f"{s['share']:.1%}", f"{s['error_risk']:.4f}", f"{s['accuracy']:.1%}") for s in steps
+        ]
+        header = ["handed over", "error_risk above", "accuracy on the rest"]
+        print_table(header, rows, "If a person takes the riskiest inputs")

@@ -21,12 +21,18 @@ def fit(
     output: Annotated[Path, o.output("The model file to write.")],
     label_file: o.LabelFile = None,
     calibration: o.CalibrationData = None,
+    calibration_label_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The labels of --calibration, likewise.")
+    ] = None,
 ) -> None:
     """Learn what is known, and write a model file."""
-    check_output(output, [data, calibration, *o.files_of_fit(options, label_file)])
+    check_output(
+        output, [data, calibration, calibration_label_file, *o.files_of_fit(options, label_file)]
+    )
     from oodit.detector import Detector
 
-    _save(Detector(**options).fit(data, label_file, calibration), output)
+    detector = Detector(**options)
+    _save(detector.fit(data, label_file, calibration, None, calibration_label_file), output)
 
 
 @o.with_scoring_model
@@ -34,10 +40,11 @@ def recalibrate(
     model: o.SavedModel,
     data: o.KnownData,
     output: Annotated[Path, o.output("The new model file.")],
+    label_file: o.LabelFile = None,
 ) -> None:
     """Take a model's p-values from new known inputs, without retraining."""
-    check_output(output, [model.path, model.backbone, data])
-    _save(model.load().recalibrate(data), output)
+    check_output(output, [model.path, model.backbone, data, label_file])
+    _save(model.load().recalibrate(data, label_file), output)
 
 
 @o.with_scoring_model

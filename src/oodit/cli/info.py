@@ -47,6 +47,8 @@ def print_summary(summary: dict[str, Any], brief: bool) -> None:
         rows.append(("added", "\n".join(_additions(summary["added"]))))
     if summary["network"]:
         rows.append(("guards", summary["network"]))
+    if known := summary["accuracy"]:
+        rows.append(("accuracy", f"{known['reference']:.1%} of {known['n']:,} held-out inputs"))
     if summary["views_chosen_for"]:
         rows.append(("chosen for", summary["views_chosen_for"]))
     rows.append(("views", "\n".join(map(_weighted, summary["views"], summary["view_weights"]))))

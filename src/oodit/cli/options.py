@@ -111,10 +111,14 @@ def _column_and_type(given: str) -> tuple[str, str]:
     return column, type_.strip().lower()
 
 
+def check_one_label(column: str | None, label_file: Path | None) -> None:
+    if column is not None and label_file is not None:
+        raise InputError("Give either --label or --label-file, not both.")
+
+
 def files_of_fit(options: dict[str, Any], label_file: Path | None) -> list[Any]:
     """Those that are read beside the data, which no output must replace."""
-    if "label" in options and label_file is not None:
-        raise InputError("Give either --label or --label-file, not both.")
+    check_one_label(options.get("label"), label_file)
     return [label_file, options.get("backbone"), options.get("network")]
 
 

@@ -89,6 +89,8 @@ class Records:
     #: Why some rows, by position, could not be read.
     problems: dict[int, str] = field(default_factory=dict)
     form: TableForm = _PLAIN
+    #: All the columns of the table that the items were taken from, for the user's own model.
+    table: dict[str, Array] | None = None
 
     def __len__(self) -> int:
         return len(next(iter(self.items.values())) if isinstance(self.items, dict) else self.items)
@@ -101,7 +103,8 @@ class Records:
     def take(self, rows: Array) -> "Records":
         problems = {new: self.problems[old] for new, old in enumerate(rows) if old in self.problems}
         beside = {name: pick(getattr(self, name), rows) for name in _BESIDE_ITEMS}
-        return replace(self, items=pick(self.items, rows), problems=problems, **beside)
+        items, table = pick(self.items, rows), pick(self.table, rows)
+        return replace(self, items=items, table=table, problems=problems, **beside)
 
     def in_pieces(self, most: int) -> Iterator["Records"]:
         if len(self) <= most:

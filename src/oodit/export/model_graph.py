@@ -45,7 +45,8 @@ def exportable(registry: PartRegistry[Any]) -> list[str]:
 
 
 def _refuse_unsupported(model: Model) -> None:
-    if refused := [part.spec for part in model.ensemble.parts() if not has_converter(type(part))]:
+    parts = (part for part in model.ensemble.parts() if part is not model.outside)
+    if refused := [part.spec for part in parts if not has_converter(type(part))]:
         representations = ", ".join(exportable(REPRESENTATIONS))
         raise InputError(
             f"Cannot export {', '.join(dict.fromkeys(refused))}. ONNX export covers the "
@@ -60,6 +61,7 @@ def _build(model: Model) -> Graph:
     encodings = {
         key: encode_graph(part, given.of_field(part.column))
         for key, part in ensemble.representations.items()
+        if part is not model.outside  # no score depends on it
     }
     scores = [score_graph(view.scorer, encodings[view.key]) for view in ensemble.views]
     score = model.fused(np.column_stack(scores), encodings)[0]

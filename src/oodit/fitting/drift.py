@@ -29,7 +29,10 @@ _FACTOR, _CHANCE = 2, 0.001
 #: They are counted at this level too, where a few hundred rows show more than at alpha.
 _WIDE_LEVEL = 0.2
 #: A series is fitted with none of these, so whoever gives one wants a table.
-_ONLY_FOR_TABLES = ("kind", "views", "network", "keep", "label", "labels", "group", "groups")
+_ONLY_FOR_TABLES = (
+    *("kind", "views", "network", "probabilities", "keep"),
+    *("label", "labels", "group", "groups"),
+)
 
 
 class Drift(NamedTuple):

@@ -7,12 +7,14 @@ import numpy as np
 
 from oodit.core import inputs_needed, runtime
 from oodit.core.cells import as_text, shortened
-from oodit.errors import warn
+from oodit.errors import InputError, warn
+from oodit.fitting.class_predictor import class_predictor
 from oodit.fitting.contamination import find_suspects, warn_of_far_cluster
 from oodit.fitting.cross_fitter import CrossFitter
 from oodit.fitting.drift import allowing_for_drift, recording_times
 from oodit.fitting.fitted_views import FittedViews
 from oodit.fitting.flattery import check_not_flattered
+from oodit.fitting.known_accuracy import measured_by_rounds
 from oodit.fitting.picked_samples import check_not_picked
 from oodit.fitting.profiling import fit_profile
 from oodit.fitting.rare_classes import warn_of_flagged_classes
@@ -22,17 +24,17 @@ from oodit.fitting.splitters import without
 from oodit.fitting.training_set import read_training_set
 from oodit.kinds.abilities import Explains, Previews
 from oodit.kinds.loading import open_training
+from oodit.methods.representations.outside.base import OUTSIDE
 from oodit.methods.representations.user_network import NetworkLayer
 from oodit.methods.scorers.neighbours import reference_rows
 from oodit.model.additions.spaces import HeldOutInputs
-from oodit.model.classes import Classes, ClassPredictor, fit_class_predictor
+from oodit.model.classes import Classes
 from oodit.model.digests import sample_of_unique
 from oodit.model.explaining import Examples, Explaining, KnownInputs
 from oodit.model.model import FitRecord, Model
 from oodit.model.profile.data_profile import DataProfile
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.sampling import sample_of
-from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 
 #: At most this many examples, and this many latent values between them.
 _MOST_EXAMPLES, _MOST_VALUES = 400, 200_000
@@ -40,6 +42,9 @@ _EXCERPT_CHARACTERS = 80
 
 
 def fit_model(data: Any, settings: Settings) -> Model:
+    settings = replace(settings, predicts=True)
+    if settings.calibration is None and settings.calibration_labels is not None:
+        raise InputError("calibration_y holds the labels of calibration, so it needs that too.")
     training = read_training_set(*open_training(data, settings), settings)
     training, drifting = allowing_for_drift(training, settings)
     kind, batch = training.kind, training.batch
@@ -53,7 +58,8 @@ def fit_model(data: Any, settings: Settings) -> Model:
     is_suspect = find_suspects(training, views, share) if share else None
     fitter = CrossFitter(training, views, is_suspect, share)
     scores = inputs_needed(settings.alpha) if holds_out else 0
-    result = fitter.run(splitter.for_fit(fitter.needs(settings.calibration_method, scores)))
+    splits = splitter.for_fit(fitter.needs(settings.calibration_method, scores))
+    result = fitter.run(splits)
     fitted, fusion, calibrator, _, map_scale = result
     if not share and not splitter.in_runs:  # or else one event is a cluster of rows
         warn_of_far_cluster(fitted)
@@ -61,6 +67,8 @@ def fit_model(data: Any, settings: Settings) -> Model:
     if network is not None:  # its prediction is wanted, whether or not a view reads its last layer
         last_layer = training.builder.representation(NetworkLayer.name)
         ensemble.representations[NetworkLayer.name] = last_layer
+    if (outside := training.builder.outside) is not None:
+        ensemble.representations[OUTSIDE] = outside
     trusted = batch.values if is_suspect is None else batch.values[~is_suspect]
     explaining = Explaining(
         Explains.of(kind).fit_explainer(trusted),
@@ -79,12 +87,12 @@ def fit_model(data: Any, settings: Settings) -> Model:
         sheet=settings.sheet,
         drifting_columns=drifting,
     )
-    classes = Classes(training.class_names, _class_predictor(fitted))
+    classes = Classes(training.class_names, class_predictor(fitted))
     empty = DataProfile([], np.zeros(0), [], 0, 0)
     model = Model(kind, ensemble, fusion, calibrator, classes, explaining, empty, record, network)
     model = replace(model, profile=fit_profile(model, result, recording_times(training)))
     if training.calibration is not None:
-        model = calibrated_on(model, training.calibration)
+        model = calibrated_on(model, training.calibration, settings.calibration_labels)
         title = training.calibration.title
         if not splitter.in_runs:
             check_not_picked(model.calibrator.scores, calibrator, settings.alpha, title)
@@ -92,28 +100,14 @@ def fit_model(data: Any, settings: Settings) -> Model:
         unseen = without(np.setdiff1d(np.flatnonzero(~training.is_extra), fitted.rows), is_suspect)
         rows = sample_of(unseen, HeldOutInputs.MOST, settings.seed)
         model = replace(model, held_out=HeldOutInputs.of(model.spaces(), fitted.encode(rows)))
+    if model.accuracy is None and not model.guards:
+        model = replace(model, accuracy=measured_by_rounds(model, fitter, splits, result))
+    elif model.accuracy is None and outside is not None:
+        warn(model.why_no_accuracy())
     if choice is None:
         _warn_if_saturated(model, settings.alpha)
     warn_of_flagged_classes(model.calibrator, model.classes.names, settings.alpha)
     return model
-
-
-def _class_predictor(fitted: FittedViews) -> ClassPredictor | LinearClassifier | None:
-    training, first = fitted.training, fitted.ensemble.views[0].key
-    if training.labels is None:
-        return None
-    if (network := training.builder.network) is not None:
-        latent = training.batch.encodings[NetworkLayer.name].latent
-        return LinearClassifier.around(network.head, latent, training.labels, training.seed)
-    if any(view.scorer.predicts_classes for view in fitted.views):
-        return None
-    latent, rows = fitted.encodings[first].latent, fitted.rows
-    # A class that was held out whole is put back, so that it can be predicted.
-    if len(absent := np.flatnonzero(~np.isin(training.labels, training.labels[rows]))):
-        latent = np.concatenate([latent, fitted.encode(absent)[first].latent])
-        rows = np.concatenate([rows, absent])
-    is_embedding = fitted.ensemble.representations[first].frozen
-    return fit_class_predictor(latent, training.labels[rows], training.seed, is_embedding)
 
 
 def _known_inputs(fitted: FittedViews, with_examples: bool) -> KnownInputs | None:

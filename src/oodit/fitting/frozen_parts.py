@@ -6,8 +6,10 @@ from typing import Any
 from oodit.core import Batch, Kind
 from oodit.errors import InputError, warn
 from oodit.fitting.network import DEFAULT_LAYERS, layer_spec
+from oodit.fitting.outside import is_estimator, outside_model
 from oodit.fitting.settings import Settings
 from oodit.kinds.abilities import Networks
+from oodit.methods.representations.outside.base import OUTSIDE
 from oodit.methods.representations.user_network import UserNetwork
 from oodit.methods.spec import format_part, parse_part, split_view
 from oodit.methods.view import View, ViewBuilder, ViewParts, as_views
@@ -51,8 +53,11 @@ def builder_with_network(
     first: Batch, kind: Kind, settings: Settings, with_defaults: bool
 ) -> ViewBuilder:
     """It knows the layers to read of the user's network, if there is one."""
-    if settings.network is None:
-        return ViewBuilder(kind, settings.shared_options)
+    outside = outside_model(first, settings) if settings.predicts else None
+    if settings.network is None or is_estimator(settings.network):
+        return ViewBuilder(
+            kind, settings.shared_options, None, {OUTSIDE: outside} if outside else {}
+        )
     if not len(first):
         raise InputError(f"The first inputs are unreadable: {first.records.problems[0]}.")
     network = UserNetwork.of(settings.network, kind, first)
@@ -67,7 +72,7 @@ def add_chosen_views(builder: ViewBuilder, first: Batch, settings: Settings) -> 
     """Those that the user chose, checked and with their networks loaded."""
     if settings.views is None:
         return []
-    given = (first.records.labels, settings.labels, builder.network)
+    given = (first.records.labels, settings.labels, builder.network, builder.outside)
     labelled = any(each is not None for each in given)
     views = builder.build(spread_over_fields(settings.views, builder), labelled)
     for view in views:
@@ -77,7 +82,8 @@ def add_chosen_views(builder: ViewBuilder, first: Batch, settings: Settings) -> 
 
 def needs_backbones(settings: Settings) -> bool:
     # The user's network takes the place of the usual backbone, which would be a download.
-    is_replaced = settings.network is not None and "backbone" not in settings.shared_options
+    has_layers = settings.network is not None and not is_estimator(settings.network)
+    is_replaced = has_layers and "backbone" not in settings.shared_options
     return settings.views is None and not is_replaced
 
 

@@ -1,26 +1,29 @@
 """Taking a model's p-values from other known inputs."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from oodit.core import Source, inputs_needed, is_flagged
 from oodit.errors import InputError, counted, warn
+from oodit.fitting.known_accuracy import LabelledSample
 from oodit.fitting.picked_samples import are_false_alarms, check_not_picked
 from oodit.kinds.abilities import InTime
 from oodit.model.additions.spaces import HeldOutInputs, spaces_of
 from oodit.model.maps import MapScale, map_levels, raw_maps
 from oodit.model.model import Model
 from oodit.model.remarks import Remarks
+from oodit.sources.labels import LabelReader
 
 _FEW_INPUTS = 100
 #: Fresh rows of a few discrete values can repeat a smaller share of training rows by nature.
 _OVERLAP = 0.6
 
 
-def recalibrate(model: Model, source: Source, alpha: float) -> Model:
+def recalibrate(model: Model, source: Source, alpha: float, labels: Any = None) -> Model:
     """Unless those inputs would make it worse."""
-    new, old = calibrated_on(model, source), model.calibrator
+    new, old = calibrated_on(model, source, labels), model.calibrator
     scores, count = new.calibrator.scores, len(new.calibrator)
     flagged = int(is_flagged(old.p_values(scores), max(alpha, old.resolution)).sum())
     found = f"the model flags {flagged:,} of its {counted(count, 'input')}"
@@ -50,14 +53,22 @@ def recalibrate(model: Model, source: Source, alpha: float) -> Model:
     return new
 
 
-def calibrated_on(model: Model, source: Source) -> Model:
-    """A check, too, compares a batch with these inputs from now on."""
+def calibrated_on(model: Model, source: Source, labels: Any = None) -> Model:
+    """A check, too, compares a batch with these inputs from now on. If they have labels, they also
+    show how accurate the prediction is."""
+    predicts = len(model.classes.names) > 1
+    if labels is not None and not predicts:
+        warn("The model predicts no classes, so the labels of the calibration data are not used.")
+    reader, labelled = LabelReader(labels, [source]), LabelledSample(model.record.seed)
     scores, levels, tally, kind = [], [], model.new_tally(), model.kind
     remarks, kept = Remarks(), _Sample(model.record.seed)
     spaces = spaces_of(model.ensemble, model.explaining.examples, is_given=True)
     for scored in model.chunks(source):
         remarks += model.remarks_on(scored)
-        tally.add(model.observe(scored))
+        tally.add(observed := model.observe(scored))
+        given = reader.take(scored.batch.records, source.title)
+        if given is not None and predicts and observed.probabilities.size:
+            labelled.add(observed.answers(), given[scored.batch.rows])
         if len(batch := scored.batch):
             scores.append(scored.scores[batch.rows])
             maps = raw_maps(kind, model.ensemble, batch, scored.encodings)
@@ -81,7 +92,7 @@ def calibrated_on(model: Model, source: Source) -> Model:
     if tally.unreadable:
         warn(f"{source.title}: leaving out {tally.unreadable:,} unreadable inputs.")
     profile = model.profile.mixed(tally, 1.0)
-    return replace(
+    model = replace(
         model,
         kind=kind,
         held_out=kept.inputs,
@@ -91,6 +102,7 @@ def calibrated_on(model: Model, source: Source) -> Model:
         additions=model.additions
         and replace(model.additions, narrow_calibration=None, plain_profile=None),
     )
+    return labelled.measured(model, source.title, were_given=labels is not None)
 
 
 class _Sample:

@@ -1,15 +1,14 @@
 """A detector's options, checked, with what the user gave beside the data."""
 
-import os
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Self
 
+import pandas as pd
+
 from oodit.options import OPTIONS, Options, checked, in_scope
 from oodit.sources.frames import is_frame
-
-_LABEL_FILE = re.compile(r"\.(txt|csv|tsv|dat|np[yz]|gz|idx\d?|parquet|xlsx?|jsonl?)$|ubyte$", re.I)
+from oodit.sources.labels import names_column
 
 
 @dataclass(eq=False, kw_only=True)
@@ -18,6 +17,11 @@ class Settings(Options):
     labels: Any = None
     groups: Any = None
     calibration: Any = None
+    calibration_labels: Any = None
+    #: Those of the columns, if the data is a pandas frame. An estimator is given them again.
+    dtypes: dict[str, Any] = field(default_factory=dict)
+    #: Whether to ask a model that gives only probabilities for them.
+    predicts: bool = False
     #: Frozen networks, which are slow, encode a random sample of at most this many inputs.
     most_embedded: int | None = None
     #: Whether to keep every readable input, however many there are and whatever they copy.
@@ -33,6 +37,8 @@ class Settings(Options):
         group, settings.groups = _column_or_values(X, settings.group, groups)
         settings.label, settings.group = (None if n is None else str(n) for n in (label, group))
         settings.calibration = calibration
+        if isinstance(X, pd.DataFrame):
+            settings.dtypes = {str(name).strip(): dtype for name, dtype in X.dtypes.items()}
         return settings
 
     @property
@@ -51,8 +57,7 @@ class Settings(Options):
 
 def _column_or_values(X: Any, column: str | None, given: Any) -> tuple[str | None, Any]:
     """`y` and `groups` may name a column, which then takes that role."""
-    is_name = isinstance(given, str) and not os.path.isfile(given)
-    if is_name and (is_frame(X) or not _LABEL_FILE.search(given)):
+    if names_column(given, is_frame(X)):
         return given, None
     # detector.fit(frame, frame["species"]) must not make the label a feature too.
     name = getattr(given, "name", None)

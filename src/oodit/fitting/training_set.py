@@ -25,6 +25,7 @@ from oodit.fitting.settings import Settings
 from oodit.fitting.splitters import ForwardSplitter, RandomSplitter
 from oodit.kinds.abilities import Networks, Preview
 from oodit.kinds.loading import batches, load_all, open_checked, plan_for, previews_of
+from oodit.methods.representations.outside.base import OUTSIDE
 from oodit.methods.representations.pretrained import Pretrained
 from oodit.methods.representations.user_network import NetworkLayer
 from oodit.methods.scorers.base import required
@@ -144,12 +145,13 @@ def read_training_set(
     """
     if source.length is not None:
         settings = _with_labels_read(settings, source.length)
-    calibration = settings.calibration
-    if calibration is not None:
-        calibration = open_checked(calibration, kind, plan_for(kind, settings.sheet))
     with without_warnings():  # the full reading gives them
         first = next(batches(source, kind))
     builder = builder_with_network(first, kind, settings, settings.views is None or with_backbone)
+    calibration, outside = settings.calibration, builder.outside
+    if calibration is not None:
+        also = [settings.calibration_labels, *(outside.reads if outside else ())]
+        calibration = open_checked(calibration, kind, plan_for(kind, settings.sheet, also=also))
     chosen = add_chosen_views(builder, first, settings)
     wanted = with_backbone or needs_backbones(settings)
     backbones = add_backbones(builder, first, settings) if wanted else {}
@@ -184,6 +186,8 @@ def read_training_set(
     else:
         logits = required(batch.encodings[NetworkLayer.name].logits)
         classes = network_classes(logits, builder.network.source.class_names(), classes)
+    if outside is not None:
+        classes = network_classes(batch.encodings[OUTSIDE].latent, outside.classes, classes)
     labels, class_names = classes or (None, [])
     is_extra = np.zeros(len(batch), bool) if sample is None else sample.is_extra[batch.rows]
     groups = None if members is None else number_groups(members)

@@ -1,6 +1,6 @@
 """From what a user passes to batches: a chunk at a time, all at once, or a few chosen rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,10 +27,14 @@ def open_training(data: Any, options: Options) -> tuple[Kind, Source]:
     return kind.infer(source, options)
 
 
-def plan_for(kind: Kind, usual_sheet: str | None, sheet: str | None = None) -> ReadPlan:
-    """A workbook must have `sheet`, unless that is only the one that the fit read."""
-    wanted = None if sheet == usual_sheet else sheet
-    return replace(kind.read_plan(), usual_sheet=usual_sheet, sheet=wanted)
+def plan_for(
+    kind: Kind, usual_sheet: str | None, sheet: str | None = None, also: Sequence[Any] = ()
+) -> ReadPlan:
+    """A workbook must have `sheet`, unless that is only the one that the fit read. The texts in
+    `also` name further columns to read."""
+    plan, wanted = kind.read_plan(), None if sheet == usual_sheet else sheet
+    roles = [*plan.roles, *(n for n in also if isinstance(n, str) and n not in plan.columns)]
+    return replace(plan, roles=roles, usual_sheet=usual_sheet, sheet=wanted)
 
 
 def open_checked(data: Any, kind: Kind, plan: ReadPlan) -> Source:

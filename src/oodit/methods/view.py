@@ -11,6 +11,7 @@ from oodit.methods.own_parts import OwnRepresentation, OwnScorer
 from oodit.methods.part import PartRegistry
 from oodit.methods.representations import REPRESENTATIONS
 from oodit.methods.representations.base import Representation
+from oodit.methods.representations.outside.base import OutsideModel, outside_among
 from oodit.methods.representations.user_network import NetworkLayer, UserNetwork
 from oodit.methods.scorers import SCORERS
 from oodit.methods.scorers.base import Scorer
@@ -71,6 +72,10 @@ class ViewBuilder:
     network: UserNetwork | None = None
     representations: dict[str, Representation] = field(default_factory=dict)
     _own: list[Any] = field(default_factory=list)
+
+    @property
+    def outside(self) -> OutsideModel | None:
+        return outside_among(self.representations)
 
     def representation(self, given: Any) -> Representation:
         built: Representation = _build(given, REPRESENTATIONS, self.shared_options, self._own)

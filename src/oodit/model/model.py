@@ -23,9 +23,12 @@ from oodit.kinds.abilities import Columns, Maps
 from oodit.kinds.loading import batches, plan_for
 from oodit.methods.own_parts import OwnPart
 from oodit.methods.part import Part
+from oodit.methods.representations.outside.base import OUTSIDE, OutsideModel, outside_among
+from oodit.methods.representations.outside.estimator import Estimator
 from oodit.methods.representations.pretrained import Pretrained, move_backbone
 from oodit.methods.representations.user_network import NetworkLayer, UserNetwork
 from oodit.methods.scorers.base import required
+from oodit.model.accuracy import Answers, KnownAccuracy
 from oodit.model.additions.additions import Additions
 from oodit.model.additions.spaces import HeldOutInputs, Space, spaces_of
 from oodit.model.classes import Classes
@@ -35,8 +38,9 @@ from oodit.model.fusion import Fusion
 from oodit.model.maps import HeatMap, decoder, patch_view, raw_maps
 from oodit.model.profile.data_profile import DataProfile, Observed, Tally
 from oodit.model.remarks import Remarks
-from oodit.numerics.uncertainty.measures import ClassPrediction
+from oodit.numerics.uncertainty.measures import ClassPrediction, entropy
 from oodit.sources.dispatch import open_source
+from oodit.sources.labels import UNLABELLED
 
 
 class Scored(NamedTuple):
@@ -92,6 +96,31 @@ class Model(Stateful):
     #: None unless it was updated.
     additions: Additions | None = None
     held_out: HeldOutInputs | None = None
+    #: None unless its prediction was measured on held-out labelled inputs.
+    accuracy: KnownAccuracy | None = None
+
+    @property
+    def outside(self) -> OutsideModel | None:
+        """The classifier that it guards, if that gives only probabilities."""
+        return outside_among(self.ensemble.representations)
+
+    @property
+    def guards(self) -> bool:
+        return self.network is not None or self.outside is not None
+
+    def why_no_accuracy(self) -> str:
+        if len(self.classes.names) < 2:
+            return "The model predicts no classes. Fit it with labels, or around your classifier."
+        cause = "The model has met too few held-out inputs with labels"
+        if self.guards:
+            cause = (
+                "Your model may have been trained on the data of the fit, which would flatter it"
+            )
+        return (
+            f"{cause}, so there is no estimate of its accuracy, and no error_risk. Give labelled "
+            "inputs that it has not seen to --calibration (calibration= and calibration_y= in "
+            "Python), or to oodit recalibrate."
+        )
 
     def spaces(self) -> list[Space]:
         return spaces_of(self.ensemble, self.explaining.examples, self.calibrator.is_given)
@@ -103,6 +132,8 @@ class Model(Stateful):
         """After loading: supply what the file only names."""
         for part in self.parts():
             part.attach(own)
+        if backbone and isinstance(self.outside, Estimator) and self.outside.moves_to(backbone):
+            return
         if backbone:
             move_backbone([part for part in self.parts() if isinstance(part, Pretrained)], backbone)
 
@@ -122,11 +153,12 @@ class Model(Stateful):
         if offsets is not None and offsets.shape != (len(self.classes.names),):
             raise ValueError("the offsets do not match the classes")
 
-    def read_plan(self, sheet: str | None = None) -> ReadPlan:
-        return plan_for(self.kind, self.record.sheet, sheet)
+    def read_plan(self, sheet: str | None = None, also: Sequence[Any] = ()) -> ReadPlan:
+        also = [*also, *(self.outside.reads if self.outside else ())]
+        return plan_for(self.kind, self.record.sheet, sheet, also)
 
-    def open(self, data: Any, sheet: str | None = None) -> Source:
-        return open_source(data, self.read_plan(sheet))
+    def open(self, data: Any, sheet: str | None = None, also: Sequence[Any] = ()) -> Source:
+        return open_source(data, self.read_plan(sheet, also))
 
     def score(self, batch: Batch) -> Scored:
         scores = np.full(len(batch.records), np.nan)
@@ -179,6 +211,10 @@ class Model(Stateful):
 
     def _predict_fitted_classes(self, encodings: dict[str, Encoding]) -> ClassPrediction | None:
         views = self.ensemble.views
+        if self.outside is not None:
+            given = encodings[OUTSIDE].latent.astype(np.float64)
+            aleatoric = np.where(given.any(axis=1), entropy(given), np.nan)
+            return ClassPrediction(given, aleatoric, np.full(len(given), np.nan))
         if (predictor := self.classes.predictor) is not None:
             encoding = encodings[views[0].key if self.network is None else NetworkLayer.name]
             return encoding.shared(predictor, lambda: predictor.predict_classes(encoding.latent))
@@ -186,6 +222,14 @@ class Model(Stateful):
         if view is None or not self.classes.names:
             return None
         return view.scorer.predict_classes(encodings[view.key])
+
+    def error_risks(self, scored: Scored, prediction: ClassPrediction) -> Array:
+        """For each readable input, the chance that this prediction is wrong. NaN if unknown."""
+        scores = scored.scores[scored.batch.rows]
+        if self.accuracy is None:
+            return np.full(len(scores), np.nan)
+        answers = Answers.of(prediction.probabilities, scores, np.zeros((len(scores), 0)))
+        return self.accuracy.error_risk(answers, self.calibrator.p_values(scores))
 
     def check_maps(self) -> None:
         """Raise InputError, with the remedy, unless it gives maps."""
@@ -216,7 +260,7 @@ class Model(Stateful):
         p_values, nothing = self.calibrator.p_values(scored.scores), np.zeros((len(batch), 0))
         blamed = np.full(len(p_values), "", object) if blamed is None else blamed
         if not len(batch):
-            return Observed(p_values, blamed, nothing, nothing, [])
+            return Observed(p_values, blamed, nothing, nothing, [], np.zeros(0), np.zeros(0, int))
         prediction = self.predict_classes(encodings) if len(profile.classes) else None
         return Observed(
             p_values,
@@ -224,6 +268,8 @@ class Model(Stateful):
             Columns.of(self.kind).variable_cells(batch)[:, : len(profile.histograms)],
             nothing if prediction is None else prediction.probabilities,
             [each.features(each.latent.read(batch, encodings)) for each in profile.latents],
+            scored.scores[~np.isnan(p_values)],
+            np.full(len(batch), UNLABELLED),
         )
 
     def new_tally(self, levels: Sequence[float] = ()) -> Tally:

@@ -8,15 +8,17 @@ from oodit.model.model import Model
 
 def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]:
     calibrator, kind, own = model.calibrator, model.kind, model.kind.summary()
+    known = model.accuracy
     summary: dict[str, Any] = {
         "format_version": format_version,
         "kind": kind.name,
         "input": kind.describe(),
-        "network": None if model.network is None else model.network.source.network_name,
+        "network": _guarded(model),
         "views": [view.name for view in model.ensemble.views],
         "view_weights": model.fusion.trust.tolist(),
         "views_chosen_for": model.record.choice,
         "classes": model.classes.names,
+        "accuracy": None if known is None else {"reference": known.accuracy, "n": known.count},
         "seed": model.record.seed,
         "n_training": model.record.n_training,
         "n_sampled": model.record.n_sampled,
@@ -44,6 +46,12 @@ def summarise(model: Model, alpha: float, format_version: int) -> dict[str, Any]
     }
     summary["guarantee"] += _after_updates(model)
     return summary | own
+
+
+def _guarded(model: Model) -> str | None:
+    if model.outside is not None:
+        return model.outside.title
+    return None if model.network is None else model.network.source.network_name
 
 
 def _after_updates(model: Model) -> str:
@@ -87,6 +95,7 @@ def _reveals(model: Model, of_kind: list[str]) -> list[str]:
     if known is not None and (known.excerpts or not known.are_numbered):
         what = "the start and the id" if known.excerpts else "the id"
         found.append(f"{what} of {len(known.ids):,} training inputs {optional}")
+    found += model.outside.reveals() if model.outside else []
     if model.held_out is not None:
         found.append(f"the encodings of {len(model.held_out):,} calibration inputs, for updates")
     if model.additions is not None:

@@ -12,9 +12,13 @@ from oodit.kinds import KINDS
 from oodit.methods.own_parts import OwnRepresentation, OwnScorer
 from oodit.methods.part import Part
 from oodit.methods.representations import REPRESENTATIONS
+from oodit.methods.representations.outside.estimator import Estimator
+from oodit.methods.representations.outside.frames import ColumnType
+from oodit.methods.representations.outside.recorded import RecordedOutputs
 from oodit.methods.representations.user_network import UserNetwork
 from oodit.methods.scorers import SCORERS
 from oodit.methods.scorers.neighbours import Reference
+from oodit.model.accuracy import KnownAccuracy, Reach
 from oodit.model.additions.added_class import AddedClass
 from oodit.model.additions.additions import Additions
 from oodit.model.additions.bad_examples import BadExamples
@@ -67,6 +71,11 @@ TYPES: dict[str, type[Stateful]] = {
     "map-scale": MapScale,
     "known-inputs": KnownInputs,
     "user-network": UserNetwork,
+    "outside/estimator": Estimator,
+    "outside/column-type": ColumnType,
+    "outside/recorded": RecordedOutputs,
+    "known-accuracy": KnownAccuracy,
+    "reach": Reach,
     "forest": Forest,
     "trees": Trees,
     "regression-forests": RegressionForests,

@@ -14,7 +14,7 @@ from oodit.errors import InputError
 from oodit.files import replacing
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
-_NUMBERS = ("p_value", "score", "aleatoric", "epistemic", "label_score")
+_NUMBERS = ("p_value", "score", "aleatoric", "epistemic", "error_risk", "label_score")
 _TEXTS = ("verdict", "reason", "source", "view", "column")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")

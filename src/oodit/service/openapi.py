@@ -28,7 +28,8 @@ class _Upload(BaseModel):
 
 
 _TYPES: dict[str, Any] = dict.fromkeys(COLUMNS, Any) | {"verdict": Literal[VERDICTS]}
-_TYPES |= dict.fromkeys(("p_value", "score", "aleatoric", "epistemic", "episode"), float | None)
+_NUMBERS = ("p_value", "score", "aleatoric", "epistemic", "episode", "error_risk")
+_TYPES |= dict.fromkeys(_NUMBERS, float | None)
 _FIELDS: dict[str, Any] = {name: (type_, ...) for name, type_ in _TYPES.items()}
 _Result = create_model("Result", **_FIELDS)
 

@@ -2,12 +2,13 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from oodit.core import Array
+from oodit.core import Array, Records, Source
 from oodit.core.cells import as_text, category, is_missing, map_distinct
 from oodit.errors import InputError, warn
 from oodit.sources.array_files import open_array_file
@@ -16,10 +17,53 @@ from oodit.sources.file import open_lines
 from oodit.sources.files import found_file
 from oodit.sources.measured_labels import are_measurements, refuse_measurements
 from oodit.sources.memory import as_numpy
+from oodit.sources.roles import find_column
 
 NO_LABEL = "(no label)"
+#: In place of a class number: a label that is none of the model's classes, and no label at all.
+FOREIGN, UNLABELLED = -1, -2
+_LABEL_FILE = re.compile(r"\.(txt|csv|tsv|dat|np[yz]|gz|idx\d?|parquet|xlsx?|jsonl?)$|ubyte$", re.I)
 _OUTLIER_NAME = re.compile(r"outliers?|anomal\w*|abnormal|ood|novel(ty)?|defect\w*|fraud\w*")
 _OUTLIER_SHARE = 0.25
+
+
+def names_column(given: Any, of_frame: bool = False) -> bool:
+    """Whether labels or groups were given as a column's name, rather than as values or a file."""
+    is_name = isinstance(given, str) and not os.path.isfile(given)
+    return is_name and (of_frame or not _LABEL_FILE.search(given))
+
+
+class LabelReader:
+    """Gives each chunk its labels: from a column, a sequence or a file, or else its own."""
+
+    def __init__(self, given: Any, sources: Sequence[Source]) -> None:
+        self._column, self._waiting = given if names_column(given) else None, None
+        if given is not None and self._column is None:
+            self._waiting = read_labels(given, sum(each.counted() for each in sources), "labels")
+
+    def take(self, records: Records, title: str) -> Array | None:
+        if self._waiting is not None:
+            labels, self._waiting = np.split(self._waiting, [len(records)])
+            return labels
+        if self._column is None:
+            return records.labels
+        if records.table is None:
+            raise InputError(f"{title} is no table, so it has no column {self._column!r}.")
+        return records.table[find_column(records.table, self._column, title)]
+
+
+def class_numbers(labels: Array, names: Sequence[Any]) -> Array:
+    """Each label's place among a model's classes, or `FOREIGN`, or `UNLABELLED`."""
+    places = {category(name): place for place, name in enumerate(names) if category(name)}
+    # "none" and "na" are fair names for a class.
+    places |= {as_text(name): place for place, name in enumerate(names)} | {"": UNLABELLED}
+
+    def number(label: Any) -> int:
+        label = label.decode() if isinstance(label, bytes) else label
+        return places.get(as_text(label), places.get(category(label), FOREIGN))
+
+    codes, distinct = pd.factorize(labels)
+    return np.take([*map(number, distinct), UNLABELLED], codes)
 
 
 def read_labels(given: Any, rows: int, what: str) -> Array:

@@ -53,7 +53,8 @@ class Roles(Stateful):
             return None if name is None else columns[name]
 
         ids = chunk.ids if self.id is None else _ids(columns[find_column(columns, self.id, title)])
-        return replace(chunk, ids=ids, labels=if_present(self.label), groups=if_present(self.group))
+        labels, groups = if_present(self.label), if_present(self.group)
+        return replace(chunk, ids=ids, labels=labels, groups=groups, table=columns)
 
 
 def _ids(cells: Array) -> Array:

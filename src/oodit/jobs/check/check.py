@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -13,7 +14,8 @@ import pandas as pd
 from oodit.core import Array, Engine, Source, StreamState, is_flagged
 from oodit.core.cells import fold
 from oodit.errors import InputError, counted
-from oodit.jobs.check.comparisons import Comparison, compare, levels_for, percent
+from oodit.jobs.check.comparisons import Comparison, compare, percent
+from oodit.jobs.check.counts import Counts
 from oodit.jobs.check.two_sample import Change
 from oodit.jobs.running import in_sequence, pieces_of
 from oodit.jobs.score.reasons import reasons_for
@@ -23,12 +25,15 @@ from oodit.model.model import Model, Scored
 from oodit.model.profile.data_profile import Observed, Tally
 from oodit.numerics.sampling import sample_of
 from oodit.options import check_rate
+from oodit.sources.labels import LabelReader, class_numbers
 
 SIGNIFICANCE = 0.01
 MOST_GROUPS = 1000
 _MOST_CHARTED, _MOST_EXPLAINED = 12, 500
 #: Fewer inputs than this show only gross faults.
 _SMALL_BATCH = 30
+_DAY_OR_NUMBER = re.compile(r"[\d-]*")
+_BLIND_SPOT = "No estimate sees a change in the labels alone. When they come, pass --label."
 _NO_PROFILE = (
     "This model holds no profile of its data, so only its flags and unreadable inputs were "
     "counted. Fit it again to compare each column, the mix of classes and the latent too."
@@ -43,6 +48,8 @@ class Check:
     #: It takes the place of the tests of how many inputs are unknown or unreadable.
     max_unknown: float | None = None
     by: str | None = None
+    #: In points of accuracy. With it, a change fails only if it costs more, or is a plain fault.
+    max_drop: float | None = None
 
     def __post_init__(self) -> None:
         check_rate(self.significance, "significance")
@@ -51,12 +58,23 @@ class Check:
             raise InputError(
                 f"max_unknown must be a share from 0 to 1, such as 0.1; got {limit!r}."
             )
+        if self.max_drop is not None:
+            self._check_max_drop(self.max_drop)
 
-    def new_tally(self) -> Tally:
-        return self.model.new_tally(levels_for(self.alpha))
+    def _check_max_drop(self, points: Any) -> None:
+        if not (isinstance(points, Real) and 0 <= float(points) <= 100):
+            raise InputError(f"max_drop is in points of accuracy, such as 5; got {points!r}.")
+        if self.model.accuracy is None:
+            raise InputError(f"max_drop needs an estimate. {self.model.why_no_accuracy()}")
 
-    def run(self, sources: Sequence[Source], engine: Engine) -> dict[str, Any]:
-        whole, groups = self._count(sources, engine)
+    def new_counts(self) -> Counts:
+        return Counts.empty(self.model, self.alpha)
+
+    def run(self, sources: Sequence[Source], engine: Engine, labels: Any = None) -> dict[str, Any]:
+        """`labels` are the name of a column, or in this process a value for each record."""
+        if labels is not None and not self.model.classes.names:
+            raise InputError("The model predicts no classes, so labels show nothing of it.")
+        whole, groups = self._count(sources, engine, labels)
         # So that it bounds the chance that any verdict on a clean batch is a failure.
         significance = self.significance / (1 + len(groups))
         found = self.verdict(whole, significance)
@@ -64,35 +82,55 @@ class Check:
         found["groups"] = []
         for name in sorted(groups, key=_natural_order):
             verdict, shown = self.verdict(groups[name], significance), name or "(empty)"
-            kept = ("passed", "n", "n_unknown", "n_unreadable", "findings")
+            kept = ("passed", "n", "n_unknown", "n_unreadable", "accuracy", "findings", "tolerated")
             found["groups"].append({"name": shown} | {key: verdict[key] for key in kept})
             # A fault of one day is lost among the others, so that day's columns are charted.
             found["charts"] += [chart | {"group": shown} for chart in verdict["charts"][:1]]
         del found["charts"][_MOST_CHARTED:]
-        failed = sum(not group["passed"] for group in found["groups"])
+        failed = [group["name"] for group in found["groups"] if not group["passed"]]
+        in_order = all(_DAY_OR_NUMBER.fullmatch(name) for name in groups)
+        found["first_changed"] = next((n for n in failed if in_order and n in groups), None)
         found["passed"] &= not failed
-        found["headline"] = self._headline(found, failed)
-        found["advice"] = [] if self.model.profile.latents else [_NO_PROFILE]
-        if found["passed"] and len(whole) < _SMALL_BATCH:
-            found["advice"].append("So few inputs show only gross faults.")
+        found["headline"] = self._headline(found, len(failed))
+        found["advice"] = self._advice(found, labels is not None)
         return found
 
-    def _count(self, sources: Sequence[Source], engine: Engine) -> tuple[Tally, dict[str, Tally]]:
-        tallies, state = defaultdict[str | None, Tally](self.new_tally), StreamState()
+    def _advice(self, found: dict[str, Any], has_labels: bool) -> list[str]:
+        model, accuracy = self.model, found["accuracy"] or {}
+        advice = [] if model.profile.latents else [_NO_PROFILE]
+        if found["passed"] and found["n"] < _SMALL_BATCH:
+            advice.append("So few inputs show only gross faults.")
+        if model.accuracy is None and model.guards:
+            advice.append(model.why_no_accuracy())
+        if has_labels and "actual" not in accuracy:
+            advice.append("No readable input has a label.")
+        if self.max_drop is not None and found["passed"] and "actual" not in accuracy:
+            advice.append(_BLIND_SPOT)
+        return advice
+
+    def _count(
+        self, sources: Sequence[Source], engine: Engine, labels: Any
+    ) -> tuple[Counts, dict[str, Counts]]:
+        tallies, state = defaultdict[str | None, Counts](self.new_counts), StreamState()
+        task = partial(self._task, None if labels is None else LabelReader(labels, sources))
         sources = in_sequence(self.model, sources, state)
-        for piece in pieces_of(self.model, sources, self._task, engine, state):
+        for piece in pieces_of(self.model, sources, task, engine, state):
             for name, tally in piece.items():
                 tallies[name].absorb(tally)
             self._check_groups(len(tallies) - 1)
         return tallies[None], {name: each for name, each in tallies.items() if name is not None}
 
-    def _task(self, source: Source) -> Callable[[Scored], dict[str | None, Tally]]:
-        """Each chunk gives a tally for each of its groups, and under None one for all."""
+    def _task(
+        self, labels: LabelReader | None, source: Source
+    ) -> Callable[[Scored], dict[str | None, Counts]]:
+        """Each chunk gives counts for each of its groups, and under None for all."""
         reader = None if self.by is None else GroupReader(source, self.by)
 
-        def tallied(scored: Scored) -> dict[str | None, Tally]:
-            observed = self.model.observe(scored, self._blame(scored))
-            tallies = defaultdict[str | None, Tally](self.new_tally)
+        def tallied(scored: Scored) -> dict[str | None, Counts]:
+            observed, batch = self.model.observe(scored, self._blame(scored)), scored.batch
+            if labels and (given := labels.take(batch.records, source.title)) is not None:
+                observed.labels = class_numbers(given[batch.rows], self.model.classes.names)
+            tallies = defaultdict[str | None, Counts](self.new_counts)
             tallies[None].add(observed)
             if reader is not None:
                 codes, names = pd.factorize(reader.take(len(scored.scores)))
@@ -120,11 +158,16 @@ class Check:
             blamed[rows[places]] = [each.column for each in reasons_for(model, scored, places)]
         return blamed
 
-    def verdict(self, tally: Tally, significance: float) -> dict[str, Any]:
+    def verdict(self, counts: Counts, significance: float) -> dict[str, Any]:
         """As plain data, with the findings in the order of `Comparison.rank`."""
+        tally = counts.tally
         comparisons = self._comparisons(tally)
         comparisons.sort(key=lambda each: each.rank(significance))
-        findings = [each for each in comparisons if each.fails(significance)]
+        findings = changes = [each for each in comparisons if each.fails(significance)]
+        if self.max_drop is not None:
+            drop = counts.accuracy.drop(self.max_drop)
+            findings = [drop] if drop is not None and drop.fails(significance) else []
+            findings += [each for each in changes if each.is_fault]
         return {
             "passed": not findings,
             "n": len(tally),
@@ -134,8 +177,11 @@ class Check:
             "expected_unknown_share": self.model.calibrator.chance(self.alpha),
             "significance": self.significance,
             "max_unknown": self.max_unknown,
+            "max_drop": self.max_drop,
             "by": self.by,
+            "accuracy": counts.accuracy.to_dict(),
             "findings": [each.to_dict() for each in findings],
+            "tolerated": [each.to_dict() for each in changes if each not in findings],
             "columns": [
                 each.to_dict() | {"changed": each.fails(significance)}
                 for each in comparisons
@@ -143,7 +189,7 @@ class Check:
             ],
             "charts": [
                 {"name": each.name, "words": each.words, "bars": each.bars, "group": None}
-                for each in findings
+                for each in changes
                 if each.bars
             ],
         }
@@ -169,10 +215,14 @@ class Check:
 
     def _headline(self, found: dict[str, Any], failed: int) -> str:
         inputs = counted(found["n"], "input")
+        if found["passed"] and self.max_drop is not None:
+            return f"Passed: no sure loss of over {self.max_drop:g} points of accuracy in {inputs}"
         if found["passed"]:
             return f"Passed: no change that matters in {inputs}"
         if failed:
-            return f"Failed: {failed:,} of {counted(len(found['groups']), 'group')} changed"
+            first = found["first_changed"]
+            since = "" if first is None else f", first at {self.by} {first}"
+            return f"Failed: {failed:,} of {counted(len(found['groups']), 'group')} changed{since}"
         if not found["n"]:
             return "Failed: the batch is empty"
         return f"Failed: {counted(len(found['findings']), 'finding')} in {inputs}"
@@ -202,10 +252,10 @@ class WindowedCheck:
         self.waiting += len(observed.p_values)
         if self.waiting < self.size:
             return False
-        tally = self.check.new_tally()
-        tally.add(Observed.join(self._pieces))
+        counts = self.check.new_counts()
+        counts.add(Observed.join(self._pieces))
         self._pieces, self.waiting = [], 0
         self.windows += 1
         significance = self.check.significance / (self.windows * (self.windows + 1))
-        self.verdict = self.check.verdict(tally, significance)
+        self.verdict = self.check.verdict(counts, significance)
         return True

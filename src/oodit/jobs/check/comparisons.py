@@ -9,7 +9,13 @@ import numpy as np
 from oodit.core import Array, is_flagged
 from oodit.core.cells import shortened
 from oodit.errors import joined
-from oodit.jobs.check.two_sample import LEAST_EFFECT, Change, largest_rise, latent_shift
+from oodit.jobs.check.two_sample import (
+    LEAST_EFFECT,
+    Change,
+    largest_rise,
+    latent_shift,
+    replaced_share,
+)
 from oodit.kinds.abilities import Columns, Variable
 from oodit.model.model import Model
 from oodit.model.profile.data_profile import DataProfile, Tally
@@ -24,6 +30,10 @@ _SYMPTOMS = ("unknown", "classes", "latent")
 #: A column is named if it has this share of the blame, and twice as much as the next.
 _LEAST_BLAME = 0.25
 _MOST_NAMED, _MOST_BARS = 3, 12
+#: However much the known days varied, this share of flags or of gaps is no ordinary day.
+_HALF = 0.5
+#: A column is frozen if it holds one value this many times longer than it ever did.
+_LONGER = 1.5
 
 
 class Comparison(NamedTuple):
@@ -34,6 +44,13 @@ class Comparison(NamedTuple):
     words: str
     #: For a chart: each bin's name, and its share of the known inputs and of the batch.
     bars: Sequence[tuple[str, float, float]] = ()
+    #: Whether a column is stuck or has gone empty, of which no estimate can tell the harm.
+    is_broken: bool = False
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether it is more than a shift, and so fails a batch whatever its accuracy."""
+        return self.is_broken or self.test in ("empty", "unreadable", "limit")
 
     def fails(self, significance: float) -> bool:
         return self.change.p_value <= significance and self.change.effect >= LEAST_EFFECT
@@ -120,7 +137,9 @@ def _unknown(model: Model, tally: Tally) -> Comparison:
     calibration = model.calibrator
     known = np.array([calibration.highest_chance(level) for level in tally.levels])
     new, sizes = tally.flagged / tally.readable, (calibration.effective_size, tally.readable)
-    change = largest_rise(known, new, sizes, model.profile.flag_variation, math.log(len(known)))
+    is_gross = new[0] >= max(_HALF, 2 * known[0])
+    variation = None if is_gross else model.profile.flag_variation
+    change = largest_rise(known, new, sizes, variation, math.log(len(known)))
     words = _share_words(known[0], new[0], "flagged")
     if change.place and new[0] < 2 * known[0]:
         trait = f"with a p-value of at most {tally.levels[change.place]:.2g}"
@@ -138,7 +157,10 @@ def _latents(profile: DataProfile, tally: Tally) -> list[Comparison]:
         change = latent_shift(known, sums, tally.readable)
         column = known.latent.column
         name = "the inputs as a whole" if column is None else f"{column}, as a whole"
-        words = f"shifted by {change.effect:.2g} standard deviations in the latent"
+        words = (
+            f"shifted as if at least {percent(replaced_share(known, change))} of the inputs were "
+            f"new ones ({change.effect:.2g} standard deviations in the latent)"
+        )
         found.append(Comparison("latent", name, change, words))
     return found
 
@@ -182,7 +204,7 @@ def _column(profile: DataProfile, tally: Tally, place: int, variable: Variable) 
     sizes = known.sum(), new.sum()
     shares = known[EMPTY:] / sizes[0], new[EMPTY:] / sizes[1]
     gaps, _ = _either_way(*shares, sizes, histogram.gap_variation, 2)
-    trait = names[EMPTY + gaps.place]
+    trait, is_broken = names[EMPTY + gaps.place], gaps.new - gaps.known >= _HALF
     found = [(_times(gaps, 1 / _FOR_GAPS), _share_words(gaps.known, gaps.new, trait))]
     filled = known[:EMPTY], new[:EMPTY]
     if filled[0].any() and filled[1].any():
@@ -191,14 +213,39 @@ def _column(profile: DataProfile, tally: Tally, place: int, variable: Variable) 
             change, words = _mix(*filled, names, histogram.variation, looks)
         else:
             change, words = _quantity(histogram, filled[1], variable)
-            if tally.lowest[place] == tally.highest[place]:
+            words += _means(histogram, tally.totals[place] / filled[1].sum(), variable)
+        if tally.lowest[place] == tally.highest[place]:
+            stuck = _stuck(histogram, filled[1])
+            is_broken |= stuck is not None and not variable.categories
+            change = change if stuck is None or _surest([change, stuck]) == 0 else stuck
+            if not variable.categories:
                 ends = dict.fromkeys(variable.show(float(end)) for end in histogram.edges[[0, -1]])
                 value = variable.show(float(tally.lowest[place]))
                 words = f"always {value} (known: {' to '.join(ends)})"
         found.append((_times(change, 1 / (1 - _FOR_GAPS)), words))
     change, words = found[_surest([change for change, _ in found])]
     bars = _bars(names, known, new, in_order=not variable.categories)
-    return Comparison("column", variable.name, change, words, bars)
+    return Comparison("column", variable.name, change, words, bars, is_broken)
+
+
+def _means(histogram: Histogram, mean: float, variable: Variable) -> str:
+    if histogram.mean is None or not np.isfinite(mean):
+        return ""
+    known, new = variable.show(histogram.mean), variable.show(float(mean))
+    return "" if known == new else f", with a mean of {new} (known: {known})"
+
+
+def _stuck(histogram: Histogram, new: Array) -> Change | None:
+    """For cells that all hold one value. The known days may have differed in their level, but that
+    excuses no day without any movement."""
+    count, known = new.sum(), histogram.counts[:EMPTY]
+    if histogram.longest_run is None or count <= _LONGER * histogram.longest_run:
+        return None
+    # No value is commoner than its bin. The known share is a sample's, so it is taken high.
+    commonest = known.max() / known.sum()
+    commonest = min(commonest + 3 * math.sqrt((1 - commonest) / known.sum()), 1)
+    change = Change(2 * math.acos(math.sqrt(commonest)), commonest ** (count - 1))
+    return change if change.effect >= LEAST_EFFECT else None
 
 
 def _quantity(histogram: Histogram, new: Array, variable: Variable) -> tuple[Change, str]:

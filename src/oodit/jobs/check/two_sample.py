@@ -91,3 +91,9 @@ def latent_shift(known: KernelMean, sums: Array, count: int) -> Change:
     p_value = math.exp(-surprise[bounds < squared].max(initial=0))
     effect = math.sqrt(max(squared - chance * spectrum.sum(), 0) / max(spectrum[0], 1e-4))
     return Change(effect, p_value)
+
+
+def replaced_share(known: KernelMean, change: Change) -> float:
+    """The fewest inputs whose change could make that `latent_shift`. The kernel is never negative,
+    so no two means lie over the root of 2 apart."""
+    return min(change.effect * math.sqrt(max(known.eigenvalues[0], 1e-4) / 2), 1)

@@ -18,6 +18,8 @@ from oodit.jobs.score import results
 from oodit.model.model import Model
 from oodit.sources.labels import read_labels
 
+_SHARES_HANDED_OVER = np.array([0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5])
+
 
 @dataclass
 class Evaluation:
@@ -119,7 +121,20 @@ def _accuracy(table: pd.DataFrame, truth: Array) -> dict[str, Any]:
         if rows.any():
             share, error_rate = float(rows.mean()), float(wrong[rows].mean())
             by_verdict[verdict] = {"share": share, "error_rate": error_rate}
-    return {"accuracy": float(1 - wrong.mean()), "by_verdict": by_verdict}
+    report = {"accuracy": float(1 - wrong.mean()), "by_verdict": by_verdict}
+    risks = table["error_risk"].to_numpy()
+    return report if np.isnan(risks).any() else report | {"handed_over": _handed_over(risks, wrong)}
+
+
+def _handed_over(risks: Array, wrong: Array) -> list[dict[str, float]]:
+    """If a person takes each input whose risk is above a limit, the accuracy on the rest. Inputs
+    that tie stay together, so a share may fall short of the one that was asked for."""
+    found = []
+    for limit in np.unique(np.quantile(risks, 1 - _SHARES_HANDED_OVER, method="higher"))[::-1]:
+        kept = risks <= limit
+        share, accuracy = float(np.mean(~kept)), float(1 - wrong[kept].mean())
+        found.append({"share": share, "error_risk": float(limit), "accuracy": accuracy})
+    return found
 
 
 def _readable(scores: Array, source: Source) -> Array:

@@ -31,6 +31,7 @@ COLUMNS = [
     "expected",
     "nearest",
     "episode",
+    "error_risk",
 ]
 VERDICTS = ("unknown", "ambiguous", "known", "unreadable")
 
@@ -72,6 +73,7 @@ def examine(
     add_reasons(found, batch.rows[flagged], reasons)
     if (prediction := model.predict_classes(scored.encodings)) is not None:
         add_prediction(found, batch.rows, prediction, model.classes.names, ambiguous_ratio)
+        found["error_risk"][batch.rows] = model.error_risks(scored, prediction)
     return found
 
 
@@ -102,7 +104,7 @@ def _notes(past: Past) -> Array:
 
 
 def blank(count: int) -> dict[str, Array]:
-    numbers = ("p_value", "score", "aleatoric", "epistemic", "time")
+    numbers = ("p_value", "score", "aleatoric", "epistemic", "error_risk", "time")
     texts = ("series", "source", "view", "column", "cell", "problem", "suspicion", "doubt", "note")
     others = ("prediction", "expected", "nearest", "map")
     found: dict[str, Array] = {"id": np.arange(count)}
@@ -129,7 +131,8 @@ def add_prediction(
     runner_up = probabilities[places, second]
     if classes is not None:
         first, second = classes[places, first], classes[places, second]
-    found["prediction"][rows] = np.fromiter(names, object)[first]
+    found["prediction"][rows] = np.where(top > 0, np.fromiter(names, object)[first], np.array(None))
+    found["note"][rows[top == 0]] = "your model gave no answer"
     found["aleatoric"][rows] = prediction.aleatoric
     found["epistemic"][rows] = prediction.epistemic
     for i in np.flatnonzero((runner_up >= ratio * top) & (runner_up > 0)):
@@ -177,7 +180,7 @@ def warm_up(model: Model) -> None:
     """Loads the backbones and compiles the kernels, by scoring and explaining a made-up input."""
     with without_warnings():
         batch = model.kind.example()
-        batch.records.ids = [0]
         scored = model.score(batch)
+        batch.records.ids = [0]
         examine(model, scored, "", rate=1.0)
         model.observe(scored)

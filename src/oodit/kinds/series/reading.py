@@ -187,5 +187,8 @@ def _joined(chunks: Sequence[Timed]) -> Timed:
         return chunks[0]
     records, names, times = zip(*chunks, strict=True)
     items = {n: joined_cells([each.items[n] for each in records]) for n in records[0].items}
-    whole = replace(Records.join(records), items=items, form=records[0].form)
+    tables = [each.table or {} for each in records]
+    shared = [name for name in tables[0] if all(name in each for each in tables)]
+    table = {n: joined_cells([each[n] for each in tables]) for n in shared}
+    whole = replace(Records.join(records), items=items, table=table, form=records[0].form)
     return Timed(whole, np.concatenate(names), np.concatenate(times))

@@ -64,8 +64,8 @@ def _source(given: Any) -> ClassifierSource:
         return copy.copy(given)
     if not hasattr(given, "named_modules"):
         raise InputError(
-            "network takes a torch module, a Hugging Face classifier's name or folder, or an .onnx "
-            f"file, not {type(given).__name__}."
+            "network takes a torch module, anything with predict_proba, a Hugging Face "
+            f"classifier's name or folder, or an .onnx file, not {type(given).__name__}."
         )
     from oodit.methods.representations.torch_module import TorchModule
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oodit.core import Array, Stateful
-from oodit.model.profile.histogram import Histogram
+from oodit.model.accuracy import Answers
+from oodit.model.profile.histogram import EMPTY, Histogram
 from oodit.model.profile.kernel_mean import KernelMean
 from oodit.model.profile.variation import Variation
 
@@ -25,6 +26,16 @@ class Observed:
     probabilities: Array
     #: One for each `KernelMean`.
     features: list[Array]
+    scores: Array
+    #: Class numbers, as `class_numbers` gives them.
+    labels: Array
+
+    @property
+    def readable_p_values(self) -> Array:
+        return np.asarray(self.p_values[~np.isnan(self.p_values)])
+
+    def answers(self) -> Answers:
+        return Answers.of(self.probabilities, self.scores, self.cells)
 
     @staticmethod
     def join(pieces: list["Observed"]) -> "Observed":
@@ -35,6 +46,8 @@ class Observed:
             np.concatenate([piece.cells for piece in readable]),
             np.concatenate([piece.probabilities for piece in readable]),
             [np.concatenate(each) for each in zip(*(p.features for p in readable), strict=True)],
+            np.concatenate([piece.scores for piece in readable]),
+            np.concatenate([piece.labels for piece in readable]),
         )
 
     def take(self, is_wanted: Array) -> "Observed":
@@ -45,6 +58,8 @@ class Observed:
             self.cells[rows],
             self.probabilities[rows],
             [each[rows] for each in self.features],
+            self.scores[rows],
+            self.labels[rows],
         )
 
 
@@ -75,11 +90,18 @@ class DataProfile(Stateful):
         def counts(old: Array, new: Array) -> Array:
             return blend(old, old.sum(), new) * size(old.sum())
 
+        def mean(old: float | None, total: float, filled: float) -> float | None:
+            return old if old is None or not filled else (1 - share) * old + share * total / filled
+
         return replace(
             self,
             histograms=[
-                replace(old, counts=counts(old.counts, new))
-                for old, new in zip(self.histograms, tally.counts, strict=True)
+                replace(
+                    old,
+                    counts=counts(old.counts, new),
+                    mean=mean(old.mean, total, new[:EMPTY].sum()),
+                )
+                for old, new, total in zip(self.histograms, tally.counts, tally.totals, strict=True)
             ],
             classes=counts(self.classes, tally.classes),
             latents=[
@@ -101,6 +123,7 @@ class Tally:
         self.counts = [np.zeros(len(histogram)) for histogram in self._histograms]
         self.lowest = np.full(len(self.counts), np.inf)
         self.highest = -self.lowest
+        self.totals = np.zeros(len(self.counts))
         self.classes = np.zeros(classes if len(profile.classes) else 0)
         self.sums = [np.zeros(len(each.mean)) for each in profile.latents]
 
@@ -117,6 +140,7 @@ class Tally:
         columns = zip(self.counts, self._histograms, observed.cells.T, strict=True)
         for counts, histogram, cells in columns:
             counts += histogram.count(cells)
+        self.totals += observed.cells.sum(0, np.float64, where=np.isfinite(observed.cells))
         self.lowest = np.fmin(self.lowest, np.fmin.reduce(observed.cells))
         self.highest = np.fmax(self.highest, np.fmax.reduce(observed.cells))
         self.classes[: observed.probabilities.shape[1]] += observed.probabilities.sum(axis=0)
@@ -130,6 +154,7 @@ class Tally:
         self.blamed += other.blamed
         self.lowest = np.fmin(self.lowest, other.lowest)
         self.highest = np.fmax(self.highest, other.highest)
+        self.totals += other.totals
         self.flagged += other.flagged
         self.classes += other.classes
         for ours, theirs in zip(self.counts + self.sums, other.counts + other.sums, strict=True):

@@ -33,6 +33,10 @@ class Histogram(Stateful):
     gap_variation: Variation | None = None
     #: The share of the filled cells that count as rare only because new rows would be.
     moved: float = 0.0
+    #: Of a quantity's filled cells.
+    mean: float | None = None
+    #: The most known inputs in a row that held one value.
+    longest_run: float | None = None
 
     @classmethod
     def fit(cls, cells: Array, variable: Variable, order: Order | None) -> "Histogram":
@@ -41,7 +45,12 @@ class Histogram(Stateful):
             histogram = cls._of_codes(cells, len(variable.categories))
         else:
             histogram = cls._of_quantities(cells)
+        values = cells[is_filled].astype(np.float64)
+        histogram.mean = float(values.mean()) if len(values) and not variable.categories else None
+        histogram.longest_run = _longest_run(values)
         if order is not None:
+            in_order = values[np.argsort(order.places[is_filled], kind="stable")]
+            histogram.longest_run = _longest_run(in_order) * order.total / len(cells)
             bins = histogram.bins(cells[is_filled])[:, None]
             watched = np.arange(len(histogram.edges) + 1)
             events = bins == watched[:_MOST_WATCHED] if variable.categories else bins <= watched
@@ -113,3 +122,8 @@ class Histogram(Stateful):
 
     def count(self, cells: Array) -> Array:
         return np.bincount(self.bins(cells), minlength=len(self)).astype(np.float64)
+
+
+def _longest_run(values: Array) -> float:
+    changes = np.flatnonzero(np.diff(values)) + 1
+    return float(np.diff(changes, prepend=0, append=len(values)).max())
