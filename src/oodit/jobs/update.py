@@ -231,7 +231,7 @@ def _with_classes(model: Model, known: _Known, classes: dict[Any, Array], alpha:
         rows = sample_of(members, min(room, _LARGEST_CLASS), model.record.seed)
         placed = known.placed.take(rows)
         held_out = held_out_distances(old.spaces, placed, pick(known.groups, rows))
-        is_predicted = name is not None and bool(names) and model.network is None
+        is_predicted = name is not None and bool(names) and not model.guards
         title, label = None if name is None else str(name), len(names) if is_predicted else None
         added.append(AddedClass.fit(title, label, old.spaces, placed, held_out, model.calibrator))
         names += [name] * is_predicted
@@ -248,6 +248,8 @@ def _with_classes(model: Model, known: _Known, classes: dict[Any, Array], alpha:
         ),
         classes=replace(model.classes, names=names),
         fusion=replace(model.fusion, class_offsets=offsets),
+        # The user's model is wrong about these inputs, which would now pass as familiar.
+        accuracy=None if model.guards and any(each.name for each in added) else model.accuracy,
     )
     return _with_profile_of(model, known.batch.take(np.concatenate(list(classes.values()))))
 
@@ -266,7 +268,7 @@ def _warn_of_classes(
             "the training inputs. To let such a class pass, the model must let many unknown inputs "
             "pass too. If they are false alarms, give them their old labels, or none."
         )
-    if model.network is not None and any(each.name for each in added):
+    if model.guards and any(each.name for each in added):
         warn("The new classes are no longer flagged, but your network still cannot predict them.")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from oodit.core import runtime
 from oodit.errors import InputError
 from oodit.files import new_folder
+from oodit.fitting.outside import is_estimator
 from oodit.fitting.settings import Settings
 from oodit.jobs.repair.findings import charts_of, figures_of
 from oodit.jobs.repair.repair import run_repair
@@ -60,6 +61,8 @@ def repair(
         )
     if network is None:
         raise InputError("A repair needs a network: pass --network.")
+    if is_estimator(network):
+        raise InputError("A repair trains a torch network. This model gives only probabilities.")
     given = Options(network=network, **options)
     settings = Settings.of(given, X, y, groups, calibration)
     of_calibration = Settings.of(
