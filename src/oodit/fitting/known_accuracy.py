@@ -126,5 +126,6 @@ def _measured(model: Model, found: Labelled) -> KnownAccuracy | None:
     answers = found.take(rows).answers
     variables = Columns.of(model.kind).variables()[: answers.cells.shape[1]]
     is_quantity = np.array([not each.categories for each in variables])
-    p_values, seed = model.calibrator.p_values(answers.scores), model.record.seed
-    return KnownAccuracy.fit(answers, numbers[rows], p_values, is_quantity, seed)
+    return KnownAccuracy.fit(
+        answers, numbers[rows], model.calibrator, is_quantity, model.record.seed
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
-from oodit.core import Array, Stateful
+from oodit.core import Array, Calibrator, Stateful
 
 #: The log-odds of an input that got no prediction.
 NO_ANSWER = -np.inf
@@ -111,6 +111,8 @@ class KnownAccuracy(Stateful):
     #: The share of those inputs with each label, and with a p-value above each `FAMILIAR_LEVELS`.
     class_shares: Array
     familiar_shares: Array
+    #: As how many independent inputs their p-values count.
+    independent_count: float
     #: Means over them: of `chance`, of its variance, of it for the `STRANGE` inputs alone, and of
     #: what `reach` takes from it.
     mean_chance: float = 0.0
@@ -120,10 +122,11 @@ class KnownAccuracy(Stateful):
 
     @classmethod
     def fit(
-        cls, answers: Answers, labels: Array, p_values: Array, is_quantity: Array, seed: int
+        cls, answers: Answers, labels: Array, calibrator: Calibrator, is_quantity: Array, seed: int
     ) -> Self:
         """A label of -1 is a class that the model lacks."""
         is_right, count = answers.are(labels), len(labels)
+        p_values = calibrator.p_values(answers.scores)
         known = cls(
             count,
             float(is_right.mean()),
@@ -131,6 +134,7 @@ class KnownAccuracy(Stateful):
             Reach.fit(answers, is_quantity, seed),
             np.bincount(labels[labels >= 0]) / count,
             np.mean(p_values[:, None] > FAMILIAR_LEVELS, axis=0),
+            count * calibrator.effective_size / len(calibrator),
         )
         chances = known.chance(answers)
         known.mean_chance = float(chances.mean())
@@ -154,13 +158,9 @@ class KnownAccuracy(Stateful):
 
 
 def _calibration_curve(log_odds: Array, is_right: Array) -> tuple[Array, Array]:
-    """Centred isotonic regression (Oron and Flournoy 2017): a knot in the middle of each step."""
-    from sklearn.isotonic import isotonic_regression
+    from sklearn.isotonic import IsotonicRegression
 
-    is_answered = log_odds > NO_ANSWER
-    if not is_answered.any():
+    if not (is_answered := log_odds > NO_ANSWER).any():
         return np.zeros(1), np.zeros(1)
-    odds, places, sizes = np.unique(log_odds[is_answered], False, True, True)
-    shares = np.bincount(places, is_right[is_answered]) / sizes
-    right, steps = np.unique(isotonic_regression(shares, sample_weight=sizes), return_inverse=True)
-    return np.bincount(steps, odds * sizes) / np.bincount(steps, sizes), right
+    curve = IsotonicRegression().fit(log_odds[is_answered], is_right[is_answered])
+    return curve.X_thresholds_, curve.y_thresholds_

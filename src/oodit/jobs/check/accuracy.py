@@ -17,7 +17,7 @@ from oodit.sources.labels import UNLABELLED
 #: A 90% interval reaches this many standard errors to either side.
 _REACH = 1.645
 #: A share of unfamiliar inputs within this many standard errors of 0 is taken for chance.
-_NOISE = 2
+_NOISE = 2.5
 #: The interval allows for this much of the unfamiliar inputs being wrong beyond the estimate.
 _UNSURE = 0.4
 
@@ -85,7 +85,9 @@ class AccuracyTally:
         estimate = confident - self._misplaced(known, unfamiliar)
         margin = _REACH * self._error(known, self.variance / self.count)
         low = estimate * (1 - _UNSURE * unfamiliar) - margin
-        high = confident + unfamiliar * max(known.accuracy - confident, 0) / 2 + margin
+        # At best they keep the known accuracy, or lose only half of what their confidence has.
+        lost = unfamiliar * (known.accuracy - confident)
+        high = confident + min(lost, lost / 2) + margin
         return Estimate(known.accuracy, *np.clip([estimate, low, high], 0, 1).tolist())
 
     @property
@@ -100,7 +102,7 @@ class AccuracyTally:
     def _unfamiliar_share(self, known: KnownAccuracy) -> float:
         """What is left once as much as can be is drawn like the known inputs (Garg et al. 2021)."""
         before, now = known.familiar_shares.clip(1e-9, 1 - 1e-9), self.familiar / self.count
-        sizes = 1 / self.count + 1 / known.count
+        sizes = 1 / self.count + 1 / known.independent_count
         surprise = np.max((before - now) / np.sqrt(before * (1 - before) * sizes))
         if surprise <= _NOISE:
             return 0.0
@@ -109,7 +111,7 @@ class AccuracyTally:
         return float(share * (1 - (_NOISE / surprise) ** 4))
 
     def _misplaced(self, known: KnownAccuracy, unfamiliar: float) -> float:
-        """The confidence that unfamiliar inputs do not deserve. Three signs may show the same
+        """The confidence that unfamiliar inputs do not deserve. Several signs may show the same
         inputs, so the largest counts."""
         # No class has more right predictions than inputs, and unfamiliar ones pile up in a few.
         claimed = self.by_class / self.count
@@ -117,10 +119,11 @@ class AccuracyTally:
         errors = np.sqrt(claimed * (1 - claimed) / self.count + shares * (1 - shares) / known.count)
         piled = np.maximum(claimed - shares - errors, 0).sum()
         # New conditions would move every input. Strange ones beside familiar ones are new things.
-        strange = self.strange / self.count - (1 - unfamiliar) * known.strange_chance
-        foreign = strange * (1 - unfamiliar**2)
+        foreign = (self.strange / self.count - known.strange_chance) * (1 - unfamiliar)
         far = self.far / self.count - known.far_chance
-        return float(min(max(piled, foreign, far, 0), unfamiliar))
+        # Nothing shows that the model does better on unfamiliar inputs than on known ones.
+        gained = (self._mean_chance - known.mean_chance) * unfamiliar
+        return float(min(max(piled, foreign, far, gained, 0), unfamiliar))
 
     def to_dict(self) -> dict[str, float | None] | None:
         estimate = self.estimate()
