@@ -67,6 +67,8 @@ class Variable(NamedTuple):
     #: What each of its codes stands for. Empty for a quantity.
     categories: Sequence[str] = ()
     show: Callable[[float], str] = "{:.4g}".format
+    #: If its cells hide how it moves: the most known inputs in a row that held one value.
+    longest_run: float | None = None
 
 
 class FirstValues:
@@ -94,6 +96,10 @@ class Columns(Ability):
     def variable_cells(self, batch: Batch) -> Array:
         """(inputs, variables): NaN for an empty cell, and infinite for one of the wrong type."""
         return np.zeros((len(batch), 0))
+
+    def moving_cells(self, batch: Batch, cells: Array) -> Array:
+        """Those `variable_cells`, with the real values of any variable that has a `longest_run`."""
+        return cells
 
     def first_values(self) -> FirstValues | None:
         return None

@@ -260,16 +260,20 @@ class Model(Stateful):
         p_values, nothing = self.calibrator.p_values(scored.scores), np.zeros((len(batch), 0))
         blamed = np.full(len(p_values), "", object) if blamed is None else blamed
         if not len(batch):
-            return Observed(p_values, blamed, nothing, nothing, [], np.zeros(0), np.zeros(0, int))
+            return Observed(
+                p_values, blamed, nothing, nothing, [], np.zeros(0), np.zeros(0, int), nothing
+            )
         prediction = self.predict_classes(encodings) if len(profile.classes) else None
+        cells = Columns.of(self.kind).variable_cells(batch)[:, : len(profile.histograms)]
         return Observed(
             p_values,
             blamed,
-            Columns.of(self.kind).variable_cells(batch)[:, : len(profile.histograms)],
+            cells,
             nothing if prediction is None else prediction.probabilities,
             [each.features(each.latent.read(batch, encodings)) for each in profile.latents],
             scored.scores[~np.isnan(p_values)],
             np.full(len(batch), UNLABELLED),
+            Columns.of(self.kind).moving_cells(batch, cells),
         )
 
     def new_tally(self, levels: Sequence[float] = ()) -> Tally:

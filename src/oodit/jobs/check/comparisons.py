@@ -137,7 +137,7 @@ def _unknown(model: Model, tally: Tally) -> Comparison:
     calibration = model.calibrator
     known = np.array([calibration.highest_chance(level) for level in tally.levels])
     new, sizes = tally.flagged / tally.readable, (calibration.effective_size, tally.readable)
-    is_gross = new[0] >= max(_HALF, 2 * known[0])
+    is_gross = new[0] >= _HALF >= 2 * tally.levels[0]
     variation = None if is_gross else model.profile.flag_variation
     change = largest_rise(known, new, sizes, variation, math.log(len(known)))
     words = _share_words(known[0], new[0], "flagged")
@@ -215,7 +215,7 @@ def _column(profile: DataProfile, tally: Tally, place: int, variable: Variable) 
             change, words = _quantity(histogram, filled[1], variable)
             words += _means(histogram, tally.totals[place] / filled[1].sum(), variable)
         if tally.lowest[place] == tally.highest[place]:
-            stuck = _stuck(histogram, filled[1])
+            stuck = _stuck(histogram, filled[1].sum(), variable)
             is_broken |= stuck is not None and not variable.categories
             change = change if stuck is None or _surest([change, stuck]) == 0 else stuck
             if not variable.categories:
@@ -235,12 +235,14 @@ def _means(histogram: Histogram, mean: float, variable: Variable) -> str:
     return "" if known == new else f", with a mean of {new} (known: {known})"
 
 
-def _stuck(histogram: Histogram, new: Array) -> Change | None:
+def _stuck(histogram: Histogram, count: float, variable: Variable) -> Change | None:
     """For cells that all hold one value. The known days may have differed in their level, but that
     excuses no day without any movement."""
-    count, known = new.sum(), histogram.counts[:EMPTY]
-    if histogram.longest_run is None or count <= _LONGER * histogram.longest_run:
+    known, run = histogram.counts[:EMPTY], variable.longest_run or histogram.longest_run
+    if run is None or count <= _LONGER * run:
         return None
+    if variable.longest_run:  # its bins say nothing, but runs that long were the rarest
+        return Change(math.pi, (run / (run + 1)) ** (count - 1))
     # No value is commoner than its bin. The known share is a sample's, so it is taken high.
     commonest = known.max() / known.sum()
     commonest = min(commonest + 3 * math.sqrt((1 - commonest) / known.sum()), 1)

@@ -19,6 +19,8 @@ from oodit.kinds.abilities import (
 from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.category import UNSEEN, CategoryColumn
 from oodit.kinds.table.columns.interval import IntervalColumn
+from oodit.kinds.table.columns.number import NumberColumn
+from oodit.kinds.table.columns.ongoing import DriftingNumberColumn
 from oodit.kinds.table.explanations import TableExplainer
 from oodit.kinds.table.features import TableFeatures
 from oodit.kinds.vector.columns import warn_of_wild_values
@@ -79,3 +81,11 @@ class Rows(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
                 keys = map_distinct(cells[column.name][batch.rows[rows]], column.key, object)
                 is_empty[rows, place] = keys == ""
         return np.where(is_empty, np.nan, batch.values)
+
+    def moving_cells(self, batch: Batch, cells: Array) -> Array:
+        for place, column in enumerate(self.columns[: cells.shape[1]]):
+            if isinstance(column, DriftingNumberColumn) and isinstance(batch.records.items, dict):
+                given = batch.records.items[column.name][batch.rows]
+                cells = cells.copy()
+                cells[:, place] = NumberColumn.read(column, given, batch.records.form)
+        return cells

@@ -29,6 +29,8 @@ class Observed:
     scores: Array
     #: Class numbers, as `class_numbers` gives them.
     labels: Array
+    #: See `Columns.moving_cells`.
+    moving: Array
 
     @property
     def readable_p_values(self) -> Array:
@@ -48,6 +50,7 @@ class Observed:
             [np.concatenate(each) for each in zip(*(p.features for p in readable), strict=True)],
             np.concatenate([piece.scores for piece in readable]),
             np.concatenate([piece.labels for piece in readable]),
+            np.concatenate([piece.moving for piece in readable]),
         )
 
     def take(self, is_wanted: Array) -> "Observed":
@@ -60,6 +63,7 @@ class Observed:
             [each[rows] for each in self.features],
             self.scores[rows],
             self.labels[rows],
+            self.moving[rows],
         )
 
 
@@ -141,8 +145,8 @@ class Tally:
         for counts, histogram, cells in columns:
             counts += histogram.count(cells)
         self.totals += observed.cells.sum(0, np.float64, where=np.isfinite(observed.cells))
-        self.lowest = np.fmin(self.lowest, np.fmin.reduce(observed.cells))
-        self.highest = np.fmax(self.highest, np.fmax.reduce(observed.cells))
+        self.lowest = np.fmin(self.lowest, np.fmin.reduce(observed.moving))
+        self.highest = np.fmax(self.highest, np.fmax.reduce(observed.moving))
         self.classes[: observed.probabilities.shape[1]] += observed.probabilities.sum(axis=0)
         for sums, features in zip(self.sums, observed.features, strict=True):
             sums += features.sum(axis=0, dtype=np.float64)

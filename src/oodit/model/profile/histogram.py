@@ -7,6 +7,7 @@ import numpy as np
 from oodit.core import Array, Stateful
 from oodit.kinds.abilities import Variable
 from oodit.model.profile.variation import Order, Variation
+from oodit.numerics.series.trailing import longest_run
 
 #: The last two bins: empty cells, and cells that do not hold what their column does.
 EMPTY, WRONG_TYPE = -2, -1
@@ -47,10 +48,10 @@ class Histogram(Stateful):
             histogram = cls._of_quantities(cells)
         values = cells[is_filled].astype(np.float64)
         histogram.mean = float(values.mean()) if len(values) and not variable.categories else None
-        histogram.longest_run = _longest_run(values)
+        histogram.longest_run = longest_run(values)
         if order is not None:
             in_order = values[np.argsort(order.places[is_filled], kind="stable")]
-            histogram.longest_run = _longest_run(in_order) * order.total / len(cells)
+            histogram.longest_run = longest_run(in_order) * order.total / len(cells)
             bins = histogram.bins(cells[is_filled])[:, None]
             watched = np.arange(len(histogram.edges) + 1)
             events = bins == watched[:_MOST_WATCHED] if variable.categories else bins <= watched
@@ -122,8 +123,3 @@ class Histogram(Stateful):
 
     def count(self, cells: Array) -> Array:
         return np.bincount(self.bins(cells), minlength=len(self)).astype(np.float64)
-
-
-def _longest_run(values: Array) -> float:
-    changes = np.flatnonzero(np.diff(values)) + 1
-    return float(np.diff(changes, prepend=0, append=len(values)).max())

@@ -26,3 +26,9 @@ def _add_trailing(
             cells = values[row - lag] if lag <= depth[row] else usual
             for column in range(len(total)):
                 total[column] += usual[column] if np.isnan(cells[column]) else cells[column]
+
+
+def longest_run(values: Array) -> float:
+    """The most that are equal in a row."""
+    changes = np.flatnonzero(np.diff(values)) + 1
+    return float(np.diff(changes, prepend=0, append=len(values)).max())

@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from oodit.core import Array, TableForm
+from oodit.core import Array, TableForm, fitted
 from oodit.core.cells import as_text
 from oodit.kinds.abilities import Variable
 from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.number import NumberColumn
 from oodit.kinds.table.columns.time import DateColumn
+from oodit.numerics.series.trailing import longest_run
 
 _YEAR = 365
 #: Dates go on if this share lie in their last year. Dates of birth are more spread out.
@@ -69,12 +70,21 @@ class OngoingDateColumn(Ongoing, DateColumn):
 
 @dataclass(eq=False)
 class DriftingNumberColumn(Ongoing, NumberColumn):
+    #: See `Variable`.
+    longest_run: float | None = fitted(older=None)
+
     @classmethod
     def of(cls, column: Column, values: Array) -> Self:
         """From its finite values."""
         low, high = np.quantile(values, [0.01, 0.99]).tolist()
         room = _RANGES_AHEAD * (high - low) or 1.0
-        return cls.within(column, values, low - room, high + room)
+        drifting = cls.within(column, values, low - room, high + room)
+        drifting.longest_run = longest_run(values)
+        return drifting
+
+    @property
+    def variable(self) -> Variable:
+        return super().variable._replace(longest_run=self.longest_run)
 
     def show_range(self, low: float, high: float) -> str:
         return f"drifting between {' and '.join(map(self.show, self.plausible))}"
