@@ -9,6 +9,7 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
+from guarded import FixedRule, loans, with_outputs
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
@@ -457,3 +458,15 @@ def test_recent_flags_are_bounded_and_marks_outlast_them(serve, bird_detector):
 def test_without_the_extra_it_says_how_to_install_it(cli, model, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_multipart", None)
     cli("serve m").refused('pip install ".[serve]"')
+
+
+def test_a_models_recorded_outputs_are_asked_for_and_kept_with_a_flag(serve):
+    train, held, new = (with_outputs(loans(n, n), FixedRule()) for n in (100, 101, 5))
+    detector = oodit.Detector("raw:knn", probabilities=["p_late", "p_paid"])
+    client, new = serve(detector.fit(train, "outcome", held)), new.assign(age=500)
+    found = results(client.post("/score", json={"inputs": new.to_dict("records")}))
+    np.testing.assert_allclose(found.error_risk, detector.inspect(new).error_risk)
+    assert "p_late" in client.get("/openapi.json").text
+    assert client.post("/flags/1/fine").status_code == 204
+    kept = json.loads(client.get("/feedback/fine.jsonl").text)
+    assert kept["p_late"] == pytest.approx(new.p_late[0])

@@ -16,13 +16,13 @@ from oodit import __version__
 from oodit.core import StreamState
 from oodit.detector import Detector
 from oodit.errors import InputError
-from oodit.kinds.abilities import JsonForm
 from oodit.options import check_rate
 from oodit.service.admission import Admission
 from oodit.service.batching import Batcher
 from oodit.service.bodies import SHORT_BYTES, parse_body
 from oodit.service.flags import Flags
 from oodit.service.guards import Guard
+from oodit.service.json_inputs import input_schema
 from oodit.service.metrics import Metrics
 from oodit.service.openapi import require_token, score_operation
 from oodit.service.page import page_routes, results_fragment
@@ -69,12 +69,12 @@ class Service:
         self._batcher.close()
 
     def _openapi(self, app: FastAPI, token: str | None) -> dict[str, Any]:
-        kind = self.watcher.current.model.kind
-        about = f"Flags inputs unlike the known ones. This model takes {kind.describe()}."
+        model = self.watcher.current.model
+        about = f"Flags inputs unlike the known ones. This model takes {model.kind.describe()}."
         found = get_openapi(
             title="oodit", version=__version__, description=about, routes=app.routes
         )
-        found["paths"]["/score"]["post"] |= score_operation(JsonForm.of(kind).json_schema())
+        found["paths"]["/score"]["post"] |= score_operation(input_schema(model))
         if token:
             require_token(found)
         return found

@@ -10,11 +10,24 @@ import numpy as np
 from oodit.core import Kind, ReadPlan, Records, Source
 from oodit.errors import InputError
 from oodit.kinds.abilities import JsonForm
+from oodit.model.model import Model
 from oodit.sources.memory import memory_source
 
 #: `dict`, `str`, or the shape of a list of numbers.
 _Form = type | tuple[int, ...]
 _NUMBERS = {int, float, bool, type(None)}
+
+
+def input_schema(model: Model) -> dict[str, Any]:
+    """That of its kind, and the further columns that the user's own model needs."""
+    schema = JsonForm.of(model.kind).json_schema()
+    if model.outside is None or "properties" not in schema:
+        return schema
+    own = schema["properties"]
+    more = {
+        name: {"description": "for your model"} for name in model.outside.reads if name not in own
+    }
+    return schema | {"properties": own | more, "required": [*schema["required"], *more]}
 
 
 def json_source(inputs: list[Any], kind: Kind, plan: ReadPlan) -> Source:

@@ -8,9 +8,10 @@ from fastapi import APIRouter, Response
 
 from oodit.core import Kind
 from oodit.jobs.score.results import VERDICTS
-from oodit.kinds.abilities import JsonForm, Previews
+from oodit.kinds.abilities import Previews
 from oodit.report.page import render
 from oodit.service.flags import Flags, Mark
+from oodit.service.json_inputs import input_schema
 from oodit.service.metrics import Metrics
 from oodit.service.reloading import ModelWatcher
 from oodit.service.scoring import MOST_CARDS, Reply
@@ -28,7 +29,7 @@ def page_routes(name: str, watcher: ModelWatcher, metrics: Metrics, flags: Flags
             "serve.html",
             name=name,
             info=served.info,
-            form=JsonForm.of(served.model.kind).json_schema(),
+            form=input_schema(served.model),
             keeps=flags.most > 0,
             # Only the page's own script runs, whatever a fragment may hold.
             nonce=secrets.token_urlsafe(),

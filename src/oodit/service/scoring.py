@@ -62,6 +62,7 @@ class _Watcher:
         if not len(places):
             return
         cards = cards_of(self.model, scored.take(places), found)
+        for_model = self.model.outside.cells(batch) if self.model.outside else {}
         for place, card in zip(places, cards, strict=True):
             row, record = batch.rows[place], None
             card |= {"verdict": "unknown", "number": None, "mark": None}
@@ -69,7 +70,8 @@ class _Watcher:
                 doubt = found["doubt"][row]
                 card |= {"verdict": "ambiguous" if doubt else "known", "reason": doubt}
             elif self.most_flags:
-                record = JsonForm.of(self.model.kind).as_record(batch.records, row)
+                own = JsonForm.of(self.model.kind).as_record(batch.records, row)
+                record = own | {name: cells[place] for name, cells in for_model.items()}
             self.cards.append((card, record))
         if self.with_cards:
             self.cards = sorted(self.cards, key=lambda each: -each[0]["score"])[:MOST_CARDS]
