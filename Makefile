@@ -46,6 +46,7 @@ benchmark: .venv/.runs .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.series "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.scan "$(DATA)"
 	DO_NOT_TRACK=1 PYTHONPATH=.venv-peers/pandas2 .venv-peers/bin/python -m benchmarks.checks "$(DATA)"
+	.venv-peers/bin/python -m benchmarks.accuracy "$(DATA)"
 	.venv/bin/python -m benchmarks.penalties "$(DATA)"
 	.venv/bin/python -m benchmarks.repair "$(DATA)"
 	.venv/bin/python -m benchmarks.small_data "$(DATA)"
@@ -78,9 +79,10 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 	touch $@
 
 # So does alibi-detect, which asks for a NumPy that is too old for oodit. Evidently needs pandas 2.
+# NannyML would bring cloud storage and GPU libraries, of which CBPE uses none.
 .venv-peers/.ready: benchmarks/peers.txt pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python $(INSTALL) -r benchmarks/peers.txt -e ".[deep]"
-	.venv-peers/bin/python $(INSTALL) --no-deps alibi-detect pytorch-ood
+	.venv-peers/bin/python $(INSTALL) --no-deps alibi-detect nannyml pytorch-ood
 	.venv-peers/bin/python -m pip install --quiet --no-deps --upgrade --target .venv-peers/pandas2 "pandas<3" pytz tzdata
 	touch $@

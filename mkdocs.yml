@@ -29,6 +29,7 @@ nav:
   - Guides:
       - scan.md
       - check.md
+      - accuracy.md
       - update.md
       - service.md
       - audit.md

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from guarded import FixedRule, loans, with_outputs
 from samples import (
     DistanceToMean,
     birds,
@@ -116,6 +117,11 @@ def main(folder):
     write(folder, "held-out", learnt.update(unknown=vectors[-2:]), vectors)
     sized = birds(60).assign(mass_g=lambda frame: frame.mass_g * 1e14)
     write(folder, "huge", Detector(["raw:knn"]).fit(sized), sized[:3].to_dict("records"))
+    guard = Detector("raw:knn", network=FixedRule()).fit(loans(60), "outcome", loans(60, seed=1))
+    write(folder, "estimator", guard, loans(4, seed=2).to_dict("records"))
+    first, held, new = (with_outputs(loans(n, n), FixedRule()) for n in (60, 61, 4))
+    guard = Detector("raw:knn", probabilities=["p_late", "p_paid"]).fit(first, "outcome", held)
+    write(folder, "recorded", guard, new.to_dict("records"))
     os.chdir(folder.parent / "format-1")
     backbone = Detector(backbone="backbone").fit(photos[:40], np.arange(40) % 2)
     write(folder, "backbone", backbone, photos[40:])

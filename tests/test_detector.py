@@ -125,7 +125,7 @@ def test_a_process_that_compiles_the_kernels_writes_the_bytes_of_one_that_loads_
 
 
 def test_nothing_to_score(detector):
-    assert detector.inspect(NEW[:0]).shape == detector.inspect([]).shape == (0, 14)
+    assert detector.inspect(NEW[:0]).shape == detector.inspect([]).shape == (0, 15)
     assert detector.p_value(NEW[:0]).shape == (0,)
 
 

@@ -9,7 +9,8 @@ def test_the_exit_code_is_the_verdict(cli, bird_detector):
     birds(200, seed=1).to_csv("good.csv", index=False)
     birds(200, seed=1).assign(island="").to_csv("bad.csv", index=False)
     birds(0).to_csv("empty.csv", index=False)
-    assert cli("check m good.csv")[:2] == (0, "Passed: no change that matters in 200 inputs.\n")
+    code, out, _ = cli("check m good.csv")
+    assert (code, out.splitlines()[0]) == (0, "Passed: no change that matters in 200 inputs.")
     assert cli("check m good.csv --max-unknown 0").code == 1
     assert cli("check m empty.csv").code == cli("check m empty.csv --by site").code == 1
     failed = cli("check m bad.csv --json --report r.html")

@@ -42,7 +42,13 @@ def test_each_option_of_the_detector_is_a_flag_with_its_default_and_its_help(cli
         text, shown = flags.pop(f"--{flag}")
         assert text.removesuffix("Repeatable.") == "".join(meanings[name].split()), name
         assert shown == ("" if default is None else flag if default is True else str(default)), name
-    assert set(flags) == {"--output", "--label-file", "--calibration", "--help"}
+    assert set(flags) == {
+        "--output",
+        "--label-file",
+        "--calibration",
+        "--calibration-label-file",
+        "--help",
+    }
 
 
 def test_without_flags_the_command_fits_as_the_detector_does_without_options(cli):

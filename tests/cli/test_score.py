@@ -34,7 +34,7 @@ def test_no_inputs_give_a_header(cli, model):
     np.save("none.npy", MIXED[:0])
     assert cli("score m none.npy --fdr 0.1").out == ",".join(model.inspect(MIXED)) + "\n"
     cli("score m none.npy -o out.parquet")
-    assert pd.read_parquet("out.parquet").shape == (0, 14)
+    assert pd.read_parquet("out.parquet").shape == (0, 15)
 
 
 def test_a_terminal_gets_a_short_table(cli, model, monkeypatch):

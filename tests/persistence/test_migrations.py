@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from guarded import FixedRule
 from model_files import manifest_of, stored
 from samples import DistanceToMean, birds, blobs, fixed_module
 from sklearn.base import clone
@@ -17,7 +18,9 @@ MODELS = sorted(FIXTURES.glob("format-*/*.oodit"))
 
 def opened(path, **options):
     backbone = FIXTURES / "format-1" / "backbone"  # every format's models share it
-    return oodit.load(path, fixed_module(), DistanceToMean(), backbone=backbone, **options)
+    return oodit.load(
+        path, fixed_module(), DistanceToMean(), FixedRule(), backbone=backbone, **options
+    )
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -27,7 +30,7 @@ def test_a_saved_model_opens_whole_and_saves_again(path, tmp_path, bird_detector
     inputs, dtype = expected["inputs"], expected["dtype"]
     inputs = np.array(inputs, dtype) if dtype else inputs
     table = detector.inspect(inputs)
-    for column in ("score", "p_value", "aleatoric", "epistemic"):
+    for column in expected.keys() & {"score", "p_value", "aleatoric", "epistemic", "error_risk"}:
         np.testing.assert_allclose(table[column], expected[column], rtol=2e-3, atol=2e-3)
     for column in ("verdict", "prediction", "reason"):
         assert list(table[column]) == expected[column]

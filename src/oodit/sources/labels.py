@@ -63,7 +63,8 @@ def class_numbers(labels: Array, names: Sequence[Any]) -> Array:
         return places.get(as_text(label), places.get(category(label), FOREIGN))
 
     codes, distinct = pd.factorize(labels)
-    return np.take([*map(number, distinct), UNLABELLED], codes)
+    numbers: Array = np.array([*map(number, distinct), UNLABELLED])[codes]
+    return numbers
 
 
 def read_labels(given: Any, rows: int, what: str) -> Array:

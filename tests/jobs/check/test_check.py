@@ -1,4 +1,5 @@
 import json
+import re
 import tracemalloc
 from pathlib import Path
 
@@ -156,6 +157,44 @@ def test_days_may_differ_as_the_known_days_did():
     assert failed(timed, later) <= 1
     assert failed(timed, later.assign(a=later.a + 3)) == 20
     assert failed(oodit.Detector("raw:mahalanobis").fit(known[["a", "b"]]), later) >= 8
+
+
+def wandering_days(days, seed=0):
+    """Each day has a level of its own, far wider than the movement within it. So does `rate`,
+    which is set once a day."""
+    random = np.random.default_rng(seed)
+    levels = np.repeat(random.normal(size=(days, 3)), 48, axis=0)
+    levels[:, :2] += random.normal(0, 0.1, (len(levels), 2))
+    at = pd.date_range("2025-01-01", periods=len(levels), freq="30min")
+    return pd.DataFrame(levels, columns=["a", "b", "rate"]).assign(at=at)
+
+
+def test_however_the_known_days_varied_none_passes_half_flagged_or_frozen():
+    rows = wandering_days(100)
+    detector, later = oodit.Detector("raw:mahalanobis").fit(rows[:3840]), rows[3840:].copy()
+    later.loc[later.index[:48:2], "a"] += 9
+    later.loc[later.index[48:96], "b"] = later.loc[later.index[96:144], "a"] = 0.1
+    days = detector.check(later, by="at").to_dict()["groups"]
+    assert days[0]["findings"][0]["text"].startswith("unknown inputs: 50% flagged")
+    assert days[1]["findings"][0]["text"].startswith("b: always 0.1")
+    assert days[2]["findings"][0]["text"].startswith("a: always 0.1")
+    assert "b" in detector.info()["drifting_columns"]  # so its values are hidden from the views
+    assert [day["passed"] for day in days[3:]] == [day["n_unknown"] < 24 for day in days[3:]]
+
+
+def test_a_finding_gives_its_size_in_the_columns_units(bird_detector):
+    batch = birds(1000, seed=1).assign(bill_mm=lambda rows: rows.bill_mm + 3)
+    text = bird_detector.check(batch[:300], batch[300:]).to_dict()["columns"][0]["text"]
+    means = map(float, re.search(r"a mean of ([\d.]+) \(known: ([\d.]+)", text).groups())
+    assert [*means] == pytest.approx([batch.bill_mm.mean(), birds(300).bill_mm.mean()], abs=0.01)
+
+
+def test_a_shift_of_the_latent_is_given_as_the_least_share_of_inputs_that_changed():
+    random = np.random.default_rng(0)
+    detector = oodit.Detector("raw:knn").fit(random.normal(size=(1000, 4)))
+    batch = random.normal(size=(1000, 4)) + 20 * (np.arange(1000) < 400)[:, None]
+    share = re.search(r"at least (\d+)% of the inputs", repr(detector.check(batch)))
+    assert 25 <= int(share[1]) <= 40
 
 
 def test_related_inputs_count_for_less():

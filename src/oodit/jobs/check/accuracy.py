@@ -137,14 +137,16 @@ class AccuracyTally:
         """If it is over that many points. A label, where there is one, replaces the estimate."""
         if (known := self.known) is None or (estimate := self.estimate()) is None:
             return None
-        unlabelled = 1 - self.labelled_chance / max(self.by_class.sum(), 1e-300)
-        accuracy = self.right / self.count + estimate.estimate * unlabelled
+        accuracy = self.right / self.count
+        if self.labelled < self.count and estimate.estimate:
+            accuracy += estimate.estimate * (1 - self.labelled_chance / (self.by_class.sum() or 1))
         if 100 * (drop := known.accuracy - accuracy) <= limit + 1e-9:
             return None
         variance = known.accuracy * (1 - known.accuracy)
         if not self.labelled:  # an estimate varies only as its chances do
             variance = max(variance - known.variance, 0)
-        p_value = float(ndtr(-drop / self._error(known, variance)))
+        # The tests of faults keep the other half of the significance.
+        p_value = 2 * float(ndtr(-drop / self._error(known, variance)))
         how = "" if self.labelled == self.count else "an estimated "
         words = (
             f"{how}{accuracy:.1%}, down {100 * drop:.1f} points (known: {known.accuracy:.1%}; "

@@ -90,8 +90,12 @@ class Estimator(OutsideModel):
         answered = [found for _, found in self._tried(given, form, errors)]
         if not answered:
             what = listed(self.reads) if self.reads else "the inputs"
+            is_guess = self.reads and not self.features
+            hint = " Leave out the columns that it does not take with --ignore." * bool(is_guess)
+            if "categor" in str(errors[0]):
+                hint += " If it needs pandas' categories, fit on a frame that has them."
             raise InputError(
-                f"The method predict_proba of {self.title} fails on {what}: {errors[0]}"
+                f"The method predict_proba of {self.title} fails on {what} ({errors[0]}).{hint}"
             ) from errors[0]
         if not are_probabilities(np.concatenate(answered)).any():
             raise InputError(f"The method predict_proba of {self.title} gives no probabilities.")
