@@ -91,6 +91,7 @@ def test_only_labels_show_a_change_in_the_labels(detector):
     found = accuracy_of(detector, NEW, label=some)
     right = np.sum(MODEL.predict(NEW[40::4]) == NEW_Y[40::4])
     assert (found["n_labelled"], found["actual"]) == (500, right / 500)
+    assert "wrong: 10 labels of no class" in repr(detector.check(NEW, label=some))
 
 
 def test_a_model_that_may_have_seen_the_data_gets_no_estimate_until_it_meets_other_labels():

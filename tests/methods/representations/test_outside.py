@@ -136,7 +136,7 @@ def test_the_fingerprint_holds_no_rare_word_of_the_training_texts(tmp_path):
 def test_what_cannot_work_is_refused_with_its_cause():
     with pytest.raises(InputError, match="not fitted"):
         guard(clone(PIPELINE))
-    with pytest.raises(InputError, match="lacks the column 'age', which your Pipeline needs"):
+    with pytest.raises(InputError, match="lacks the column 'age', which the guarded model needs"):
         guard(PIPELINE, TRAIN.drop(columns="age"))
     with pytest.raises(InputError, match="lacks the column 'age'"):
         guard(PIPELINE, ignore="age").inspect(NEW.drop(columns="age"))

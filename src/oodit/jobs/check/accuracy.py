@@ -12,7 +12,7 @@ from oodit.jobs.check.comparisons import Comparison
 from oodit.jobs.check.two_sample import Change
 from oodit.model.accuracy import FAMILIAR_LEVELS, STRANGE, Answers, KnownAccuracy
 from oodit.model.profile.data_profile import Observed
-from oodit.sources.labels import UNLABELLED
+from oodit.sources.labels import FOREIGN, UNLABELLED
 
 #: A 90% interval reaches this many standard errors to either side.
 _REACH = 1.645
@@ -47,6 +47,8 @@ class AccuracyTally:
     labelled: int = 0
     right: int = 0
     labelled_chance: float = 0.0
+    #: How many of those labels are none of the model's classes.
+    foreign: int = 0
 
     @classmethod
     def empty(cls, known: KnownAccuracy | None, classes: int) -> Self:
@@ -58,6 +60,7 @@ class AccuracyTally:
         answers, is_labelled = observed.answers(), observed.labels != UNLABELLED
         self.labelled += int(is_labelled.sum())
         self.right += int(answers.are(observed.labels).sum())
+        self.foreign += int(np.sum(observed.labels == FOREIGN))
         if self.known is not None:
             self._add_chances(self.known, answers, observed.readable_p_values, is_labelled)
 
@@ -115,7 +118,8 @@ class AccuracyTally:
         inputs, so the largest counts."""
         # No class has more right predictions than inputs, and unfamiliar ones pile up in a few.
         claimed = self.by_class / self.count
-        shares = np.pad(known.class_shares, (0, len(claimed) - len(known.class_shares)))
+        shares = np.ones(len(claimed))  # a class that was added since has no known share
+        shares[: len(known.class_shares)] = known.class_shares
         errors = np.sqrt(claimed * (1 - claimed) / self.count + shares * (1 - shares) / known.count)
         piled = np.maximum(claimed - shares - errors, 0).sum()
         # New conditions would move every input. Strange ones beside familiar ones are new things.

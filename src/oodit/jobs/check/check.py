@@ -92,10 +92,10 @@ class Check:
         found["first_changed"] = next((n for n in failed if in_order and n in groups), None)
         found["passed"] &= not failed
         found["headline"] = self._headline(found, len(failed))
-        found["advice"] = self._advice(found, labels is not None)
+        found["advice"] = self._advice(found, whole, labels is not None)
         return found
 
-    def _advice(self, found: dict[str, Any], has_labels: bool) -> list[str]:
+    def _advice(self, found: dict[str, Any], whole: Counts, has_labels: bool) -> list[str]:
         model, accuracy = self.model, found["accuracy"] or {}
         advice = [] if model.profile.latents else [_NO_PROFILE]
         if found["passed"] and found["n"] < _SMALL_BATCH:
@@ -104,6 +104,10 @@ class Check:
             advice.append(model.why_no_accuracy())
         if has_labels and "actual" not in accuracy:
             advice.append("No readable input has a label.")
+        if foreign := whole.accuracy.foreign:
+            advice.append(
+                f"Counted as wrong: {counted(foreign, 'label')} of no class of the model."
+            )
         if self.max_drop is not None and found["passed"] and "actual" not in accuracy:
             advice.append(_BLIND_SPOT)
         return advice

@@ -54,7 +54,7 @@ class OutsideModel(Representation):
         table = batch.records.table or {}
         found = {name: match_column(table, name) for name in self.reads}
         if absent := [name for name, theirs in found.items() if theirs is None]:
-            raise InputError(f"The data lacks {listed(absent)}, which {self.title} needs.")
+            raise InputError(f"The data lacks {listed(absent)}, which the guarded model needs.")
         return {name: table[str(theirs)][batch.rows] for name, theirs in found.items()}
 
 
