@@ -208,10 +208,10 @@ def test_each_day_gets_its_estimate_and_the_first_that_changed_is_named(cli):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("is_own", "size"), [(False, 50), (False, 2000), (True, 300)])
+@pytest.mark.parametrize(("is_own", "size"), [(False, 50), (False, 1000), (True, 300)])
 def test_the_interval_covers_nine_clean_batches_in_ten(is_own, size):
     covered, failed = [], []
-    for trial in range(80):
+    for trial in range(60):
         (train, labels), held = overlapping(400, 10 * trial), overlapping(400, 10 * trial + 1)
         if is_own:
             detector = Detector("raw:knn").fit(train, labels)

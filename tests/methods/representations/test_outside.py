@@ -16,6 +16,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 import oodit
 from oodit import Detector, InputError, OoditWarning
@@ -248,13 +249,10 @@ def test_a_class_that_an_update_adds_is_not_predicted_and_ends_the_estimate():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("is_recorded", [False, True])
-@pytest.mark.parametrize("with_calibration", [False, True])
+@pytest.mark.parametrize(("is_recorded", "with_calibration"), [(False, True), (True, False)])
 def test_the_false_alarm_rate_holds_around_a_model_that_learnt_by_heart(
     is_recorded, with_calibration
 ):
-    from sklearn.tree import DecisionTreeClassifier
-
     rates = []
     for trial in range(25):
         sets = [

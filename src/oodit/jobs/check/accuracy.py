@@ -102,13 +102,17 @@ class AccuracyTally:
         all, so one more is allowed for."""
         return math.sqrt((variance + 1 / known.count) * (1 / self.count + 1 / known.count))
 
-    def _unfamiliar_share(self, known: KnownAccuracy) -> float:
-        """What is left once as much as can be is drawn like the known inputs (Garg et al. 2021)."""
+    def _surprise(self, known: KnownAccuracy) -> float:
+        """By how many standard errors too few inputs are familiar."""
         before, now = known.familiar_shares.clip(1e-9, 1 - 1e-9), self.familiar / self.count
         sizes = 1 / self.count + 1 / known.independent_count
-        surprise = np.max((before - now) / np.sqrt(before * (1 - before) * sizes))
-        if surprise <= _NOISE:
+        return float(np.max((before - now) / np.sqrt(before * (1 - before) * sizes)))
+
+    def _unfamiliar_share(self, known: KnownAccuracy) -> float:
+        """What is left once as much as can be is drawn like the known inputs (Garg et al. 2021)."""
+        if (surprise := self._surprise(known)) <= _NOISE:
             return 0.0
+        before, now = known.familiar_shares.clip(1e-9), self.familiar / self.count
         errors = np.sqrt(now * (1 - now) / self.count + now**2 * (1 / before - 1) / known.count)
         share = max(1 - np.min((now + errors) / before), 0)
         return float(share * (1 - (_NOISE / surprise) ** 4))
@@ -149,11 +153,16 @@ class AccuracyTally:
         variance = known.accuracy * (1 - known.accuracy)
         if not self.labelled:  # an estimate varies only as its chances do
             variance = max(variance - known.variance, 0)
-        # The tests of faults keep the other half of the significance.
-        p_value = 2 * float(ndtr(-drop / self._error(known, variance)))
+        error = self._error(known, variance)
+        p_value = ndtr(-drop / error)
+        if not self.labelled:  # what was taken off for unfamiliar inputs may itself be chance
+            by_chance = len(FAMILIAR_LEVELS) * ndtr(-self._surprise(known))
+            by_confidence = ndtr((self._mean_chance - known.mean_chance) / error)
+            p_value = 2 * min(by_confidence, max(p_value, by_chance))
         how = "" if self.labelled == self.count else "an estimated "
         words = (
             f"{how}{accuracy:.1%}, down {100 * drop:.1f} points (known: {known.accuracy:.1%}; "
             f"the limit: {limit:g})"
         )
-        return Comparison("accuracy", "accuracy", Change(math.pi, p_value), words)
+        # The tests of faults keep the other half of the significance.
+        return Comparison("accuracy", "accuracy", Change(math.pi, 2 * float(p_value)), words)
