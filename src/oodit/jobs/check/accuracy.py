@@ -99,8 +99,11 @@ class AccuracyTally:
 
     def _error(self, known: KnownAccuracy, variance: float) -> float:
         """By chance, in this batch and in the held-out inputs. Those may have shown no error at
-        all, so one more is allowed for."""
-        return math.sqrt((variance + 1 / known.count) * (1 / self.count + 1 / known.count))
+        all, so one more is allowed for. Each step of the curve was fitted to them, which hides
+        twice its variance, as in Mallows' Cp."""
+        steps = np.unique(known.right)
+        variance += (1 + 2 * steps @ (1 - steps)) / known.count
+        return math.sqrt(variance * (1 / self.count + 1 / known.count))
 
     def _surprise(self, known: KnownAccuracy) -> float:
         """By how many standard errors too few inputs are familiar."""
