@@ -71,7 +71,7 @@ class _Watcher:
                 card |= {"verdict": "ambiguous" if doubt else "known", "reason": doubt}
             elif self.most_flags:
                 own = JsonForm.of(self.model.kind).as_record(batch.records, row)
-                record = own | {name: cells[place] for name, cells in for_model.items()}
+                record = own and own | {name: cells[place] for name, cells in for_model.items()}
             self.cards.append((card, record))
         if self.with_cards:
             self.cards = sorted(self.cards, key=lambda each: -each[0]["score"])[:MOST_CARDS]
