@@ -46,7 +46,7 @@ def test_shards_give_the_results_of_one_pass(case, tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(stream.whole(), expected)
 
     check = Check(stream.model, 0.05, by=by)
-    shared, alone = (check.run(stream.given, engine) for engine in (LastShardFirst(), Engine()))
+    shared, alone = (check.run(stream.given, engine)[0] for engine in (LastShardFirst(), Engine()))
     for found in (shared, alone):
         assert found["n"] == len(later)
     assert [(g["name"], g["n_unknown"], g["passed"]) for g in shared["groups"]] == [

@@ -1,14 +1,16 @@
 """What `Detector.check` returns."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from oodit.report.page import Report
+from oodit.errors import counted
+from oodit.report.batch import BatchReport
 
 _MOST_LINES = 10
 
 
 @dataclass(frozen=True, repr=False)
-class CheckReport(Report):
+class CheckReport(BatchReport):
     """It is true if the batch passed, and prints as its findings."""
 
     @property
@@ -22,11 +24,30 @@ class CheckReport(Report):
     def __repr__(self) -> str:
         found = self._data
         lines = [finding["text"] for finding in found["findings"]]
-        lines += [
-            f"{g['name']}: {g['findings'][0]['text']}" for g in found["groups"] if g["findings"]
-        ]
-        if len(lines) > _MOST_LINES:
-            lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES:,} more"]
-        return "\n".join(
-            [f"{found['headline']}.", *(f"  {line}" for line in lines), *found["advice"]]
+        for group in (each for each in found["groups"] if each.get("findings")):
+            lines.append(f"{group['name']}: {group['findings'][0]['text']}")
+        lines = [f"{found['headline']}.", *_indented(lines), *_accuracy(found["accuracy"])]
+        if found["tolerated"]:
+            lines += ["These changed too:", *_indented([c["text"] for c in found["tolerated"]])]
+        groups = enumerate(found["flag_groups"], 1)
+        if named := [f"{n}. {each['name']} ({each['size']:,} inputs)" for n, each in groups]:
+            lines += ["Flags in groups:", *_indented(named)]
+        return "\n".join([*lines, *found["advice"]])
+
+
+def _indented(lines: list[str]) -> list[str]:
+    more = [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)
+    return [f"  {line}" for line in lines[:_MOST_LINES] + more]
+
+
+def _accuracy(found: dict[str, Any] | None) -> list[str]:
+    lines = []
+    if found and found["estimate"] is not None:
+        lines.append(
+            "Estimated accuracy: {estimate:.1%}, likely {low:.1%} to {high:.1%} "
+            "(known: {reference:.1%}).".format_map(found)
         )
+    if found and "actual" in found:
+        inputs = counted(found["n_labelled"], "labelled input")
+        lines.append(f"Real accuracy: {found['actual']:.1%} of {inputs}.")
+    return lines

@@ -14,7 +14,7 @@ from oodit.files import new_folder
 from oodit.jobs.groups.finding import Group, find_groups
 from oodit.jobs.groups.flags import FlagSample
 from oodit.jobs.groups.naming import name_of
-from oodit.kinds.abilities import JsonForm
+from oodit.kinds.abilities import JsonForm, Previews
 from oodit.model.model import Model
 
 _EXAMPLES = 4
@@ -43,6 +43,10 @@ class FlagGroups:
         scale = max(counts[1] / max(len(flags), 1), 1)
         groups = find_groups(model, flags, counts[0] / scale, alpha)
         return cls(model, sources, groups, [name_of(each, model) for each in groups], scale)
+
+    @property
+    def preview_style(self) -> str:
+        return Previews.of(self.model.kind).preview_style
 
     def listed(self) -> list[dict[str, Any]]:
         return [

@@ -7,6 +7,7 @@ import numpy as np
 from oodit.core import Array, Stateful
 from oodit.kinds.abilities import Variable
 from oodit.model.profile.variation import Order, Variation
+from oodit.numerics.series.trailing import longest_run
 
 #: The last two bins: empty cells, and cells that do not hold what their column does.
 EMPTY, WRONG_TYPE = -2, -1
@@ -33,6 +34,10 @@ class Histogram(Stateful):
     gap_variation: Variation | None = None
     #: The share of the filled cells that count as rare only because new rows would be.
     moved: float = 0.0
+    #: Of a quantity's filled cells.
+    mean: float | None = None
+    #: The most known inputs in a row that held one value.
+    longest_run: float | None = None
 
     @classmethod
     def fit(cls, cells: Array, variable: Variable, order: Order | None) -> "Histogram":
@@ -41,7 +46,12 @@ class Histogram(Stateful):
             histogram = cls._of_codes(cells, len(variable.categories))
         else:
             histogram = cls._of_quantities(cells)
+        values = cells[is_filled].astype(np.float64)
+        histogram.mean = float(values.mean()) if len(values) and not variable.categories else None
+        histogram.longest_run = longest_run(values)
         if order is not None:
+            in_order = values[np.argsort(order.places[is_filled], kind="stable")]
+            histogram.longest_run = longest_run(in_order) * order.total / len(cells)
             bins = histogram.bins(cells[is_filled])[:, None]
             watched = np.arange(len(histogram.edges) + 1)
             events = bins == watched[:_MOST_WATCHED] if variable.categories else bins <= watched
