@@ -1,97 +1,147 @@
-"""Data in time at alpha = 1%, beside a row-wise detector and a matrix profile.
+"""Data in time at alpha = 1%, beside plain detectors, PyOD and a matrix profile.
 
 Every row is judged as it is. No score is point-adjusted (Kim et al. 2022).
 """
 
 import argparse
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.neighbors import NearestNeighbors
 
 import oodit
+from benchmarks.caching import kept
 from benchmarks.markdown import print_table
 
-ALPHA, WINDOW = 0.01, 48
-#: From the training rows and the later ones, to the later ones' scores and flags.
-Method = Callable[[pd.DataFrame, pd.DataFrame], tuple[np.ndarray, np.ndarray]]
+ALPHA, NEAR = 0.01, 100
+MEASURES = {"ucr": "found", "kpi": "AP", "servers": "AP", "skab": "AUROC", "nab": "AUROC"}
 
 
-def ours(**options: str) -> Method:
-    def run(train: pd.DataFrame, later: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        if "time" not in options:  # or the fit would see the drift, and make a series after all
-            train, later = train.drop(columns="time"), later.drop(columns="time")
-        detector = oodit.Detector(alpha=ALPHA, **options).fit(train)
-        scores = detector.outlier_score(later)
-        return scores, scores > -detector.offset_
-
-    return run
+class Judged(NamedTuple):
+    scores: np.ndarray
+    flags: np.ndarray
+    #: The channel that each flag names.
+    columns: np.ndarray | None = None
 
 
-def standardised(train: pd.DataFrame, later: pd.DataFrame) -> list[np.ndarray]:
-    train, later = (frame.drop(columns="time").to_numpy(float) for frame in (train, later))
-    return [(x - train.mean(axis=0)) / (train.std(axis=0) + 1e-12) for x in (train, later)]
+#: From the training rows and the later ones.
+Method = Callable[[pd.DataFrame, pd.DataFrame], Judged]
 
 
-def row_by_row(train: pd.DataFrame, later: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    from pyod.models.knn import KNN
+def ours(train: pd.DataFrame, later: pd.DataFrame) -> Judged:
+    table = oodit.Detector(alpha=ALPHA, time="time").fit(train).inspect(later)
+    return Judged(
+        table.score.to_numpy(), table.verdict.to_numpy() == "unknown", table.column.to_numpy()
+    )
 
-    known, new = standardised(train, later)
-    detector = KNN(contamination=ALPHA).fit(known)
-    return detector.decision_function(new), detector.predict(new) > 0
+
+def rows_alone(train: pd.DataFrame, later: pd.DataFrame) -> Judged:
+    detector = oodit.Detector(alpha=ALPHA).fit(train.drop(columns="time"))
+    scores = detector.outlier_score(later.drop(columns="time"))
+    return Judged(scores, scores > -detector.offset_)
 
 
-def matrix_profile(train: pd.DataFrame, later: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The window that ends at each row, against the first 70% of the training rows, summed over
-    the channels. The other 30% set the threshold."""
+def plain(
+    score: Callable[[np.ndarray, int], np.ndarray], train: pd.DataFrame, later: pd.DataFrame
+) -> Judged:
+    """`score` learns from the first 70% of the training rows. The others set the threshold."""
+    rows = pd.concat([train, later]).drop(columns="time").ffill().bfill().to_numpy(float)
+    known, cut = rows[: len(train)], int(0.7 * len(train))
+    scores = score((rows - known.mean(axis=0)) / (known.std(axis=0) + 1e-12), cut)
+    held, scores = np.split(scores, [len(train) - cut])
+    return Judged(scores, scores > np.quantile(held, 1 - ALPHA))
+
+
+def from_median(rows: np.ndarray, cut: int) -> np.ndarray:
+    usual = pd.DataFrame(rows).rolling(60, min_periods=1).median().shift().to_numpy()
+    return np.linalg.norm(rows - usual, axis=1)[cut:]
+
+
+def nearest_rows(rows: np.ndarray, cut: int) -> np.ndarray:
+    """What PyOD's KNN computes, through the search that it uses."""
+    return NearestNeighbors(n_neighbors=5).fit(rows[:cut]).kneighbors(rows[cut:])[0][:, -1]
+
+
+def matrix_profile(rows: np.ndarray, cut: int) -> np.ndarray:
+    """Of the window that ends at each row, summed over the channels."""
     import stumpy
 
-    known, new = standardised(train, later)
-    cut = int(0.7 * len(known))
-    rest = np.concatenate([known[cut - WINDOW + 1 :], new])
     profiles = (
-        stumpy.stump(rest[:, c].copy(), WINDOW, known[:cut, c].copy(), ignore_trivial=False)[:, 0]
-        for c in range(known.shape[1])
+        stumpy.stump(each[cut - NEAR + 1 :].copy(), NEAR, each[:cut].copy(), ignore_trivial=False)
+        for each in rows.T
     )
-    held, scores = np.split(sum(profiles).astype(float), [len(known) - cut])
-    return scores, scores > np.quantile(held, 1 - ALPHA)
+    return sum(profile[:, 0] for profile in profiles).astype(float)
 
 
-def runs(folder: Path, method: Method) -> Iterator[tuple[np.ndarray, ...]]:
-    for each in sorted(folder.iterdir()):
-        train, later = (pd.read_csv(each / f"{part}.csv") for part in ("train", "later"))
-        yield later.pop("anomaly").to_numpy() > 0, *method(train, later)
+METHODS: dict[str, Method] = {
+    "oodit": ours,
+    "median": partial(plain, from_median),
+    "5-NN": partial(plain, nearest_rows),
+    "stumpy": partial(plain, matrix_profile),
+    "no-time": rows_alone,
+}
 
 
-def row(data: Path, method: Method) -> list[str]:
-    skab, nab, calm = (list(runs(data / "series" / n, method)) for n in ("skab", "nab", "calm"))
-    areas = [100 * np.mean([roc_auc_score(y, s) for y, s, _ in each]) for each in (skab, nab)]
-    truth, _, flags = map(np.concatenate, zip(*skab, strict=True))
+def read(folder: Path, part: str) -> pd.DataFrame:
+    path = next(folder.glob(f"{part}.*"))
+    return pd.read_csv(path) if path.suffix == ".csv" else pd.read_parquet(path)
+
+
+def measure(folder: Path, method: Method) -> dict[str, Any]:
+    later = read(folder, "later")
+    truth = later.pop("anomaly").to_numpy() > 0
+    judged = method(read(folder, "train"), later)
+    found: dict[str, Any] = {"false alarms": float(judged.flags[~truth].mean()), "incidents": []}
+    if truth.any():
+        found["found"] = float(np.abs(np.flatnonzero(truth) - judged.scores.argmax()).min() <= NEAR)
+        found["AP"] = average_precision_score(truth, judged.scores)
+        found["AUROC"] = roc_auc_score(truth, judged.scores)
+    if (folder / "culprits.csv").exists() and judged.columns is not None:
+        for first, last, culprits in pd.read_csv(folder / "culprits.csv").to_numpy():
+            named = pd.Series(judged.columns[first : last + 1][judged.flags[first : last + 1]])
+            found["incidents"].append(named.mode()[0] in culprits.split() if len(named) else None)
+    return found
+
+
+def cells(family: str, runs: list[dict[str, Any]]) -> list[str]:
+    table, incidents = pd.DataFrame(runs), [each for run in runs for each in run["incidents"]]
+    flagged = [each for each in incidents if each is not None]
+    values = table[MEASURES[family]] if family in MEASURES else None
     return [
-        f"{areas[0]:.1f}",
-        f"{f1_score(truth, flags):.2f} at {flags[~truth].mean():.1%}",
-        f"{areas[1]:.1f}",
-        f"{np.median([flagged[~y].mean() for y, _, flagged in nab]):.1%}",
-        f"{calm[0][2].mean():.1%}",
+        "" if values is None else f"{100 * values.mean():.1f} ({100 * values.median():.1f})",
+        f"{table['false alarms'].mean():.1%} ({table['false alarms'].median():.1%})",
+        f"{len(flagged) / len(incidents):.0%}, {np.mean(flagged):.0%}" if flagged else "",
     ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    parser.add_argument("--only", nargs="*", default=[*MEASURES, "calm"])
+    parser.add_argument("--methods", nargs="*", choices=METHODS, default=METHODS)
+    parser.add_argument("--halves", nargs="*", type=int, default=[0, 1], help="0 chose the default")
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    methods = {
-        "**oodit with `--time`**": ours(time="time"),
-        "oodit, rows alone": ours(),
-        "PyOD KNN, rows alone": row_by_row,
-        "stumpy's matrix profile": matrix_profile,
-    }
-    header = ["", "SKAB", "SKAB, F1 at false alarms", "NAB", "NAB, false alarms", "calm pump"]
-    print_table(header, ([name, *row(data, method)] for name, method in methods.items()))
+    rows = []
+    for family in arguments.only:
+        folders = sorted((arguments.data / "series" / family).iterdir())
+        for name in arguments.methods:
+            for half in arguments.halves[: len(folders)]:
+                runs = [
+                    kept(
+                        f"series {name} {family} {each.name}", partial(measure, each, METHODS[name])
+                    )
+                    for each in folders[half::2]
+                ]
+                rows.append([family, name, ("first", "second")[half], *cells(family, runs)])
+    header = ["mean (median)", "false alarms", "incidents flagged, and the culprit named"]
+    print_table(["family", "method", "half", *header], rows)
 
 
 if __name__ == "__main__":

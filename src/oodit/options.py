@@ -133,7 +133,7 @@ class Options:
     id: str | None = _column("The column that names each row in results.")
     group: str | None = _column("Rows that share it (a patient, a video) are held out together.")
     time: str | None = _column("The column of each row's time. A row is then judged by its past.")
-    series: str | None = _column("With a time, the column that tells the machines apart.")
+    series: Sequence[str] | None = _columns("With a time, columns that tell the machines apart.")
     ignore: Sequence[str] | None = _columns("Columns to leave out.")
     keep: Sequence[str] | None = _columns("Columns to use, though they look like ids or times.")
     types: Mapping[str, str] | None = _option(
@@ -242,8 +242,8 @@ def in_scope(options: Options, *scopes: Scope) -> dict[str, Any]:
 
 
 def named_columns(options: Options) -> list[str]:
-    single = (options.label, options.id, options.group, options.text, options.time, options.series)
-    several = (options.ignore, options.keep, options.types)
+    single = (options.label, options.id, options.group, options.text, options.time)
+    several = (options.series, options.ignore, options.keep, options.types)
     return [*filter(None, single), *(name for names in several for name in names or ())]
 
 

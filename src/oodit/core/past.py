@@ -8,11 +8,17 @@ import numpy as np
 from oodit.core.arrays import Array
 
 #: No result looks further back than this many rows, so a history need carry no more.
-MEMORY = 168
+MEMORY = 300
 #: A row with fewer than this before it is said to lack a past.
 WARM_UP = 32
 UNSEEN = -1
-#: The last rows of each series, by its name. A row is its time and then its values.
+#: What is tracked for each channel. The signal is what views read. The rest are in standard
+#: deviations: how far it is from what was expected, how far the level and the time of day have
+#: moved since the fit, and the logarithm of the noise's growth. A run counts the rows for which the
+#: level or the noise has been far off.
+SIGNAL, DEPARTURE, LEVEL, SEASON, NOISE, LEVEL_RUN, NOISE_RUN, TRACKED = range(8)
+#: The last rows of each series, by its name. A row is its time and its values, and then perhaps its
+#: local time and what is tracked.
 Endings = dict[str, Array]
 
 
@@ -29,9 +35,21 @@ class History:
     series: Array
     #: How many rows of its run come before each.
     depth: Array
+    #: The times as a clock on the wall shows them. Cycles follow these.
+    local: Array
+    #: (rows, `TRACKED`, channels). It has no fields if the model follows nothing.
+    tracked: Array
 
     def arrays(self) -> list[Array]:
         return [getattr(self, entry.name) for entry in fields(self)]
+
+    def starts(self) -> Array:
+        """For each row, the place of the first of its series, even across gaps."""
+        is_first = np.append(True, self.names[1:] != self.names[:-1])[: len(self.names)]
+        return np.maximum.accumulate(np.arange(len(is_first)) * is_first)
+
+    def of_channels(self, field: int) -> Array | float:
+        return self.tracked[:, field] if self.tracked.shape[1] > field else 0.0
 
     def earlier(self, lag: int | Array, rows: Array | None = None) -> Array:
         """The place of the row that far back, or else of the first in the run."""
@@ -68,6 +86,10 @@ class Past:
         return np.asarray(self.history.times[self.rows])
 
     @property
+    def local(self) -> Array:
+        return np.asarray(self.history.local[self.rows])
+
+    @property
     def names(self) -> Array:
         return np.asarray(self.history.names[self.rows])
 
@@ -82,6 +104,10 @@ class Past:
         joined = map(np.concatenate, zip(*(history.arrays() for history in histories), strict=True))
         rows = [start + piece.rows for start, piece in zip(starts, pieces, strict=True)]
         return Past(History(*joined), np.concatenate(rows))
+
+    def alone(self) -> History:
+        """Only these rows, for what needs no earlier ones."""
+        return History(*(array[self.rows] for array in self.history.arrays()))
 
     def separated(self) -> "Past":
         """Each row with a past of its own, which can be changed without changing another's."""

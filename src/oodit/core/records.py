@@ -28,6 +28,8 @@ class TableForm:
     folder: Path | None = None
     #: The columns that it declares to be categories.
     categorical: frozenset[str] = frozenset()
+    #: The time zone of each column of instants whose cells do not carry it.
+    zones: Mapping[str, str] = field(default_factory=dict)
     #: Keys that the model reads, and that no record has.
     absent: tuple[str, ...] = ()
     #: Keys that were not read, because the model has no use for them.

@@ -38,6 +38,12 @@ class StreamState:
         """To work on, so that a refusal changes nothing."""
         return replace(self, endings=dict(self.endings), episodes=dict(self.episodes))
 
+    def untracked(self, columns: int) -> "StreamState":
+        """For another model, which must work out for itself what it tracks."""
+        return replace(
+            self, endings={n: rows[:, : columns + 2] for n, rows in self.endings.items()}
+        )
+
     def follow(self, endings: Endings) -> None:
         for name, rows in endings.items():
             self.endings.pop(name, None)

@@ -7,8 +7,8 @@ import numpy as np
 
 from oodit.core import Array, Batch, Source, inputs_needed, is_flagged, pick
 from oodit.core.cells import category
+from oodit.core.past import WARM_UP
 from oodit.errors import InputError, counted, listed, warn, without_warnings
-from oodit.kinds.abilities import InTime
 from oodit.kinds.loading import load_all
 from oodit.methods.scorers.base import required
 from oodit.methods.scorers.neighbours import MAX_REFERENCE
@@ -43,11 +43,6 @@ class _Known(NamedTuple):
 def updated(
     model: Model, known: Source | None, labels: Any, unknown: Source | None, alpha: float
 ) -> Model:
-    if isinstance(model.kind, InTime):
-        raise InputError(
-            "A row of a series is judged by its past, which picked rows lack, so this model cannot "
-            "be updated. Run oodit recalibrate on a later stretch, or fit again."
-        )
     if not (spaces := model.spaces()):
         raise InputError(
             "This model keeps no training inputs to compare new ones with. To update it, fit it "
@@ -80,7 +75,13 @@ def _read(model: Model, source: Source, labels: Any) -> tuple[Batch, Array | Non
         source, labels = source.only(rows), pick(labels, rows)
         warn(f"{source.title}: using a random {MAX_REFERENCE:,} of its {count:,} inputs.")
     batch = load_all(source, model.kind, model.ensemble.encode)
-    batch = batch.take(np.sort(np.unique(batch_digests(batch), return_index=True)[1]))
+    if batch.past is None:
+        batch = batch.take(np.sort(np.unique(batch_digests(batch), return_index=True)[1]))
+    elif not len(batch := batch.take(np.flatnonzero(batch.past.alone().depth >= WARM_UP))):
+        raise InputError(
+            f"{source.title}: a row of a series is judged by its past, so pass each with the "
+            f"{WARM_UP} rows before it."
+        )
     return batch, pick(batch.records.labels if labels is None else labels, batch.rows)
 
 
@@ -206,6 +207,8 @@ def _with_known(model: Model, known: _Known, alpha: float) -> Model:
 def _cluster(model: Model, known: _Known, rows: Array, alpha: float) -> Array:
     """Those that lie nearer to each other than to the training inputs: a new kind of input. False
     alarms lie scattered around the old kinds, and must not calibrate anything."""
+    if known.batch.past is not None:  # rows in time lie near each other anyway
+        return rows[:0]
     if len(rows) >= _SMALLEST_CLUSTER:
         batch = known.batch.take(rows)
         p_values = model.calibrator.p_values(model.score(batch).scores[batch.rows])

@@ -41,6 +41,8 @@ from oodit.numerics.relations.model import RelationModel
 from oodit.numerics.series.autoregression import Autoregression
 from oodit.numerics.series.baseline import Baseline
 from oodit.numerics.series.channels import Channels
+from oodit.numerics.series.following import Follower
+from oodit.numerics.series.signals import Signals
 from oodit.numerics.uncertainty.linear_classifier import LinearClassifier
 from oodit.persistence.migrations.old_types import (
     CategoryOfFormat1,
@@ -75,6 +77,8 @@ TYPES: dict[str, type[Stateful]] = {
     "curves": Curves,
     "channels": Channels,
     "baseline": Baseline,
+    "follower": Follower,
+    "signals": Signals,
     "autoregression": Autoregression,
     "forward-test": ForwardTest,
     "data-profile": DataProfile,

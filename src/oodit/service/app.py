@@ -134,8 +134,8 @@ class Service:
     def _score(self, jobs: list[Job]) -> list[Reply]:
         """A new model goes on from each series' past, if it would have read those rows alike."""
         served, (reading, state) = self.watcher.current, self._past
-        if served.reading == reading:
-            served.feed.state = state
+        if served.reading == reading and served.feed.state is not state:
+            served.feed.state = state.untracked(len(served.reading[1]))
         replies = served.answer(jobs)
         self._past = served.reading, served.feed.state
         return replies

@@ -71,7 +71,8 @@ def arrow_records(table: Any, title: str, plan: ReadPlan, form: TableForm) -> Re
         else:
             columns[name] = column.to_numpy(zero_copy_only=False)
     check_width(len(columns), title)
-    form = replace(form, categorical=form.categorical | declared)
+    zones = {n: t.tz for n, t in zip(names, table.schema.types, strict=True) if getattr(t, "tz", 0)}
+    form = replace(form, categorical=form.categorical | declared, zones=zones)
     return Records(columns, form=form)
 
 

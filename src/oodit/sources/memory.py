@@ -33,6 +33,8 @@ def memory_source(data: Any, labels: Array | None = None, plan: ReadPlan = _NO_P
         return _sparse_source(data, plan)
     if isinstance(data, pd.Series) and _is_row(data, plan):
         return table_source(pd.DataFrame([data]), plan)
+    if isinstance(data, pd.Series) and _is_channel(data, plan):
+        return table_source(data.to_frame("value" if data.name is None else data.name), plan)
     if isinstance(data, Mapping) and (rows := rows_inside(data, plan, "The data")) is not None:
         data = rows
     if isinstance(data, Mapping) and is_columns(data, plan):
@@ -59,6 +61,13 @@ def memory_source(data: Any, labels: Array | None = None, plan: ReadPlan = _NO_P
     size = rows_per_chunk(array[:1].size)
     kind = array_kind(array, len(array), "The data")
     return Source("", kind, [Partition(partial(sliced, array, size, labels=labels), len(array))])
+
+
+def _is_channel(series: Any, plan: ReadPlan) -> bool:
+    """Whether its index holds the times that the plan asks for."""
+    index = series.index
+    name = "time" if index.name is None and index.dtype.kind == "M" else index.name
+    return plan.kind in ("table", "series") and plan.names_column(name)
 
 
 def _is_row(series: Any, plan: ReadPlan) -> bool:

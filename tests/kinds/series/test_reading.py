@@ -59,7 +59,7 @@ def test_a_feed_takes_single_records_and_keeps_a_bounded_past(detector, expected
     with pytest.raises(InputError, match="lacks"):
         feed.inspect(pd.DataFrame({"time": ["2030-01-01"]}))
     assert_same(pd.concat([*tables, feed.inspect(LATER[20:])]), expected)
-    assert [len(rows) for rows in feed.state.endings.values()] == [168, 168]
+    assert [len(rows) for rows in feed.state.endings.values()] == [300, 300]
     assert_same(detector.inspect(LATER), expected)
 
 
@@ -116,7 +116,7 @@ FORMS = {
     **{unit: epoch(unit) for unit in ("s", "ms", "us", "ns")},
     "iso": lambda time: time.dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
     "day first": lambda time: time.dt.strftime("%d/%m/%Y %H:%M"),
-    "daylight saving": lambda time: time.dt.tz_localize("UTC").dt.tz_convert("America/New_York"),
+    "zoned": lambda time: time.dt.tz_localize("UTC").dt.tz_convert("Asia/Kolkata"),
 }
 
 

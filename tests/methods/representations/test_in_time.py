@@ -144,7 +144,7 @@ def test_without_time_they_are_refused(name):
 
 
 def test_an_audit_compares_views_of_a_series():
-    faulty = with_fault("flow", LATER.index, lambda x: x + 8)
+    faulty = with_fault("flow", LATER.index, lambda x: x + 8)[:250]
     report = oodit.audit(
         TRAIN, views=["forecast:knn", "baseline:extremes"], unknown=faulty, time="time"
     )

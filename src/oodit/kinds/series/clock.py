@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oodit.core import Array, Stateful, TableForm
-from oodit.core.cells import sample_of_filled
+from oodit.core.cells import map_distinct, sample_of_filled
 from oodit.errors import InputError
 from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.time import DateColumn, TimeColumn
 from oodit.kinds.table.inference import recognised_type
-from oodit.sources.parsing import conventions, dates, numbers, times
+from oodit.sources.parsing import conventions, dates, numbers, times, zones
 
 _HOUR, _DAY = 3600, times.DAY
 #: A wait of this many usual steps is a gap, unless longer ones are common.
@@ -25,6 +25,10 @@ class Clock(Stateful):
     #: The usual time between two rows, and the longest that is no gap.
     step: float = 1.0
     longest_wait: float = np.inf
+    #: The name of the times' zone, if they came with one. Or else their last offset from UTC, in
+    #: seconds, if they had any.
+    zone: str | None = None
+    offset: float | None = None
 
     @classmethod
     def fit(cls, name: str, cells: Array, form: TableForm) -> "Clock":
@@ -46,7 +50,11 @@ class Clock(Stateful):
                 f"the cells of the column {name!r}, such as {sample[0]!r}, seem to be days without "
                 "a year. Write them as 2025-04-03."
             )
-        return cls(column)
+        if not isinstance(column, DateColumn):
+            return cls(column)
+        zone = form.zones.get(name) or zones.name_of(sample[-1])
+        offset = zones.offset_of(sample[-1]) if cells.dtype == object else np.nan
+        return cls(column, zone=zone, offset=None if np.isnan(offset) else offset)
 
     @property
     def has_calendar(self) -> bool:
@@ -60,6 +68,16 @@ class Clock(Stateful):
         if (unread := np.isinf(found)).any() and cells.dtype.kind != "M":
             found[unread] = _from_fine_epoch(numbers.read_numbers(cells[unread]))
         return np.round(found * _DAY, 5)  # so that every spelling of an instant is one number
+
+    def local(self, cells: Array, times: Array) -> Array:
+        """Those times on the wall's clock. An offset that is over an hour from the fit's is only
+        another way to write them."""
+        if self.zone is not None:
+            return times + zones.offsets_in(self.zone, times)
+        if self.offset is None:
+            return times
+        own = map_distinct(cells, zones.offset_of, float) if cells.dtype == object else np.nan
+        return times + np.where(np.abs(own - self.offset) <= _HOUR, own, self.offset)
 
     def show(self, time: float) -> str:
         return self.column.show(time / _DAY if self.has_calendar else time)
@@ -80,7 +98,7 @@ class Clock(Stateful):
         back = before - after
         if isinstance(self.column, TimeColumn):
             return np.asarray((back <= 0) | (back > _DAY / 2))
-        is_autumn = (back > _HOUR / 2) & (back < _HOUR) & (after % _DAY <= 3.5 * _HOUR)
+        is_autumn = (back >= _HOUR / 2) & (back < _HOUR) & (after % _DAY <= 3.5 * _HOUR)
         return np.asarray((back <= 0) | (is_autumn & self.has_calendar))
 
 

@@ -1,8 +1,9 @@
 """Inputs that are rows in time."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +14,6 @@ from oodit.core import (
     Batch,
     DefaultViews,
     Endings,
-    History,
     Kind,
     Past,
     ReadPlan,
@@ -23,19 +23,22 @@ from oodit.core import (
     Stateful,
 )
 from oodit.core.cells import object_array
-from oodit.core.past import MEMORY
+from oodit.core.past import DEPARTURE, LEVEL_RUN, MEMORY
 from oodit.errors import counted, without_warnings
 from oodit.kinds.abilities import Blame, InTime
 from oodit.kinds.series.clock import Clock
-from oodit.kinds.series.inference import open_series, survey
-from oodit.kinds.series.reading import PAST, SeriesReader, Tracker
+from oodit.kinds.series.inference import open_series, study, survey
+from oodit.kinds.series.reading import PAST, SeriesReader
 from oodit.kinds.series.shifts import shifted_series
+from oodit.kinds.series.tracker import Tracker
 from oodit.numerics.series.channels import Channels
 from oodit.numerics.series.cycles import DAY, WEEK
+from oodit.numerics.series.following import Follower
 from oodit.options import Options
 
-#: The channels are studied on about this many rows, from all along the data.
-_ROWS_STUDIED = 200_000
+#: A departure is called a change of level once it has lasted this many rows.
+_NEW_LEVEL = 24
+_NEAREST = "k=1,max_reference=8000"
 #: A feed remembers this many series beyond those of the fit.
 MOST_NEW_SERIES, _LONGEST_NAME = 1000, 1000
 _CYCLES = {0: None, DAY: "daily", WEEK: "weekly"}
@@ -54,27 +57,28 @@ class SeriesKind(SeriesReader, InTime):
     #: Of the training data. A stream goes on from there.
     endings: Endings
     traits: Channels
+    #: None if its signals are its cells, and its baseline never moves.
+    follower: Follower | None = None
+
+    migrations = (lambda state: state | {"series": [*filter(None, [state["series"]])]},)
 
     @classmethod
     def infer(cls, source: Source, options: Options) -> tuple[Kind, Source]:
         reader, source = open_series(source, options)
         clock, names = survey(reader, source)
-        reader = replace(reader, clock=clock)
-        tracker = Tracker(clock, {name: number for number, name in enumerate(names)}, {})
-        share, random, pieces = _ROWS_STUDIED / source.counted(), np.random.default_rng(0), []
+        reader, numbers = replace(reader, clock=clock), {n: at for at, n in enumerate(names)}
         with without_warnings():  # the reading that fits gives them
-            for chunk in reader.chunks(source, tracker):
-                past = chunk.items[PAST][chunk.readable]
-                rows = past.rows[random.random(len(past)) < share]
-                alone = History(*(array[rows] for array in past.history.arrays()))
-                pieces.append(Past(alone, np.arange(len(rows))))
-        sizes = [len(column.vocabulary) for column in reader.columns]
-        traits = Channels.fit(Past.join(pieces), sizes, len(names), clock.step, clock.has_calendar)
-        return cls(reader.table, clock, reader.series, names, tracker.endings, traits), source
+            follower = study(reader, source, numbers)
+            tracker = Tracker(clock, numbers, {}, follower)
+            deque(reader.chunks(source, tracker), maxlen=0)
+        traits = follower.baseline.channels
+        return cls(
+            reader.table, clock, reader.series, names, tracker.endings, traits, follower
+        ), source
 
     def after_load(self) -> None:
         width = 1 + len(self.columns)
-        if any(rows.ndim != 2 or rows.shape[1] != width for rows in self.endings.values()):
+        if any(rows.ndim != 2 or rows.shape[1] < width for rows in self.endings.values()):
             raise ValueError("the end of a series does not match its columns")
 
     @cached_property
@@ -91,7 +95,8 @@ class SeriesKind(SeriesReader, InTime):
             return self.adapt(whole).part(choose, stop, source.length)
         start = self.endings | source.before
         table = super().adapt(source)
-        return table.read_by(lambda: self.chunks(source, Tracker(self.clock, self._numbers, start)))
+        tracker = partial(Tracker, self.clock, self._numbers, start, self.follower)
+        return table.read_by(lambda: self.chunks(source, tracker()))
 
     def prepare(self, records: Records) -> Batch:
         rows = records.readable
@@ -114,42 +119,84 @@ class SeriesKind(SeriesReader, InTime):
     def default_views(self, values: Array, classes: int) -> DefaultViews:
         if not len(self.traits.places):
             return DefaultViews("rows in time, none of whose numbers vary", ["baseline:extremes"])
-        shape = "shape:knn(trust=1.5,k=1,max_reference=4000)"
-        return DefaultViews(
-            "rows in time", ["forecast:extremes", shape, "baseline:extremes(trust=0.3)"]
-        )
+        views = [
+            "errors:extremes(pooled=true)",
+            "forecast:extremes(trust=0.8,pooled=true)",
+            "baseline:extremes(trust=0.5,pooled=true)",
+        ]
+        if window := self.traits.window:
+            views += [
+                f"shape(window={window},width=32,scaled=true):knn(trust=3,{_NEAREST})",
+                f"shape(window={max(window // 4, 12)},width=32):knn(trust=2,{_NEAREST})",
+            ]
+        return DefaultViews("rows in time", views)
 
     def explain_blame(self, batch: Batch, blames: list[Blame]) -> list[Reason]:
-        found = []
-        spreads = dict(zip(self.traits.places.tolist(), self.traits.spread, strict=True))
-        for row, values, blame in zip(batch.rows, batch.values.tolist(), blames, strict=True):
-            column = self.columns[blame.place]
+        assert batch.past is not None
+        found, history = [], batch.past.history
+        channels = {place: at for at, place in enumerate(self.traits.places.tolist())}
+        runs = np.broadcast_to(history.of_channels(LEVEL_RUN), (len(history.times), len(channels)))
+        rows = zip(batch.rows, batch.past.rows, batch.values.tolist(), strict=True)
+        expected = self._expected_cells(batch.past, blames)
+        for (row, at, values), blame, (usual, spread) in zip(rows, blames, expected, strict=True):
+            column, symptom = self.columns[blame.place], blame.symptom
             cell = column.show_cell(values[blame.place], batch.records.items[column.name][row])
             shown = f"{column.name} = {cell[:60]}" if cell else f"{column.name} is empty"
-            reason, expected = f"{shown}: {blame.symptom}", None
-            if not math.isnan(blame.expected):
-                spread = spreads.get(blame.place, abs(blame.expected))
-                expected = column.suggestion(float(blame.expected), spread)
-                reason += f", expected about {column.show_suggestion(expected)}"
-            found.append(Reason("cell", reason, column.name, cell, expected))
+            if (channel := channels.get(blame.place)) is not None and cell:
+                if (run := int(runs[at, channel])) >= _NEW_LEVEL:
+                    side = "high" if history.tracked[at, DEPARTURE, channel] > 0 else "low"
+                    symptom = f"a change of level, {side} for about {run} rows"
+                if self.follower is not None and self.follower.signals.counts[channel]:
+                    symptom = f"in its rate, {symptom}"
+            reason, suggested = f"{shown}: {symptom}", None
+            if not math.isnan(usual):
+                suggested = column.suggestion(usual, spread)
+                reason += f", expected about {column.show_suggestion(suggested)}"
+            found.append(Reason("cell", reason, column.name, cell, suggested))
         return found
+
+    def _expected_cells(self, past: Past, blames: list[Blame]) -> list[list[float]]:
+        """For each: the cell that its expected signal stands for, and how far that usually varies."""
+        places, expected = np.array([(blame.place, blame.expected) for blame in blames]).T
+        found = np.column_stack([expected, np.abs(expected)])
+        signals = self.traits.read(past.alone())
+        for channel, place in enumerate(self.traits.places):
+            rows, spread = np.flatnonzero(places == place), self.traits.spread[channel]
+            found[rows, 1] = spread
+            if self.follower is not None and len(rows):
+                change = expected[rows] - signals[rows, channel] + [[0], [spread]]
+                cells = self.follower.signals.cells_if(
+                    past.history, past.rows[rows], channel, change
+                )
+                found[rows] = np.column_stack([cells[0], np.abs(cells[1] - cells[0])])
+        return found.tolist()  # type: ignore[no-any-return]
 
     def show_time(self, time: float) -> str:
         return self.clock.show(time)
 
     def describe(self) -> str:
-        count = "a" if self.series is None else f"{len(self.names):,}"
+        count = f"{len(self.names):,}" if self.series else "a"
         step = self.clock.show_wait(self.clock.step)
         return f"{count} series of {counted(len(self.columns), 'column')}, in steps of {step}"
 
     def summary(self) -> dict[str, Any]:
         channels = {
-            self.columns[place].name: {"drifts": bool(drifts), "cycle": _CYCLES[period]}
+            self.columns[place].name: {"drifts": bool(drifts), "cycle": _CYCLES.get(period, period)}
             for place, drifts, period in zip(
-                self.traits.places, self.traits.drifts, self.traits.cycles[:, 0], strict=True
+                self.traits.places,
+                self.traits.drifts,
+                self.traits.cycles[:, 0].tolist(),
+                strict=True,
             )
         }
-        own = {"time": self.clock.column.name, "series": self.series, "channels": channels}
+        signals = None if self.follower is None else self.follower.signals
+        counters = [] if signals is None else signals.places[signals.counts]
+        own = {
+            "time": self.clock.column.name,
+            "series": self.series if len(self.series) > 1 else next(iter(self.series), None),
+            "channels": channels,
+            "counters": [self.columns[place].name for place in counters],
+        }
         summary: dict[str, Any] = self.table.summary() | own
         summary["reveals"].append(f"the name and the last {MEMORY} rows of each series")
         return summary
@@ -162,8 +209,8 @@ class SeriesKind(SeriesReader, InTime):
 
     def example(self) -> Batch:
         batch = self.table.example()
-        past = Tracker(self.clock, {}, {}).follow(object_array([""]), np.zeros(1), batch.values)
-        return replace(batch, past=past)
+        tracker, times = Tracker(self.clock, {}, {}, self.follower), np.zeros(1)
+        return replace(batch, past=tracker.follow(object_array([""]), times, times, batch.values))
 
     def plain_representation(self, values: Array) -> str:
         return "forecast" if len(self.traits.places) else "baseline"

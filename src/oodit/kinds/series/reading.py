@@ -1,74 +1,21 @@
 """From a table's chunks to rows that have their series, their time and their past."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from oodit.core import Array, Endings, History, Past, Records, Source, naming
-from oodit.core.cells import as_text, joined_cells, map_distinct, object_array, plain_form
-from oodit.core.past import MEMORY, UNSEEN
+from oodit.core import Array, Past, Records, Source, naming
+from oodit.core.cells import as_text, joined_cells, map_distinct, plain_form
+from oodit.core.past import MEMORY
 from oodit.errors import InputError, warn, without_warnings
 from oodit.kinds.series.clock import Clock
+from oodit.kinds.series.tracker import Tracker, rows_by_series
 from oodit.kinds.table.columns.base import Column
 from oodit.kinds.table.columns.category import CategoryColumn
 from oodit.kinds.table.kind import TableKind
 from oodit.kinds.table.rows import Rows
-
-
-def rows_by_series(names: Array) -> dict[str, Array]:
-    codes, distinct = pd.factorize(names)
-    pieces = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    return dict(zip(distinct, pieces, strict=False))
-
-
-@dataclass
-class Tracker:
-    clock: Clock
-    #: Those of the fit's series.
-    numbers: dict[str, int]
-    #: What came before. It is not changed, since it may be a model's own.
-    start: Endings
-    endings: Endings = field(default_factory=dict)
-
-    def follow(self, names: Array, times: Array, values: Array) -> Past:
-        """For the next rows, whose series and times are all readable."""
-        places, runs = np.empty(len(times), np.int64), []
-        count, members = 0, rows_by_series(names)
-        for name, rows in members.items():
-            if not self.clock.goes_on(times[rows[:-1]], times[rows[1:]]).all():
-                rows = rows[np.argsort(times[rows], kind="stable")]
-            before = self._before(name, times[rows[0]], values.shape[1])
-            run = np.concatenate([before, np.column_stack([times[rows], values[rows]])])
-            places[rows] = count + np.arange(len(before), len(run))
-            count += len(run)
-            runs.append(run)
-            self.endings[name] = run[-MEMORY:].copy()
-        history = self._history(list(members), runs, values.shape[1])
-        return Past(history, places, {name: self.endings[name] for name in members})
-
-    def _before(self, name: str, time: float, width: int) -> Array:
-        ending = self.endings.get(name, self.start.get(name, np.zeros((0, 1 + width))))
-        if self.clock.goes_on(ending[-1:, 0], np.array([time])).all():
-            return ending
-        return np.asarray(ending[ending[:, 0] < time])
-
-    def _history(self, names: list[str], runs: list[Array], width: int) -> History:
-        rows = np.concatenate([np.zeros((0, 1 + width)), *runs])
-        lengths = np.array([len(run) for run in runs], int)
-        begins = np.diff(rows[:, 0], prepend=-np.inf) > self.clock.longest_wait
-        begins[np.cumsum(lengths) - lengths] = True
-        places = np.arange(len(rows))
-        return History(
-            values=rows[:, 1:],
-            times=rows[:, 0],
-            names=np.repeat(object_array(names), lengths),
-            series=np.repeat(np.array([self.numbers.get(n, UNSEEN) for n in names], int), lengths),
-            depth=places - np.maximum.accumulate(places * begins),
-        )
-
 
 #: Where a chunk's items hold its `Past`. No column can have this name, which is not trimmed.
 PAST = " past"
@@ -77,6 +24,7 @@ MOST_UNSORTED = 2_000_000
 _LARGEST_CHUNK = 100_000
 #: A usual step that differs by this factor from the fit's gets a warning.
 _OTHER_PACE = 1.9
+_BETWEEN_KEYS = " / "
 
 
 class Timed(NamedTuple):
@@ -85,21 +33,22 @@ class Timed(NamedTuple):
     records: Records
     names: Array
     times: Array
+    local: Array
 
 
 @dataclass(eq=False)
 class SeriesReader(Rows):
     table: TableKind
     clock: Clock
-    #: The column that tells the series apart.
-    series: str | None
+    #: The columns that tell the series apart.
+    series: list[str]
 
     def __post_init__(self) -> None:
         self.columns, self.roles = self.table.columns, self.table.roles
 
     @property
     def own_columns(self) -> list[Column]:
-        return [self.clock.column, *([] if self.series is None else [CategoryColumn(self.series)])]
+        return [self.clock.column, *map(CategoryColumn, self.series)]
 
     def timed(self, source: Source) -> Iterator[Timed]:
         name = self.clock.column.name
@@ -115,9 +64,11 @@ class SeriesReader(Rows):
             chunk = chunk.with_problems(problems)
             rows = chunk.readable
             names = np.full(len(rows), "", object)
-            if self.series is not None:
-                names = map_distinct(chunk.items[self.series][rows], plain_form, object)
-            yield Timed(chunk, names, times[rows])
+            for place, key in enumerate(self.series):
+                keys = map_distinct(chunk.items[key][rows], plain_form, object)
+                names = names + _BETWEEN_KEYS + keys if place else keys
+            local = self.clock.local(chunk.items[name][rows], times[rows])
+            yield Timed(chunk, names, times[rows], local)
 
     def chunks(self, source: Source, tracker: Tracker) -> Iterator[Records]:
         """In the source's order, whether or not that is the order of time."""
@@ -125,8 +76,8 @@ class SeriesReader(Rows):
         for place, alike in enumerate(_gathered(self.timed(source), is_sorted)):
             with naming(source):
                 values = np.concatenate([self.table.prepare(each.records).values for each in alike])
-            records, names, times = _joined(alike)
-            past = tracker.follow(names, times, values)
+            records, *timing = _joined(alike)
+            past = tracker.follow(*timing, values)
             if not place:
                 self._warn_of_pace(past, source.title)
             places = np.zeros(len(records), np.int64)
@@ -185,7 +136,7 @@ def _gathered(chunks: Iterable[Timed], is_sorted: bool) -> Iterator[list[Timed]]
 def _joined(chunks: Sequence[Timed]) -> Timed:
     if len(chunks) == 1:
         return chunks[0]
-    records, names, times = zip(*chunks, strict=True)
+    records, *timing = zip(*chunks, strict=True)
     items = {n: joined_cells([each.items[n] for each in records]) for n in records[0].items}
     whole = replace(Records.join(records), items=items, form=records[0].form)
-    return Timed(whole, np.concatenate(names), np.concatenate(times))
+    return Timed(whole, *map(np.concatenate, timing))

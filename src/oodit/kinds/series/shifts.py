@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from oodit.core import Batch, Past
-from oodit.core.past import WARM_UP
+from oodit.core.past import SIGNAL, WARM_UP
 from oodit.numerics.series.channels import Channels
 
 
@@ -13,11 +13,12 @@ def shifted_series(past: Past, channels: Channels, random: Generator) -> dict[st
     found = {}
     for name, length, size in (("a spike", 1, 4), ("a step", WARM_UP, 2), ("stuck", WARM_UP, 0)):
         own = past.separated()
-        values = own.history.values
+        history = own.history
+        signals = history.tracked[:, SIGNAL]
         chosen = random.integers(len(channels.places), size=len(own))
         rows = own.history.earlier(np.arange(length), own.rows[:, None])
-        places = channels.places[chosen, None]
+        places = chosen[:, None]
         shift = size * channels.spread[chosen, None] * random.choice([-1, 1], (len(own), 1))
-        values[rows, places] = values[rows if size else rows[:, -1:], places] + shift
-        found[name] = Batch(values[own.rows], values[own.rows], past=own)
+        signals[rows, places] = signals[rows if size else rows[:, -1:], places] + shift
+        found[name] = Batch(history.values[own.rows], history.values[own.rows], past=own)
     return found

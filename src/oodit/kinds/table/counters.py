@@ -46,6 +46,10 @@ def is_named_as_period(name: str) -> bool:
     return words_of(name)[-1] in _PERIOD_WORDS | {"period"}
 
 
+def is_named_as_number(name: str) -> bool:
+    return words_of(name)[-1] in _NUMBER_WORDS - {"counter"}
+
+
 def is_named_as_birth(name: str) -> bool:
     return re.search(r"birth|\b(born|dob)\b", " ".join(words_of(name))) is not None
 

@@ -71,9 +71,10 @@ class Choice:
 def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
     choice = Choice()
     fixed = {find_column(table, name, title): LeftOut.IGNORED for name in options.ignore or ()}
-    for role in ("label", "id", "group", "time", "series"):
+    for role in ("label", "id", "group", "time"):
         if (name := getattr(options, role)) is not None:
             fixed[find_column(table, name, title)] = LeftOut[role.upper()]
+    fixed |= {find_column(table, name, title): LeftOut.SERIES for name in options.series or ()}
     types = (options.types or {}).items()
     given = {find_column(table, name, title): _type_named(type_) for name, type_ in types}
     if clash := [name for name in given if name in fixed]:

@@ -12,6 +12,7 @@ REPRESENTATIONS = PartRegistry(
         "quantiles": "columns.Quantiles",
         "relations": "columns.Relations",
         "baseline": "baseline.FromBaseline",
+        "errors": "errors.RecentErrors",
         "forecast": "forecast.Forecast",
         "shape": "shape.Shape",
         "classifier": "classifier.Classifier",

@@ -6,9 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from oodit.core import Array, Batch, Encoding, History, Kind, Past, fitted
+from oodit.core.past import DEPARTURE, NOISE
 from oodit.errors import InputError
 from oodit.kinds.abilities import Blame, InTime
 from oodit.methods.representations.base import Representation
+from oodit.numerics.series.autoregression import reach_of
 from oodit.numerics.series.baseline import Baseline
 from oodit.numerics.series.cycles import DAY, WEEK
 
@@ -16,6 +18,11 @@ from oodit.numerics.series.cycles import DAY, WEEK
 def past_of(batch: Batch) -> Past:
     assert batch.past is not None, "`adopt` has checked"
     return batch.past
+
+
+def noise_growth(history: History) -> Array:
+    """By how much a lasting rise of each channel's noise has widened what is usual."""
+    return np.asarray(np.exp(np.maximum(history.of_channels(NOISE), 0)))
 
 
 @dataclass(eq=False)
@@ -47,34 +54,50 @@ _WHEN = {0: "", DAY: " for the time of day", WEEK: " for the time of the week"}
 class FromBaseline(TimeRepresentation):
     """Each cell against the usual value for its series, and for the hour and the weekday.
 
-    A channel that drifts has no usual value. A category, a gap or a word counts by how rare it is.
+    A channel that drifts is held against its recent level. A category, a gap or a word counts by how
+    rare it is.
     """
 
     name = "baseline"
     needs_channels = False
 
+    #: For each channel, how many times as far as plain noise it is known to stray.
+    reach: Array | float = fitted(older=1.0)
+
+    def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
+        super().fit(batch, labels, seed)
+        self.reach = reach_of(self.baseline.deviations(past_of(batch).alone()))
+
+    def _deviations(self, rows: History) -> Array:
+        baseline = self.baseline
+        recent = rows.of_channels(DEPARTURE) * baseline.is_seen[rows.series, None]
+        return np.where(baseline.has_level(rows.series), baseline.deviations(rows), recent)
+
     def _latent(self, batch: Batch) -> Array:
-        past, channels = past_of(batch), self.baseline.channels
-        rows = History(*(array[past.rows] for array in past.history.arrays()))
-        deviations = np.nan_to_num(self.baseline.deviations(rows))
+        rows, channels = past_of(batch).alone(), self.baseline.channels
         latent = channels.surprises(rows.values)
-        latent[:, channels.places] += deviations * self.baseline.has_level(rows.series)
+        deviations = np.nan_to_num(self._deviations(rows))
+        latent[:, channels.places] += deviations / self.reach / noise_growth(rows)
         return latent
 
     def encode(self, batch: Batch) -> Encoding:
         return Encoding(self._latent(batch).astype(np.float32))
 
     def blame(self, batch: Batch) -> list[Blame]:
-        past, channels, latent = past_of(batch), self.baseline.channels, self._latent(batch)
-        usual, periods = np.full(latent.shape, np.nan), np.zeros(latent.shape[1])
-        usual[:] = channels.constants
-        usual[:, channels.places] = self.baseline.usual(past.series, past.times)
+        rows, baseline, latent = past_of(batch).alone(), self.baseline, self._latent(batch)
+        channels, periods = baseline.channels, np.zeros(latent.shape[1])
+        given, usual = batch.cells.astype(float), np.tile(channels.constants, (len(latent), 1))
+        given[:, channels.places] = signals = channels.read(rows)
+        recent = signals - self._deviations(rows) * baseline.scale[rows.series]
+        lasting = baseline.usual(rows.series, rows.local)
+        usual[:, channels.places] = np.where(baseline.has_level(rows.series), lasting, recent)
         periods[channels.places] = channels.cycles[:, 0]
         found = []
         for row, place in enumerate(np.abs(latent).argmax(axis=1).tolist()):
-            if np.isfinite(batch.cells[row, place] + usual[row, place]):
-                side = "high" if batch.cells[row, place] > usual[row, place] else "low"
-                found.append(Blame(place, side + _WHEN[periods[place]], usual[row, place]))
+            if np.isfinite(given[row, place] + usual[row, place]):
+                side = "high" if given[row, place] > usual[row, place] else "low"
+                when = _WHEN.get(periods[place], " for this point of its cycle")
+                found.append(Blame(place, side + when, usual[row, place]))
             else:
                 found.append(Blame(place, "rare or never seen in known rows"))
         return found

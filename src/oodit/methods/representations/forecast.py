@@ -2,9 +2,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oodit.core import Array, Batch, Encoding, Past, fitted
+from oodit.core import Array, Batch, Encoding, History, Past, fitted
+from oodit.core.past import NOISE
 from oodit.kinds.abilities import Blame
-from oodit.methods.representations.baseline import TimeRepresentation, past_of
+from oodit.methods.representations.baseline import TimeRepresentation, noise_growth, past_of
 from oodit.numerics.series.autoregression import Autoregression, tame
 from oodit.numerics.series.trailing import trailing_mean
 
@@ -15,11 +16,39 @@ _SPANS = np.array([*_ERROR_SPANS, _MOVEMENT_SPAN])
 _WEIGHTS = _SPANS**-0.25
 #: Without a level, the noise of this many earlier rows is what is usual.
 _RECENT = 120
-_LEAST_MOVEMENT = 0.05
+_LEAST_MOVEMENT, _BOUND = 0.05, 4.0
 
 
 @dataclass(eq=False)
-class Forecast(TimeRepresentation):
+class Forecasting(TimeRepresentation):
+    #: For where the level is evidence, and for where it is not.
+    models: list[Autoregression] = fitted()
+
+    def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
+        super().fit(batch, labels, seed)
+        past = past_of(batch)
+        values = self.baseline.deviations(past.history)
+        self.models = [Autoregression.fit(past, values, of_changes) for of_changes in (False, True)]
+
+    def errors(self, history: History, values: Array, model: Autoregression) -> Array:
+        """In units of the usual one."""
+        errors = model.errors(history, values) / model.error / noise_growth(history)
+        # The longer since the last row, the further a channel may have gone.
+        waits = (history.times - history.times[history.earlier(1)]) / self.baseline.channels.step
+        most = np.inf if model.of_changes else np.maximum(model.error**-2, 1)
+        return np.asarray(errors / np.sqrt(np.minimum(np.maximum(waits, 1)[:, None], most)))
+
+    def forecasts(self, past: Past) -> Array:
+        """Of the signals."""
+        baseline, values = self.baseline, self.baseline.deviations(past.history)
+        errors = [model.errors(past.history, values)[past.rows] for model in self.models]
+        forecasts = values[past.rows] - np.where(baseline.has_level(past.series), *errors)
+        usual = baseline.usual(past.series, past.local)
+        return np.asarray(usual + forecasts * baseline.scale[past.series])
+
+
+@dataclass(eq=False)
+class Forecast(Forecasting):
     """What a short forecast of each channel missed, over the last 1, 8 and 32 rows.
 
     It shows spikes and shifts. How much the channel has moved shows noise and a stuck sensor.
@@ -27,10 +56,11 @@ class Forecast(TimeRepresentation):
 
     name = "forecast"
 
-    #: For where the level is evidence, and for where it is not.
-    models: list[Autoregression] = fitted()
     #: For each channel, the usual size of a step.
     movement: Array = fitted()
+    #: In a mean, an error or a step counts as at most this many usual ones. A spike's flags then
+    #: end with it.
+    bound: float | None = fitted(older=None)
     #: Of the features, as (models, spans, channels).
     centre: Array = fitted()
     spread: Array = fitted()
@@ -38,8 +68,7 @@ class Forecast(TimeRepresentation):
     def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
         super().fit(batch, labels, seed)
         past = past_of(batch)
-        values = self.baseline.deviations(past.history)
-        self.models = [Autoregression.fit(past, values, of_changes) for of_changes in (False, True)]
+        values, self.bound = self.baseline.deviations(past.history), _BOUND
         steps = self._steps(past)[past.rows]
         movement = tame(steps).sum(axis=0) / np.maximum(np.isfinite(steps).sum(axis=0), 1)
         self.movement = np.where(movement > 0, movement, 1)
@@ -50,7 +79,7 @@ class Forecast(TimeRepresentation):
 
     def _steps(self, past: Past) -> Array:
         history = past.history
-        values = self.baseline.channels.read(history.values) / self.baseline.scale[history.series]
+        values = self.baseline.channels.read(history) / self.baseline.scale[history.series]
         steps = np.abs(values - history.filled(values)[history.earlier(1)])
         steps[history.depth == 0] = np.nan
         return np.asarray(steps)
@@ -58,13 +87,11 @@ class Forecast(TimeRepresentation):
     def _features(self, past: Past, values: Array, model: Autoregression) -> Array:
         """(rows, spans, channels)"""
         history, ones = past.history, np.ones(len(model.error))
-        errors = model.errors(history, values) / model.error
-        # The longer since the last row, the further a channel may have gone.
-        waits = (history.times - history.times[history.earlier(1)]) / self.baseline.channels.step
-        most = np.inf if model.of_changes else np.maximum(model.error**-2, 1)
-        errors /= np.sqrt(np.minimum(np.maximum(waits, 1)[:, None], most))
-        steps = self._steps(past) / self.movement
-        means = [trailing_mean(past, errors, span, 0 * ones) for span in _ERROR_SPANS]
+        errors, bound = self.errors(history, values, model), self.bound or np.inf
+        steps = self._steps(past) / self.movement / np.exp(history.of_channels(NOISE))
+        steps, bounded = steps.clip(max=bound), errors.clip(-bound, bound)
+        means = [np.nan_to_num(errors[past.rows])]
+        means += [trailing_mean(past, bounded, span, 0 * ones) for span in _ERROR_SPANS[1:]]
         movement = trailing_mean(past, steps, _MOVEMENT_SPAN, ones)
         if model.of_changes:
             lately = np.maximum(trailing_mean(past, steps, _RECENT, ones, lag=8), 1)
@@ -87,12 +114,9 @@ class Forecast(TimeRepresentation):
 
     def blame(self, batch: Batch) -> list[Blame]:
         past, baseline = past_of(batch), self.baseline
-        latent, values = self._latent(past), baseline.deviations(past.history)
-        errors = [model.errors(past.history, values)[past.rows] for model in self.models]
+        latent, forecast = self._latent(past), self.forecasts(past)
         has_level = baseline.has_level(past.series)
-        given = baseline.channels.read(batch.cells)
-        forecast = given - np.where(has_level, *errors) * baseline.scale[past.series]
-        lasting = np.where(has_level, baseline.usual(past.series, past.times), np.nan)
+        lasting = np.where(has_level, baseline.usual(past.series, past.local), np.nan)
         highest = np.abs(latent).reshape(len(batch), -1).argmax(axis=1)
         found = []
         for row, (span, channel) in enumerate(

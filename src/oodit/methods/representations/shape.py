@@ -7,9 +7,10 @@ from oodit.kinds.abilities import Blame
 from oodit.methods.part import option
 from oodit.methods.representations.baseline import TimeRepresentation, past_of
 from oodit.numerics.series.autoregression import tame
+from oodit.numerics.series.channels import LONGEST_WINDOW
 from oodit.numerics.series.trailing import trailing_mean
 
-_LONGEST, _SHORT = 128, 32
+_LONG, _SHORT = 128, 32
 #: A series must hold this many long windows, or else it gets short ones.
 _ENOUGH_WINDOWS = 6
 _WIDTH, _FEWEST_PIECES = 128, 4
@@ -17,6 +18,8 @@ _WIDTH, _FEWEST_PIECES = 128, 4
 _DRIFTING_WEIGHT = 0.5
 #: In standard deviations. A reason mentions a level that is this far off.
 _FAR = 3
+#: Of the usual window's. A flat one must not be blown up into noise.
+_LEAST_SIZE = 0.3
 
 
 @dataclass(eq=False)
@@ -30,7 +33,13 @@ class Shape(TimeRepresentation):
 
     name = "shape"
 
-    window: int | None = option(None, "in rows; auto: 128, or 32 for a short series", 4, _LONGEST)
+    window: int | None = option(
+        None, "in rows; auto: 128, or 32 for a short series", 4, LONGEST_WINDOW
+    )
+    width: int = option(_WIDTH, "about the most values in the latent", 4, 1024)
+    scaled: bool = option(
+        False, "bring every window to about one size, so that only its form counts"
+    )
 
     #: A window is this many pieces, of this many rows each.
     pieces: int = fitted()
@@ -40,9 +49,9 @@ class Shape(TimeRepresentation):
     def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
         super().fit(batch, labels, seed)
         channels = self.baseline.channels
-        is_long = channels.length >= _ENOUGH_WINDOWS * _LONGEST
-        window = self.window or (_LONGEST if is_long else _SHORT)
-        most = max(_WIDTH // len(channels.places), _FEWEST_PIECES)
+        is_long = channels.length >= _ENOUGH_WINDOWS * _LONG
+        window = self.window or (_LONG if is_long else _SHORT)
+        most = max(self.width // len(channels.places), _FEWEST_PIECES)
         self.rows = -(-window // most)
         self.pieces = window // self.rows
         spread = np.sqrt(np.square(tame(self._windows(past_of(batch)))).mean(axis=(0, 1)))
@@ -65,7 +74,10 @@ class Shape(TimeRepresentation):
     def _latent(self, past: Past) -> Array:
         weights = np.where(self.baseline.has_level(past.series), 1, _DRIFTING_WEIGHT) / self.spread
         fading = 1 - np.arange(self.pieces) / self.pieces
-        return np.asarray(self._windows(past) * weights[:, None] * fading[:, None], np.float32)
+        windows = self._windows(past)
+        if self.scaled:
+            windows /= windows.std(axis=1, keepdims=True) / self.spread + _LEAST_SIZE
+        return np.asarray(windows * weights[:, None] * fading[:, None], np.float32)
 
     def encode(self, batch: Batch) -> Encoding:
         return Encoding(self._latent(past_of(batch)).reshape(len(batch), -1))
@@ -74,7 +86,7 @@ class Shape(TimeRepresentation):
         past, baseline = past_of(batch), self.baseline
         energies = np.square(self._latent(past), dtype=float).sum(axis=1)
         levels = baseline.deviations(past.history)[past.rows] * baseline.has_level(past.series)
-        usual = baseline.usual(past.series, past.times)
+        usual = baseline.usual(past.series, past.local)
         symptom = f"an unfamiliar shape over the last {self.pieces * self.rows} rows"
         found = []
         for row, channel in enumerate(energies.argmax(axis=1).tolist()):

@@ -20,8 +20,12 @@ class Extremes(Scorer):
     name = "extremes"
     symptom = "has a surprising value"
 
+    pooled: bool = option(False, "use squares, under which several mild values add up")
+
     def score(self, encoding: Encoding) -> Array:
         squares = np.square(encoding.latent, dtype=np.float64)
+        if self.pooled:
+            return np.sqrt(squares.sum(axis=1))  # type: ignore[no-any-return]
         size: Array = np.einsum("ij,ij->i", squares, squares) ** 0.25
         return size
 

@@ -17,6 +17,12 @@ def tame(values: Array) -> Array:
     return np.nan_to_num(values).clip(-_WILD, _WILD)
 
 
+def reach_of(values: Array) -> Array:
+    """How many times as far as plain noise each channel strays. An eighth moment is led by the
+    largest values, as a maximum is, but does not grow with the number of rows."""
+    return np.asarray(np.maximum((np.mean(tame(values) ** 8, axis=0) / 105) ** (1 / 8), 1))
+
+
 @dataclass(eq=False)
 class Autoregression(Stateful):
     #: Whether it forecasts each change, rather than each value.

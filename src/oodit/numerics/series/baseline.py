@@ -32,11 +32,11 @@ class Baseline(Stateful):
         count = channels.series + 1
         sizes = np.bincount(past.series, minlength=count)
         is_seen = sizes >= min(FEWEST_ROWS, sizes.max())
-        values = channels.read(past.history.values[past.rows]).clip(*channels.limits)
+        values = channels.read(past.alone()).clip(*channels.limits)
         profiles = []
         for channel, column in enumerate(values.T):
             cycle, seen = channels.cycle(channel), ~np.isnan(column)
-            series, times = past.series[seen], past.times[seen] - channels.origin
+            series, times = past.series[seen], past.local[seen] - channels.origin
             flat = (
                 without_trend(column[seen], cycle.period, series, times) if cycle.period else column
             )
@@ -63,7 +63,7 @@ class Baseline(Stateful):
 
     def deviations(self, history: History) -> Array:
         """For each row of it, in standard deviations. NaN for a cell that is no number."""
-        values = self.channels.read(history.values) - self.usual(history.series, history.times)
+        values = self.channels.read(history) - self.usual(history.series, history.local)
         return np.asarray(values / self.scale[history.series]).clip(-_FARTHEST, _FARTHEST)
 
     def has_level(self, series: Array) -> Array:

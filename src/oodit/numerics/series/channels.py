@@ -9,13 +9,25 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from oodit.core import Array, Past, Stateful
+from oodit.core import Array, History, Past, Stateful
+from oodit.core.past import SIGNAL
 from oodit.numerics.normal_scores import CERTAIN, score_of_share
-from oodit.numerics.series.cycles import Cycle, find_cycle, fit_profile, usual_values, without_trend
+from oodit.numerics.series.cycles import (
+    Cycle,
+    find_cycle,
+    find_own_cycle,
+    fit_profile,
+    rhythm_of,
+    usual_values,
+    without_trend,
+)
 from oodit.numerics.wild_values import tame_limits
 
 #: A channel drifts if this share of its variance lies between this many stretches of a series.
 _DRIFT_SHARE, _STRETCHES = 0.35, 8
+#: A channel has shapes if its rhythm is this strong, or else if each slope is this like the last.
+_RHYTHMIC, _SMOOTH = 0.5, 0.3
+_SHORTEST_WINDOW, _USUAL_WINDOW, LONGEST_WINDOW = 32, 64, 256
 
 
 @dataclass(eq=False)
@@ -42,37 +54,43 @@ class Channels(Stateful):
     #: How many series there are, and how many rows the usual one has.
     series: int
     length: int
+    #: In rows: the window that suits the channels' shapes, or 0 if most have none.
+    window: int = 0
 
     @classmethod
     def fit(
         cls, past: Past, vocabulary_sizes: list[int], series: int, step: float, has_calendar: bool
     ) -> "Channels":
+        """`past` has all the rows of its history, whose signals are tracked."""
         cells = past.history.values[past.rows]
         finite = pd.DataFrame(np.where(np.isfinite(cells), cells, np.nan))
         is_measure = np.array(vocabulary_sizes) == 0
-        varies = (finite.max() > finite.min()).to_numpy()
-        places = np.flatnonzero(is_measure & varies)
+        places, signals = varying_columns(cells, vocabulary_sizes), past.history.tracked[:, SIGNAL]
+        varies = np.isin(np.arange(len(is_measure)), places)
         shares = np.array([np.isnan(cells).mean(axis=0), np.isinf(cells).mean(axis=0)])
         before, lengths = past.progress()
         channels = cls(
             places=places,
             drifts=np.zeros(len(places), bool),
             cycles=np.tile(np.array(Cycle(), float), (len(places), 1)),
-            limits=tame_limits(cells)[:, places],
+            limits=tame_limits(signals),
             spread=np.ones(len(places)),
             faults=np.where(shares > 0, score_of_share(shares), CERTAIN),
             constants=np.where(is_measure & ~varies, finite.max(), np.nan),
             categories=list(map(_surprises, cells.T, vocabulary_sizes)),
-            origin=float(past.times.min()),
+            origin=float(past.local.min()),
             step=step,
             series=series,
             length=int(np.median(lengths)),
         )
         stretches = past.series * _STRETCHES + before * _STRETCHES // lengths
-        for channel, values in enumerate(channels.read(cells).clip(*channels.limits).T):
-            seen = ~np.isnan(values)
-            rows = values[seen], past.series[seen], past.times[seen] - channels.origin
-            channels._learn(channel, *rows, stretches[seen], has_calendar)
+        windows = []
+        for channel, values in enumerate(signals.clip(*channels.limits).T):
+            if (seen := ~np.isnan(values)).any():
+                rows = values[seen], past.series[seen], past.local[seen] - channels.origin
+                windows.append(channels._learn(channel, *rows, stretches[seen], has_calendar))
+        if 2 * np.count_nonzero(windows) >= len(windows) > 0:
+            channels.window = int(np.median([each for each in windows if each]))
         return channels
 
     def _learn(
@@ -83,13 +101,15 @@ class Channels(Stateful):
         times: Array,
         stretches: Array,
         has_calendar: bool,
-    ) -> None:
+    ) -> int:
+        """It gives the window for the channel's shapes, or 0."""
         by_series = pd.Series(values).groupby(series)
         centred = values - by_series.transform("mean").to_numpy()
-        self.spread[channel] = centred.std() or values.std() or 1
+        rounding = 1e-9 * np.abs(values).max()  # an even counter's rate varies by no more
+        self.spread[channel] = max(centred.std() or values.std(), rounding) or 1
         spreads = by_series.transform("std").fillna(0).to_numpy()
         standard = centred / np.where(spreads > 0, spreads, 1)
-        cycle = find_cycle(standard, series, times, self.step) if has_calendar else Cycle()
+        cycle = (find_cycle if has_calendar else find_own_cycle)(standard, series, times, self.step)
         if cycle.period:
             flat = without_trend(standard, cycle.period, series, times)
             profile = fit_profile(flat, cycle, series, times, self.series)
@@ -98,13 +118,23 @@ class Channels(Stateful):
         means = pd.Series(standard).groupby(stretches).transform("mean")
         self.cycles[channel] = cycle
         self.drifts[channel] = np.square(means).sum() > _DRIFT_SHARE * np.square(standard).sum()
+        if cycle.period and has_calendar:  # the baseline has its shape
+            return 0
+        rows, strength = rhythm_of(standard)
+        slopes = np.diff(standard)
+        is_smooth = slopes[1:] @ slopes[:-1] > _SMOOTH * (slopes @ slopes)
+        is_rhythmic = strength > _RHYTHMIC and rows >= _SHORTEST_WINDOW / 2
+        if is_rhythmic or (is_smooth and not cycle.period and not self.drifts[channel]):
+            return int(np.clip(rows or _USUAL_WINDOW, _SHORTEST_WINDOW, LONGEST_WINDOW))
+        return 0
 
     def cycle(self, channel: int) -> Cycle:
         return Cycle(self.cycles[channel, 0], int(self.cycles[channel, 1]))
 
-    def read(self, cells: Array) -> Array:
-        """The channels among all the columns, with NaN for whatever is no number."""
-        values = cells[:, self.places]
+    def read(self, history: History) -> Array:
+        """The channels' signals, with NaN for whatever is no number."""
+        is_tracked = history.tracked.shape[1] > SIGNAL
+        values = history.tracked[:, SIGNAL] if is_tracked else history.values[:, self.places]
         return np.where(np.isfinite(values), values, np.nan)
 
     def surprises(self, cells: Array) -> Array:
@@ -115,6 +145,11 @@ class Channels(Stateful):
             if len(surprises):
                 found[:, place] = surprises[cells[:, place].astype(int)]
         return found
+
+
+def varying_columns(cells: Array, vocabulary_sizes: list[int]) -> Array:
+    finite = pd.DataFrame(np.where(np.isfinite(cells), cells, np.nan))
+    return np.flatnonzero((finite.max() > finite.min()) & (np.array(vocabulary_sizes) == 0))
 
 
 def _surprises(codes: Array, categories: int) -> Array:

@@ -1,4 +1,4 @@
-"""Daily and weekly cycles: whether a channel has one, and its usual value through it."""
+"""Daily, weekly and other cycles: whether a channel has one, and its usual value through it."""
 
 from typing import NamedTuple
 
@@ -12,11 +12,12 @@ HOUR, DAY, WEEK = 3600, 86_400, 604_800
 _FEWEST_PERIODS = 2.5
 #: What share of the variance must be left at most, for a first cycle and then for a finer one.
 _FIRST_GAIN, _FINER_GAIN = 0.8, 0.9
-_MOST_VALUES = 2_000_000
+_MOST_VALUES, _MOST_FOR_RHYTHM = 2_000_000, 20_000
+_OWN_PERIODS, _MOST_SLIP = 6, 1.25
 
 
 class Cycle(NamedTuple):
-    #: In seconds, and 0 for none.
+    #: In seconds or the times' own unit, and 0 for none.
     period: float = 0
     #: The profile has a value at this many even steps through the period.
     knots: int = 1
@@ -88,11 +89,48 @@ def find_cycle(values: Array, series: Array, times: Array, step: float) -> Cycle
     return best
 
 
-def _left(values: Array, cycle: Cycle, series: Array, times: Array) -> float:
-    """The share of the variance that the cycle does not foretell."""
+def rhythm_of(values: Array) -> tuple[int, float]:
+    """The first lag, in rows, at which the autocorrelation has about its most prominent peak, and
+    that prominence. It is 2 for a pure wave."""
+    from scipy.signal import fftconvolve, find_peaks
+
+    values = values[-_MOST_FOR_RHYTHM:] - values[-_MOST_FOR_RHYTHM:].mean()
+    likeness = fftconvolve(values, values[::-1])[len(values) - 1 :][: min(len(values) // 4, 1500)]
+    if not len(likeness) or likeness[0] <= 0:
+        return 0, 0.0
+    lags, peaks = find_peaks(likeness / likeness[0], prominence=0.1)
+    if not len(lags):
+        return 0, 0.0
+    first = np.argmax(peaks["prominences"] >= 0.8 * peaks["prominences"].max())
+    return int(lags[first]), float(peaks["prominences"][first])
+
+
+def find_own_cycle(values: Array, series: Array, times: Array, step: float) -> Cycle:
+    """For times that are plain numbers. A rhythm such as a heartbeat slips, so a cycle must
+    foretell the last rows from the first about as well as it does each turn from those beside it."""
+    best, least, (rows, _) = Cycle(), _FIRST_GAIN, rhythm_of(values)
+    early, late = np.quantile(times, [1 / 3, 2 / 3])
+    is_end = (times <= early) | (times >= late)
+    for knots in (rows - 1, rows, rows + 1, 7 * rows) if rows > 2 else ():
+        if np.ptp(times) < _OWN_PERIODS * knots * step:
+            continue
+        cycle = Cycle(knots * step, knots)
+        flat = without_trend(values, cycle.period, series, times)
+        left = _left(flat, cycle, series, times)
+        ends = flat[is_end], cycle, series[is_end], times[is_end], times[is_end] >= late
+        if left < _FINER_GAIN * least and _left(*ends) < _MOST_SLIP * left:
+            best, least = cycle, left
+    return best
+
+
+def _left(
+    values: Array, cycle: Cycle, series: Array, times: Array, halves: Array | None = None
+) -> float:
+    """The share of the variance that the cycle does not foretell, for each half from the other.
+    By default those are alternate turns."""
     if not cycle.period or not values.any():
         return 1.0
-    is_odd, errors = times // cycle.period % 2 == 1, 0.0
+    is_odd, errors = times // cycle.period % 2 == 1 if halves is None else halves, 0.0
     for seen in (is_odd, ~is_odd):
         profile = fit_profile(values[seen], cycle, series[seen], times[seen], series.max() + 1)
         usual = usual_values(profile, cycle, series[~seen], times[~seen])

@@ -1,0 +1,72 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from oodit.core import Array, Batch, Encoding, Past, fitted
+from oodit.errors import counted
+from oodit.kinds.abilities import Blame
+from oodit.methods.representations.baseline import past_of
+from oodit.methods.representations.forecast import Forecasting
+from oodit.numerics.series.autoregression import reach_of
+
+_WEIGHTS = (2 / 3) ** np.arange(8)
+
+
+@dataclass(eq=False)
+class RecentErrors(Forecasting):
+    """How large each channel's last few forecast errors were, beside its largest known ones.
+
+    Older errors fade, and are gone after 8 rows. So a channel that often jumps counts for little,
+    and a short move in several calm ones adds up.
+    """
+
+    name = "errors"
+
+    #: As (models, channels).
+    reach: Array = fitted()
+
+    def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
+        super().fit(batch, labels, seed)
+        past = past_of(batch)
+        values = self.baseline.deviations(past.history)
+        errors = [self.errors(past.history, values, model)[past.rows] for model in self.models]
+        self.reach = np.array([*map(reach_of, errors)])
+
+    def _errors(self, past: Past) -> Array:
+        history, found = past.history, 0.0
+        values, has_level = (
+            self.baseline.deviations(history),
+            self.baseline.has_level(history.series),
+        )
+        for model, reach, applies in zip(
+            self.models, self.reach, (has_level, ~has_level), strict=True
+        ):
+            if applies.any():
+                found = found + applies * self.errors(history, values, model) / reach
+        return np.nan_to_num(found)
+
+    def _latent(self, past: Past, errors: Array) -> Array:
+        squares, total = np.square(errors), np.zeros((len(past), errors.shape[1]))
+        for lag, weight in enumerate(_WEIGHTS / _WEIGHTS.sum()):
+            total += weight * squares[past.history.earlier(lag, past.rows)]
+        return np.sqrt(total)
+
+    def encode(self, batch: Batch) -> Encoding:
+        past = past_of(batch)
+        return Encoding(self._latent(past, self._errors(past)).astype(np.float32))
+
+    def blame(self, batch: Batch) -> list[Blame]:
+        past = past_of(batch)
+        errors, forecasts = self._errors(past), self.forecasts(past)
+        channels, lags = self._latent(past, errors).argmax(axis=1), np.arange(len(_WEIGHTS))
+        recent = errors[past.history.earlier(lags, past.rows[:, None]), channels[:, None]]
+        found = []
+        for row, channel in enumerate(channels.tolist()):
+            lag = int(np.abs(recent[row]).argmax())
+            move = "a jump" if recent[row, lag] > 0 else "a drop"
+            place = int(self.baseline.channels.places[channel])
+            if lag:
+                found.append(Blame(place, f"{move} {counted(lag, 'row')} before"))
+            else:
+                found.append(Blame(place, move, forecasts[row, channel]))
+        return found
