@@ -109,6 +109,17 @@ class Past:
         """Only these rows, for what needs no earlier ones."""
         return History(*(array[self.rows] for array in self.history.arrays()))
 
+    def trimmed(self) -> "Past":
+        """Without the rest of the history, which none of these rows looks back to."""
+        count = len(self.history.depth) + 1
+        opens, closes = self.history.earlier(MEMORY, self.rows), self.rows + 1
+        edges = np.bincount(opens, minlength=count) - np.bincount(closes, minlength=count)
+        kept = np.flatnonzero(edges.cumsum())
+        history, places = Past(self.history, kept).alone(), np.arange(len(kept))
+        since_cut = places - np.maximum.accumulate(places * (np.diff(kept, prepend=-1) > 1))
+        history.depth = np.minimum(history.depth, since_cut)
+        return Past(history, np.searchsorted(kept, self.rows))
+
     def separated(self) -> "Past":
         """Each row with a past of its own, which can be changed without changing another's."""
         lengths = np.minimum(self.history.depth[self.rows], MEMORY) + 1

@@ -13,7 +13,7 @@ import numpy as np
 from oodit.core import Array, Kind, Source, inputs_needed, runtime
 from oodit.core.cells import as_text, map_distinct
 from oodit.errors import without_warnings
-from oodit.kinds.abilities import Columns
+from oodit.kinds.abilities import Columns, InTime
 from oodit.methods.scorers.neighbours import MAX_REFERENCE, NeighbourScorer
 from oodit.methods.view import ViewParts, are_slow
 
@@ -23,6 +23,8 @@ _MOST_WITH_PATCHES = 27_000
 _MOST_EXTRA = 20_000
 #: Each class keeps this many inputs, if it has them.
 _RARE_CLASS = 100
+#: Rows in time are drawn in runs, which share their past.
+_RUN_IN_TIME = 500
 
 
 class Sample(NamedTuple):
@@ -31,6 +33,13 @@ class Sample(NamedTuple):
     #: For each of those, whether it was picked rather than drawn. Such a row must not calibrate.
     is_extra: Array
     out_of: int
+
+    @classmethod
+    def drawn(cls, count: int, most: int, kind: Kind, seed: int) -> "Sample":
+        run = _RUN_IN_TIME if isinstance(kind, InTime) else 1
+        runs = np.random.default_rng(seed).choice(count // run, most // run, replace=False)
+        rows = (np.sort(runs)[:, None] * run + np.arange(run)).ravel()
+        return cls(rows, np.zeros(len(rows), bool), count)
 
     def with_notable(self, source: Source, kind: Kind, labels: Array | None) -> "Sample":
         """`labels` are those that the user gave beside the source."""

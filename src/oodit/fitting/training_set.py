@@ -233,8 +233,7 @@ def _sample(
     most = settings.most_embedded if is_brief else sample_size(chosen, settings.alpha, with_patches)
     if most is None or (count := source.counted()) <= most:
         return None
-    rows = np.random.default_rng(settings.seed).choice(count, most, replace=False)
-    sample = Sample(np.sort(rows), np.zeros(most, bool), count)
+    sample = Sample.drawn(count, most, kind, settings.seed)
     if is_brief:
         return sample
     return sample.with_notable(source, kind, _with_labels_read(settings, count).labels)

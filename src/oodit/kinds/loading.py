@@ -65,7 +65,8 @@ def load_all(
     with runtime.progress(f"Reading {source.name or 'the data'}", source.length) as advance:
         for batch in batches(source, kind, ahead=True):
             encodings = encode_frozen(batch) if len(batch) else {}
-            pieces.append(replace(batch.without_originals(), encodings=encodings))
+            past = None if batch.past is None else batch.past.trimmed()
+            pieces.append(replace(batch.without_originals(), encodings=encodings, past=past))
             advance(len(batch.records))
     loaded = Batch.join(pieces or [Batch(np.zeros((0, 0)))])
     if problems := loaded.records.problems:

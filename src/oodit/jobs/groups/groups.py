@@ -68,7 +68,9 @@ class FlagGroups:
                     np.array(self.names[numbers[position]], object), len(records)
                 )
                 if (record := form.as_record(replace(records, labels=names), row)) is None:
-                    raise InputError("This model takes no updates, so its groups cannot be saved.")
+                    raise InputError(
+                        "An update cannot read these inputs alone, so no group is saved."
+                    )
                 path = temporary / f"group-{numbers.pop(position) + 1}.jsonl"
                 with path.open("a", encoding="utf-8") as file:
                     file.write(as_json(record) + "\n")

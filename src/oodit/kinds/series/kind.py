@@ -127,7 +127,7 @@ class SeriesKind(SeriesReader, InTime):
         if window := self.traits.window:
             views += [
                 f"shape(window={window},width=32,scaled=true):knn(trust=3,{_NEAREST})",
-                f"shape(window={max(window // 4, 12)},width=32):knn(trust=2,{_NEAREST})",
+                f"shape(window={window // 4},width=32):knn(trust=2,{_NEAREST})",
             ]
         return DefaultViews("rows in time", views)
 
@@ -156,7 +156,7 @@ class SeriesKind(SeriesReader, InTime):
         return found
 
     def _expected_cells(self, past: Past, blames: list[Blame]) -> list[list[float]]:
-        """For each: the cell that its expected signal stands for, and how far that usually varies."""
+        """For each: the cell that its expected signal stands for, and how far that varies."""
         places, expected = np.array([(blame.place, blame.expected) for blame in blames]).T
         found = np.column_stack([expected, np.abs(expected)])
         signals = self.traits.read(past.alone())
@@ -190,7 +190,7 @@ class SeriesKind(SeriesReader, InTime):
             )
         }
         signals = None if self.follower is None else self.follower.signals
-        counters = [] if signals is None else signals.places[signals.counts]
+        counters = [] if signals is None else signals.places[signals.counts].tolist()
         own = {
             "time": self.clock.column.name,
             "series": self.series if len(self.series) > 1 else next(iter(self.series), None),

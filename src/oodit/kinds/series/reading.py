@@ -76,8 +76,8 @@ class SeriesReader(Rows):
         for place, alike in enumerate(_gathered(self.timed(source), is_sorted)):
             with naming(source):
                 values = np.concatenate([self.table.prepare(each.records).values for each in alike])
-            records, *timing = _joined(alike)
-            past = tracker.follow(*timing, values)
+            records, names, times, local = _joined(alike)
+            past = tracker.follow(names, times, local, values)
             if not place:
                 self._warn_of_pace(past, source.title)
             places = np.zeros(len(records), np.int64)

@@ -36,7 +36,7 @@ class Tracker:
         channels = 0 if self.follower is None else len(self.follower.signals.places)
         table = np.column_stack([times, values, local, np.zeros((len(times), TRACKED * channels))])
         places, runs, keys, is_new = np.empty(len(times), np.int64), [], [], []
-        count, changed = 0, {}
+        count, changed = 0, Endings()
         for name, rows in rows_by_series(names).items():
             if not self.clock.goes_on(times[rows[:-1]], times[rows[1:]]).all():
                 rows = rows[np.argsort(times[rows], kind="stable")]
@@ -69,7 +69,7 @@ class Tracker:
             self.endings.get(key, self.start.get(key, np.zeros((0, 1))))
             for key in (name, _ASIDE + name)
         )
-        is_late = ~self.clock.goes_on(ending[-1:, :1], times[:2]).all(axis=0)
+        is_late = np.asarray(~self.clock.goes_on(ending[-1:, :1], times[:2]).all(axis=0))
         if len(aside):
             changed[_ASIDE + name] = aside[:0]
         if not is_late[0]:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from oodit.core import Array, Batch, Encoding, History, Kind, Past, fitted
-from oodit.core.past import DEPARTURE, NOISE
+from oodit.core.past import DEPARTURE, LEVEL_RUN, NOISE, WARM_UP
 from oodit.errors import InputError
 from oodit.kinds.abilities import Blame, InTime
 from oodit.methods.representations.base import Representation
@@ -54,7 +54,8 @@ _WHEN = {0: "", DAY: " for the time of day", WEEK: " for the time of the week"}
 class FromBaseline(TimeRepresentation):
     """Each cell against the usual value for its series, and for the hour and the weekday.
 
-    A channel that drifts is held against its recent level. A category, a gap or a word counts by how
+    A channel that drifts is held against its recent level. A departure that lasts counts up to
+    twice. A category, a gap or a word counts by how
     rare it is.
     """
 
@@ -77,6 +78,8 @@ class FromBaseline(TimeRepresentation):
         rows, channels = past_of(batch).alone(), self.baseline.channels
         latent = channels.surprises(rows.values)
         deviations = np.nan_to_num(self._deviations(rows))
+        lasting = np.minimum(rows.of_channels(LEVEL_RUN) / WARM_UP, 1)
+        deviations *= 1 + lasting * self.baseline.has_level(rows.series)
         latent[:, channels.places] += deviations / self.reach / noise_growth(rows)
         return latent
 

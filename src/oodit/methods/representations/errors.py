@@ -33,7 +33,7 @@ class RecentErrors(Forecasting):
         self.reach = np.array([*map(reach_of, errors)])
 
     def _errors(self, past: Past) -> Array:
-        history, found = past.history, 0.0
+        history, found = past.history, np.zeros(1)
         values, has_level = (
             self.baseline.deviations(history),
             self.baseline.has_level(history.series),

@@ -27,7 +27,7 @@ from oodit.numerics.wild_values import tame_limits
 _DRIFT_SHARE, _STRETCHES = 0.35, 8
 #: A channel has shapes if its rhythm is this strong, or else if each slope is this like the last.
 _RHYTHMIC, _SMOOTH = 0.5, 0.3
-_SHORTEST_WINDOW, _USUAL_WINDOW, LONGEST_WINDOW = 32, 64, 256
+_SHORTEST_RHYTHM, _SHORTEST_WINDOW, LONGEST_WINDOW = 16, 48, 256
 
 
 @dataclass(eq=False)
@@ -123,9 +123,9 @@ class Channels(Stateful):
         rows, strength = rhythm_of(standard)
         slopes = np.diff(standard)
         is_smooth = slopes[1:] @ slopes[:-1] > _SMOOTH * (slopes @ slopes)
-        is_rhythmic = strength > _RHYTHMIC and rows >= _SHORTEST_WINDOW / 2
+        is_rhythmic = strength > _RHYTHMIC and rows >= _SHORTEST_RHYTHM
         if is_rhythmic or (is_smooth and not cycle.period and not self.drifts[channel]):
-            return int(np.clip(rows or _USUAL_WINDOW, _SHORTEST_WINDOW, LONGEST_WINDOW))
+            return int(np.clip(rows, _SHORTEST_WINDOW, LONGEST_WINDOW))
         return 0
 
     def cycle(self, channel: int) -> Cycle:

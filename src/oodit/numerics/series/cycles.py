@@ -107,7 +107,7 @@ def rhythm_of(values: Array) -> tuple[int, float]:
 
 def find_own_cycle(values: Array, series: Array, times: Array, step: float) -> Cycle:
     """For times that are plain numbers. A rhythm such as a heartbeat slips, so a cycle must
-    foretell the last rows from the first about as well as it does each turn from those beside it."""
+    foretell the last rows from the first about as well as each turn from those beside it."""
     best, least, (rows, _) = Cycle(), _FIRST_GAIN, rhythm_of(values)
     early, late = np.quantile(times, [1 / 3, 2 / 3])
     is_end = (times <= early) | (times >= late)

@@ -19,7 +19,7 @@ _SOFTNESS = 0.05
 
 
 def is_counter(steps: Array, after: Array) -> bool:
-    """Whether values only rise, apart from a few resets. `after` has the one that each step gave."""
+    """Whether values only rise, apart from a few resets. `after` is what each step gave."""
     rises, falls = np.sum(steps > 0), steps < 0
     restarts = np.all(after[falls] < -steps[falls]) and np.all(after >= 0)
     return bool(rises >= _FEWEST_RISES and falls.sum() <= _MOST_RESETS * rises and restarts)
@@ -98,8 +98,7 @@ class Signals(Stateful):
 def _last_seen(history: History, values: Array) -> tuple[Array, Array]:
     """The last number before each row in its series, even across a gap, and the time since."""
     rows = np.arange(len(values))
-    last = np.maximum.accumulate(np.where(np.isnan(values), -1, rows))
-    last = np.append(-1, last[:-1])[: len(rows)]
+    last = np.maximum.accumulate(np.append(-1, np.where(np.isnan(values), -1, rows)))[:-1]
     is_there = last >= np.maximum(history.starts(), rows - MEMORY)
     return np.where(is_there, values[last], np.nan), history.times - history.times[last]
 
