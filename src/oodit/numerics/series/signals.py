@@ -75,7 +75,7 @@ class Signals(Stateful):
     def of(self, history: History) -> Array:
         """(rows, channels), with NaN for whatever is no number."""
         values = self._rates(history)
-        for channel in np.flatnonzero(self.power < 1):
+        for channel in np.flatnonzero(self.power < 1).tolist():
             form = self.power[channel], self.softness[channel]
             values[:, channel] = _transformed(values[:, channel], *form)
         for channel, table in enumerate(self.monthly):
