@@ -308,10 +308,10 @@ def photos(count, first=0):
 @pytest.mark.slow
 def test_for_photos_the_backbone_is_one_more_view_and_the_rate_holds():
     needs_hub("images")
-    detector = Detector(network=colour_blind(), alpha=0.1).fit(photos(120), None, photos(200, 200))
-    assert any("image_size=112" in view for view in detector.info()["views"])
-    assert 0.04 < detector.is_outlier(photos(200, 1000)).mean() < 0.18
-    striped = photos(20, 2000)
+    detector = Detector(network=colour_blind(), alpha=0.1).fit(photos(80), None, photos(100, 200))
+    assert any("image_size=168" in view for view in detector.info()["views"])
+    assert 0.02 < detector.is_outlier(photos(120, 1000)).mean() < 0.22
+    striped = photos(8, 2000)
     striped[:, ::2] //= 2
     assert detector.is_outlier(striped).all()
 

@@ -16,7 +16,8 @@ from oodit.model.model import Model
 from oodit.model.profile.histogram import Histogram
 
 _MOST_NAMED, _MOST_READ = 3, 5000
-#: A word is in at least this share of a group. A column's bins differ by at least the other.
+#: A word is in this share of a group, and in less of the known texts.
+#: A column's bins differ by at least the other.
 _COMMON, _APART = 0.15, 0.6
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
@@ -42,7 +43,7 @@ def _words(texts: list[str], known: Sequence[str]) -> list[str]:
     )
     shares = {word: count / len(texts) for word, count in ours.items()}
     usual = {word: (theirs[word] + 1) / (len(known) + 50) for word in shares}
-    telling = [word for word, share in shares.items() if share >= max(_COMMON, 3 * usual[word])]
+    telling = [word for word, share in shares.items() if share >= _COMMON > usual[word]]
     telling.sort(key=lambda word: -shares[word] * math.log(shares[word] / usual[word]))
     return telling[:_MOST_NAMED]
 
@@ -60,10 +61,10 @@ def _columns(group: Group, model: Model) -> list[str]:
 
 
 def _apart(histogram: Histogram, cells: Array) -> float:
-    """The largest difference in the share of a set of categories, or of the values under a cut."""
+    """The largest difference in the share of a category, or of the values under a cut."""
     change = histogram.count(cells) / len(cells) - histogram.counts / histogram.counts.sum()
     is_ordered = histogram.cuts is not None
-    return float(np.abs(change.cumsum()).max() if is_ordered else np.abs(change).sum() / 2)
+    return float(np.abs(change.cumsum()).max() if is_ordered else change.max())
 
 
 def _usual(flags: list[Flag], cells: Array, variable: Variable) -> str:

@@ -26,7 +26,7 @@ _COMPARED = 1000
 class ImageNetworks(PixelFormat):
     usual_backbone = "facebook/dinov2-small"
     slow_to_embed = True
-    light_backbone = "pretrained(crop=false,image_size=112)"
+    light_backbone = "pretrained(crop=false,image_size=168)"
 
     def default_backbone(self, given: bool, sample: Array) -> str | None:
         """It was trained on photos, so by default it gets only what looks like those."""
