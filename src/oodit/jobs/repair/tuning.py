@@ -16,7 +16,9 @@ _BATCH = 64
 _RATE, _TRANSFORMER_RATE = 1e-3, 1e-4
 _TEMPERATURE = 4
 #: The steps are this over the network's operations for one input, so that a repair takes minutes.
-_BUDGET, _FEWEST_STEPS, _MOST_STEPS = 8 * 10**10, 300, 3000
+_BUDGET, _FEWEST_STEPS, _MOST_STEPS = 8 * 10**10, 300, 1000
+#: Longer tuning loses near unknowns, but a tiny network needs it. It gets the steps of this budget.
+_CHEAP, _CHEAP_STEPS = 2 * 10**9, 3000
 
 
 def tune(model: Remembering, examples: Examples, epochs: int | None) -> None:
@@ -27,7 +29,8 @@ def tune(model: Remembering, examples: Examples, epochs: int | None) -> None:
     rows = examples.by_length(torch.arange(len(examples)))
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         model.read(examples.arguments(rows[[len(rows) // 2]], device))
-    steps = min(max(_BUDGET // max(counter.get_total_flops(), 1), _FEWEST_STEPS), _MOST_STEPS)
+    cost = max(counter.get_total_flops(), 1)
+    steps = max(min(_BUDGET // cost, _MOST_STEPS), min(_CHEAP // cost, _CHEAP_STEPS), _FEWEST_STEPS)
     plan = Plan(epochs, 0, (steps, steps), _BATCH, rate, longest_gradient=1.0)
     original = torch.from_numpy(outputs_of(model, examples, rows).logits)[rows.argsort()]
 
