@@ -8,6 +8,9 @@ import numpy as np
 from oodit.core import Array, Stateful
 from oodit.numerics.compiled import kernel
 
+_BLOCK = 64
+_u = np.uint64  # unsigned indices spare numba its check for negative ones
+
 
 @dataclass(eq=False)
 class Curves(Stateful):
@@ -50,22 +53,28 @@ class Curves(Stateful):
             )
         heights = np.empty(values.shape)
         given = np.require(values, np.float64, ["C", "W"])
-        _interpolate(given, self.starts, self.knots, self.heights, heights)
+        places = np.empty(_BLOCK, np.uint64)
+        _interpolate(given, self.starts, self.knots, self.heights, heights, places)
         return heights
 
 
 @kernel
-def _interpolate(values: Array, starts: Array, knots: Array, heights: Array, found: Array) -> None:
-    for row in range(values.shape[0]):
+def _interpolate(
+    values: Array, starts: Array, knots: Array, heights: Array, found: Array, places: Array
+) -> None:
+    """The searches of a block of rows go in step, so that none waits for its own last load."""
+    for first in range(0, len(values), _BLOCK):
+        block, results = values[first : first + _BLOCK], found[first : first + _BLOCK]
         for column in range(values.shape[1]):
-            value, low, last = values[row, column], starts[column], starts[column + 1] - 1
-            if not value > knots[low] or value >= knots[last]:
-                found[row, column] = heights[last if value >= knots[last] else low]
-                continue
-            count = last - low
+            start, last = _u(starts[column]), _u(starts[column + 1] - 1)
+            places[: len(block)], count = start, last - start
             while count > 1:
-                half = count >> 1
-                low += half * (knots[low + half] <= value)
+                half = count >> _u(1)
+                for row in range(len(block)):
+                    places[row] += half * _u(knots[places[row] + half] <= block[row, column])
                 count -= half
-            share = (value - knots[low]) / (knots[low + 1] - knots[low])
-            found[row, column] = heights[low] * (1 - share) + heights[low + 1] * share
+            for row in range(len(block)):
+                low, high = places[row], min(places[row] + _u(1), last)
+                share = (block[row, column] - knots[low]) / (knots[high] - knots[low])
+                share = min(share, 1.0) if share > 0 else 0.0
+                results[row, column] = heights[low] * (1 - share) + heights[high] * share

@@ -10,6 +10,7 @@ from oodit.methods.part import option
 from oodit.methods.scorers.base import Scorer
 from oodit.numerics.formulas import as_latent, looked_up, nearest, whitened
 from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.geometry.regions import RegionalNeighbours
 from oodit.numerics.geometry.scaling import unit_rows
 from oodit.numerics.geometry.subspace import Whitening
 from oodit.numerics.wild_values import tame_mean
@@ -72,6 +73,7 @@ class NeighbourScorer(Scorer):
     metric: Metric = option("euclidean", "centred-cosine takes angles about the training mean")
     whiten: bool = option(False, "first centre, and whiten by the covariance within classes")
     max_reference: int = option(MAX_REFERENCE, "keep at most this many training inputs", 1)
+    exact: bool = option(True, "false: search a large reference only near the input")
 
     reference: Reference = fitted()
 
@@ -86,11 +88,16 @@ class NeighbourScorer(Scorer):
             origin = training.latent.mean(axis=0, dtype=np.float64) if centred else None
             reference = Reference(shared, self.metric in ("cosine", "centred-cosine"), origin)
             points = reference.place(training.latent[rows])
-            reference.neighbours = Neighbours(points, "l1" if self.metric == "manhattan" else "l2")
+            if self.metric == "manhattan":
+                reference.neighbours = Neighbours(points, "l1")
+            else:
+                regions = not self.exact and RegionalNeighbours.fit(points, seed)
+                reference.neighbours = regions or Neighbours(points)
             reference.labels = None if labels is None else labels[rows].astype(np.int32)
             return reference
 
-        self.reference = training.shared((self.metric, self.whiten, self.max_reference), build)
+        settings = self.metric, self.whiten, self.max_reference, self.exact
+        self.reference = training.shared(settings, build)
         self.reference.depth = max(self.reference.depth, self.k)
 
 

@@ -1,5 +1,6 @@
 """Exact nearest neighbours."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -8,8 +9,8 @@ import numpy as np
 
 from oodit.core import Array, Stateful, runtime
 from oodit.numerics.compiled import kernel, summing_kernel
+from oodit.numerics.lanes import RUN, bit_count, bits_below, lower_to
 
-_RUN = 64  # candidates checked at once, with vector instructions, before any is looked at alone
 _u = np.uint64  # unsigned indices spare numba its check for negative ones
 
 
@@ -25,11 +26,36 @@ def _insert(distances: Array, indices: Array, distance: float, index: int) -> No
 
 
 @kernel
-def _any_below(values: Array, start: int, stop: int, bound: np.float32) -> bool:
-    found = False
-    for j in range(_u(start), _u(stop)):
-        found |= values[j] < bound
-    return found
+def _bits_below(values: Array, start: np.uint64, bound: np.float32) -> np.uint32:
+    """The last run may be short."""
+    if start + _u(RUN) <= _u(len(values)):
+        return np.uint32(bits_below(values, start, bound))
+    bits = np.uint32(0)
+    for j in range(_u(len(values)) - start):
+        bits = np.uint32(bits | (np.uint32(values[start + j] < bound) << j))
+    return bits
+
+
+@kernel
+def _lowest_bit(bits: np.uint32) -> tuple[np.uint64, np.uint32]:
+    """Its place, and the other bits."""
+    below = np.uint32(bits - np.uint32(1))
+    return _u(bit_count(np.uint32(below & ~bits))), np.uint32(bits & below)
+
+
+@kernel
+def _ceiling(values: Array, k: int, least: Array) -> float:
+    """At least k of the values are no higher, and seldom many more. It takes no branch: it is the
+    k-th among the least values of each lane."""
+    if k > RUN or len(values) < RUN:
+        return np.inf
+    least[:] = np.inf
+    for start in range(0, len(values) - RUN + 1, RUN):
+        lower_to(least, values, _u(start))
+    found = np.float32(0)
+    for own in least:
+        found = max(found, own if bit_count(bits_below(least, _u(0), own)) < k else np.float32(0))
+    return float(found)
 
 
 @summing_kernel
@@ -41,25 +67,34 @@ def _squared_distance(a: Array, b: Array) -> float:
 
 
 @kernel
-def keep_nearest_l2(
-    bounds: Array, queries: Array, reference: Array, first: int, squares: Array, indices: Array
+def _keep_nearest_l2(
+    bounds: Array,
+    errors: tuple[Array, float],
+    points: tuple[Array, Array, Array],
+    found: tuple[Array, Array],
+    scratch: Array,
 ) -> None:
-    """Merge `reference[first:]` into each query's nearest so far.
+    """Merge `reference[places]` into each query's nearest so far.
 
     `bounds[i, j]` is a cheap lower bound on a squared distance. Only pairs that it cannot rule out
     are measured, and those exactly, so the rounding of a matrix product never reaches a result.
+    A bound is short by at most the first of `errors`, for its query, and the second as a share.
     """
+    (queries, reference, places), (squares, indices) = points, found
     for i in range(len(queries)):
-        row, best = bounds[i], squares[i]
-        worst = np.float32(best[-1] * 1.000001)
-        for start in range(0, len(row), _RUN):
-            stop = min(start + _RUN, len(row))
-            if worst > 0 and _any_below(row, start, stop, worst):
-                for j in range(start, stop):
-                    if row[_u(j)] < worst:
-                        square = _squared_distance(queries[i], reference[first + j])
-                        _insert(best, indices[i], square, first + j)
-                        worst = np.float32(best[-1] * 1.000001)
+        row, best, most = bounds[i], squares[i], squares[i, -1]
+        if most == np.inf:
+            most = (_ceiling(row, len(best), scratch) + errors[0][i]) * (1 + errors[1]) + 1e-30
+        worst = np.float32(most * 1.000001)
+        for start in range(_u(0), _u(len(row)), _u(RUN)):
+            bits = _bits_below(row, _u(start), worst)
+            while bits and worst > 0:
+                j, bits = _lowest_bit(bits)
+                if row[start + j] < worst:
+                    place = places[start + j]
+                    square = _squared_distance(queries[i], reference[_u(place)])
+                    _insert(best, indices[i], square, place)
+                    worst = min(worst, np.float32(best[-1] * 1.000001))
 
 
 @kernel
@@ -85,15 +120,24 @@ def keep_nearest_l1(
         sums = scratch[: columns.shape[1] - first]
         for i in range(len(queries)):
             _l1_distances(columns, first, queries[i], sums)
-            for start in range(0, len(sums), _RUN):
-                stop = min(start + _RUN, len(sums))
-                if _any_below(sums, start, stop, np.float32(distances[i, -1])):
-                    for j in range(start, stop):
-                        if sums[_u(j)] < distances[i, -1]:
-                            _insert(distances[i], indices[i], np.float64(sums[_u(j)]), first + j)
+            for start in range(_u(0), _u(len(sums)), _u(RUN)):
+                bits = _bits_below(sums, _u(start), np.float32(distances[i, -1]))
+                while bits:
+                    j, bits = _lowest_bit(bits)
+                    place = first + int(np.int64(start + j))
+                    _insert(distances[i], indices[i], np.float64(sums[start + j]), place)
 
 
 _QUERIES, _REFERENCES = 256, 512  # a block of products stays in the second-level cache
+#: A product of fewer terms, for one query, takes less time than it does to limit BLAS's threads.
+_TINY = 2**17
+
+
+def runner_for(queries: int, terms: int) -> Callable[..., object]:
+    """What runs the jobs of a search. A tiny one makes no use of BLAS."""
+    return (
+        runtime.in_threads if queries == 1 and terms <= _TINY // 3 else runtime.products_in_threads
+    )
 
 
 @dataclass(eq=False)
@@ -120,7 +164,7 @@ class Neighbours(Stateful):
             return self._nearest_with_torch(queries, shape[1])
         distances, indices = np.full(shape, np.inf), np.zeros(shape, np.int64)
         search = self._search_l1 if self.norm == "l1" else self._search_l2
-        runtime.products_in_threads(
+        runner_for(len(queries), self.reference.size)(
             lambda rows: search(queries[rows], distances[rows], indices[rows]),
             runtime.even_slices(len(queries), _QUERIES),
         )
@@ -146,16 +190,37 @@ class Neighbours(Stateful):
         float32 can err, which makes that product a lower bound."""
         lifted = np.ones((len(rows), rows.shape[1] + 2), np.float32)
         centred = np.subtract(rows, self._centre, out=lifted[:, :-2])
-        slack = np.finfo(np.float32).eps * (8 + 2 * rows.shape[1] ** 0.5)
-        lifted[:, -2] = np.einsum("ij,ij->i", centred, centred, dtype=np.float64) * (1 - slack)
+        squares = np.einsum("ij,ij->i", centred, centred, dtype=np.float64)
+        lifted[:, -2] = squares * (1 - self._slack)
         return lifted
+
+    @cached_property
+    def _slack(self) -> float:
+        return float(np.finfo(np.float32).eps * (8 + 2 * self.reference.shape[1] ** 0.5))
 
     def _search_l2(self, queries: Array, squares: Array, indices: Array) -> None:
         lifted = self._lift(queries)
         step = _REFERENCES * _QUERIES // len(queries)
         for first in range(0, len(self.reference), step):
-            bounds = lifted @ self._columns[:, first : first + step]
-            keep_nearest_l2(bounds, queries, self.reference, first, squares, indices)
+            columns = self._columns[:, first : first + step]
+            places = np.arange(first, first + columns.shape[1], dtype=np.int32)
+            self._merge(queries, lifted, columns, places, (squares, indices))
+
+    def _merge(
+        self,
+        queries: Array,
+        lifted: Array,
+        columns: Array,
+        places: Array,
+        found: tuple[Array, Array],
+    ) -> None:
+        """`columns` are those of the reference's `places`."""
+        # A bound is short by under twice the slack of |q|^2 + |r|^2, and |r| <= |q| + |q - r|.
+        errors = lifted[:, -2] * (8 * self._slack), 8 * self._slack
+        points, scratch = (queries, self.reference, places), np.empty(RUN, np.float32)
+        is_tiny = len(lifted) == 1 and columns.size <= _TINY
+        bounds = np.einsum("ij,jk->ik", lifted, columns) if is_tiny else lifted @ columns
+        _keep_nearest_l2(bounds, errors, points, found, scratch)
 
     def _search_l1(self, queries: Array, distances: Array, indices: Array) -> None:
         keep_nearest_l1(
