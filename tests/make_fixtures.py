@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from samples import (
     DistanceToMean,
+    beers,
     birds,
     blobs,
     digits,
@@ -116,6 +117,11 @@ def main(folder):
     write(folder, "held-out", learnt.update(unknown=vectors[-2:]), vectors)
     sized = birds(60).assign(mass_g=lambda frame: frame.mass_g * 1e14)
     write(folder, "huge", Detector(["raw:knn"]).fit(sized), sized[:3].to_dict("records"))
+    regions = Detector(["raw:knn(exact=false)"], calibration_method="split")
+    write(folder, "regions", regions.fit(blobs(4800)[0][:, :2]), vectors[:, :2])
+    moved = beers(4, seed=1, breweries=40).assign(town=lambda frame: np.roll(frame.town, 1))
+    looked_up = Detector(["relations(n_trees=2):extremes"]).fit(beers(160, breweries=40))
+    write(folder, "lookups", looked_up, moved.to_dict("records"))
     os.chdir(folder.parent / "format-1")
     backbone = Detector(backbone="backbone").fit(photos[:40], np.arange(40) % 2)
     write(folder, "backbone", backbone, photos[40:])

@@ -279,6 +279,19 @@ def bytes_kept(build):
         tracemalloc.stop()
 
 
+def beers(rows, seed=0, breweries=300):
+    """Each brewery has one town, and each town one state. Most breweries have only a few rows."""
+    fixed, random = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    towns, states = (
+        fixed.integers(breweries // 2, size=breweries),
+        fixed.integers(30, size=breweries),
+    )
+    brewery = random.integers(breweries, size=rows)
+    codes = {"brewery": brewery, "town": towns[brewery], "state": states[towns[brewery]]}
+    named = {name: [f"{name} no. {code}" for code in each] for name, each in codes.items()}
+    return pd.DataFrame(named | {"strength": random.normal(5, 1, rows).round(1)})
+
+
 def rides(rows, seed=0):
     """A total that is a sum, a borough that its zone decides, and two timestamps."""
     random = np.random.default_rng(seed)

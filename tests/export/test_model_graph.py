@@ -61,6 +61,23 @@ def test_tied_distances(cli):
     check(cli, Detector().fit(grid[:600]), grid[600:], tolerance=0.02)
 
 
+@pytest.mark.slow
+def test_a_search_by_regions(cli):
+    new = (blobs(400, seed=1)[0] * np.linspace(1, 2, 400)[:, None]).astype(np.float32)
+    check(cli, Detector(calibration_method="split").fit(blobs(6000)[0]), new)
+
+
+def test_columns_that_another_fixes(cli):
+    random = np.random.default_rng(0)
+    item = random.integers(100, size=700)
+    X = np.column_stack([item / 10, random.normal(size=100)[item], random.normal(size=700)])
+    new = X[600:].astype(np.float32)
+    new[:30, 1], new[30:40, 0] = new[50:80, 1], new[30:40, 0] + 0.05
+    detector = Detector(["relations:extremes"]).fit(X[:600])
+    assert stored(detector, "lookup")["key"] in (0, 1)
+    check(cli, detector, new)
+
+
 def test_every_exportable_scorer_in_plain_onnxruntime(cli):
     views = [
         f"{'autoencoder' if 'reconstruction' in part['needs'] else 'classifier'}:{part['name']}"

@@ -51,6 +51,8 @@ def sample_of_filled(cells: Array, most: int = 2000) -> Array:
     """Cells that are not missing, from all along the column."""
     present = cells[~pd.isna(cells)]
     spread = present[:: max(1, len(present) // most)]
+    if cells.dtype.kind in "biuf":
+        return np.asarray(spread)
     sample: Array = spread[~map_distinct(spread, is_missing, bool)]
     if len(sample):
         return sample

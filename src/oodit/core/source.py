@@ -34,6 +34,8 @@ class ReadPlan:
     roles: Sequence[str] = ()
     #: Those of `columns` in which one cell is a whole vector.
     vectors: Collection[str] = ()
+    #: Those of `columns` whose cells may come as floats, if they are plain decimal numbers.
+    numbers: Collection[str] = ()
     is_known_category: Callable[[str, Any], bool] = _no_categories
     sheet: str | None = None
     #: The fit's sheet, which a later workbook need not have.

@@ -1,4 +1,4 @@
-"""Anomalies in the training data: setting them aside on request, and otherwise warning of them."""
+"""Anomalies in the training data: setting them aside, or else warning of them."""
 
 import math
 from collections.abc import Sequence
@@ -10,9 +10,12 @@ from oodit.core.cells import as_text
 from oodit.errors import warn
 from oodit.fitting.fitted_views import FittedViews
 from oodit.fitting.training_set import TrainingSet
+from oodit.kinds.abilities import Columns
+from oodit.methods.representations.columns import Quantiles
 from oodit.methods.scorers.neighbours import Knn, NeighbourScorer
 from oodit.methods.view import ViewParts
 from oodit.model.fusion import Fusion
+from oodit.numerics.far_rows import far_rows
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.sampling import sample_of
 
@@ -52,6 +55,36 @@ def find_suspects(training: TrainingSet, views: Sequence[ViewParts], share: floa
     return highest_of_each_class(scores, training.labels, min(_MARGIN * share, _MOST_SUSPECT))
 
 
+def find_far_inputs(training: TrainingSet, views: Sequence[ViewParts]) -> Array | None:
+    """Those that lie plainly apart, if a view ranks the input's columns. None if there are none."""
+    parts, splitter = (view.representation for view in views), training.splitter
+    ranks_columns = any(isinstance(part, Quantiles) and part.column is None for part in parts)
+    if not ranks_columns or splitter.sequence() is not None:  # one event or group is many inputs
+        return None
+    numbers = np.delete(training.batch.cells, Columns.of(training.kind).category_columns(), axis=1)
+    is_far = outside_far_classes(far_rows(numbers, training.seed), training.labels)
+    if not is_far.any():
+        return None
+    warn(
+        f"Setting aside {is_far.sum():,} of the {len(is_far):,} training inputs, which lie far "
+        f"from all the others (such as {_first_ids(training, np.flatnonzero(is_far))}). Inputs "
+        "like them will be flagged. If they are normal, pass --contamination 0 (contamination=0 "
+        "in Python)."
+    )
+    return is_far
+
+
+def outside_far_classes(is_far: Array, labels: Array | None) -> Array:
+    """A class that lies apart is meant to."""
+    if labels is None:
+        return is_far
+    return np.asarray(is_far & (np.bincount(labels, is_far) < np.bincount(labels) / 2)[labels])
+
+
+def _first_ids(training: TrainingSet, places: Array) -> str:
+    return ", ".join(as_text(id_) for id_ in training.batch.ids[places[:5]])
+
+
 def highest_of_each_class(scores: Array, labels: Array | None, share: float) -> Array:
     """Whether each is among that share of the highest, without taking too much of any class."""
     is_high = _is_among_highest(scores, share)
@@ -76,10 +109,10 @@ def warn_of_far_cluster(fitted: FittedViews) -> None:
         labels = training.labels[members]
         members = members[2 * np.bincount(labels)[labels] < sizes[labels]]
     if len(members) >= max(_FEWEST_IN_A_CLUSTER, len(places) / 500):
-        ids = ", ".join(as_text(id_) for id_ in training.batch.ids[members[:5]])
+        ids = _first_ids(training, members)
         warn(
             f"About {len(members) / len(places):.1%} of the training inputs form a small cluster, "
-            f"far from the rest (such as {ids}). Inputs like them will count as known. If they are "
+            f"far from the rest (such as {ids}). Inputs like them may count as known. If they are "
             "anomalies, remove them or pass --contamination (contamination= in Python)."
         )
 

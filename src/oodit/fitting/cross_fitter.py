@@ -51,7 +51,7 @@ class CrossFitter:
     training: TrainingSet
     views: Sequence[ViewParts]
     #: For each input, whether it may be an anomaly. Then it only calibrates, and a share of the
-    #: calibration scores up to `contamination` may be dropped.
+    #: calibration scores up to `contamination` may be dropped. If that is 0, it has no part at all.
     is_suspect: Array | None = None
     contamination: float = 0.0
 
@@ -60,6 +60,10 @@ class CrossFitter:
 
     def run(self, splits: Splits) -> FitResult:
         in_runs, labels = self.training.splitter.in_runs, self.training.labels
+        offered = sum(len(each.held) for each in splits.rounds)
+        if not self.contamination:
+            kept = [Round(learnt, without(held, self.is_suspect)) for learnt, held in splits.rounds]
+            splits = splits._replace(rounds=kept)
         rounds = [] if splits.tuning is not None else self._rounds(splits.rounds)
         fitted = self._fit(splits.learnt)
         # Rows in time cannot be dealt at random, which a trial without some classes would do.
@@ -81,6 +85,8 @@ class CrossFitter:
                 blocks, splits.method, pick(labels, held.rows), self.contamination
             )
             calibrator.grouped = splits.grouped
+            if offered > len(held.rows):
+                calibrator.trimmed, calibrator.contaminated = offered - len(held.rows), True
         return FitResult(fitted, fusion, calibrator, held, MapScale.fit(self._trusted(held).levels))
 
     def _fit(self, rows: Array) -> FittedViews:

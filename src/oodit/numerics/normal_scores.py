@@ -18,6 +18,8 @@ _TAIL_STEPS = np.array([1, 4, 16, 64, 512, 5000])
 #: It takes this many values without a negative one to make the first of those certain.
 _ENOUGH_FOR_A_SIGN = 100
 _ROUNDING = 1e-6
+#: New categories are usual in a column if over this share of its cells occur only once.
+LONG_TAIL = 0.02
 
 Curve = tuple[Array, Array]
 
@@ -103,5 +105,8 @@ def category_curve(codes: Array) -> Curve:
     # Good-Turing: new values will be about as common as those that were seen exactly once.
     once = np.sum(counts == 1)
     heights = score_of_share(np.where(counts > 0, as_rare, once + 0.5) / len(codes))
-    heights[counts == 0] = 2 * heights[0] if once else CERTAIN
+    # Where they are common, a score of their own would tie many rows at the top. That tie moves
+    # with the number of training rows, so cross-fitted scores would not calibrate it.
+    if once <= max(1, LONG_TAIL * len(codes)):
+        heights[counts == 0] = 2 * heights[0] if once else CERTAIN
     return np.arange(-1.0, len(counts) - 1), heights

@@ -35,8 +35,10 @@ from oodit.numerics.forest.model import Forest
 from oodit.numerics.forest.regression import RegressionForests
 from oodit.numerics.forest.trees import Trees
 from oodit.numerics.geometry.neighbours import Neighbours
+from oodit.numerics.geometry.regions import RegionalNeighbours
 from oodit.numerics.geometry.subspace import Subspace, Whitening
 from oodit.numerics.relations.features import RelationFeatures
+from oodit.numerics.relations.lookups import Lookup
 from oodit.numerics.relations.model import RelationModel
 from oodit.numerics.series.autoregression import Autoregression
 from oodit.numerics.series.baseline import Baseline
@@ -72,6 +74,7 @@ TYPES: dict[str, type[Stateful]] = {
     "regression-forests": RegressionForests,
     "relation-features": RelationFeatures,
     "relation-model": RelationModel,
+    "lookup": Lookup,
     "curves": Curves,
     "channels": Channels,
     "baseline": Baseline,
@@ -89,6 +92,7 @@ TYPES: dict[str, type[Stateful]] = {
     "false-alarms": FalseAlarms,
     "bad-examples": BadExamples,
     "neighbours": Neighbours,
+    "regional-neighbours": RegionalNeighbours,
     "subspace": Subspace,
     "whitening": Whitening,
     "linear-head": LinearHead,

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from oodit.core import Array
 from oodit.export.graphs.value import Traced
 from oodit.numerics.curves import Curves
 from oodit.numerics.forest.trees import Splits, Trees
 from oodit.numerics.formulas import looked_up
 from oodit.numerics.relations.features import FARTHEST, GAP
+from oodit.numerics.relations.lookups import with_lookups
 from oodit.numerics.relations.model import (
     NUMBER_FACTOR,
     PRIOR_DRAWS,
@@ -18,18 +20,22 @@ from oodit.numerics.relations.model import (
 def leaves_reached(trees: Splits, latent: Traced) -> Traced:
     """(inputs, trees)"""
     graph, inner = latent.graph, trees.child >= 0
-    # A leaf leads to itself, so that rows that arrive early can wait for the others.
-    following = graph.value(np.where(inner, trees.child, np.arange(len(inner))).astype(np.int32))
-    threshold = graph.value(np.where(inner, trees.threshold, np.float32(np.inf)))
-    feature, values = graph.value(trees.feature), latent.astype(np.float32)
+    # A leaf leads to itself, so that rows that arrive early can wait for the others. The walks
+    # are flat, as in `Value.at`.
+    following = np.where(inner, trees.child, np.arange(len(inner))).astype(np.int32)
+    threshold = np.where(inner, trees.threshold, np.float32(np.inf))
+    tables = [graph.value(each) for each in (trees.feature, threshold, following)]
+    values = latent.astype(np.float32)
     at = graph.op("Expand", trees.roots[None], latent[:, :1].op("Shape"))
+    shape, at = at.op("Shape"), at.op("Reshape", [-1])
     level = trees.roots[inner[trees.roots]]
     while len(level):
-        tested = values.op("GatherElements", feature.op("Gather", at), axis=1)
-        at = following.op("Gather", at) + (tested > threshold.op("Gather", at)).op("CastLike", at)
+        feature, limit, left = (table.op("GatherElements", at) for table in tables)
+        tested = values.op("GatherElements", feature.op("Reshape", shape, allowzero=1), axis=1)
+        at = left + (tested.op("Reshape", [-1]) > limit).astype(np.int32)
         children = np.concatenate([trees.child[level], trees.child[level] + 1])
         level = children[inner[children]]
-    return looked_up(at, np.where(inner, 0, ~trees.child))
+    return looked_up(at.op("Reshape", shape, allowzero=1), np.where(inner, 0, ~trees.child))
 
 
 def forest_measures(trees: Trees, latent: Traced) -> dict[str, Traced]:
@@ -63,25 +69,35 @@ def relation_evidence(model: RelationModel, cells: Traced) -> Traced:
 
     leaves = leaves_reached(forests, np.column_stack(features))
     count = len(forests.roots) // forests.targets * forests.draws.shape[1]
-    draws = cells.graph.op("Gather", forests.draws, leaves)
-    draws = draws.op("Reshape", [0, forests.targets, count]).astype(float)
+    trees = count // forests.draws.shape[1]
+
+    def drawn(table: Array, first: int, stop: int) -> Traced:
+        """(inputs, targets, draws), in float32."""
+        found = cells.graph.op("Gather", table, leaves[:, first * trees : stop * trees])
+        return found.op("Reshape", [0, stop - first, count])
+
     surprise = []
     if numbers:
-        drawn = draws[:, :numbers]
-        is_gap = np.isnan(drawn)
-        filled = np.where(is_gap, 0.0, 1.0).sum(2)
-        mean = np.where(is_gap, 0.0, drawn).sum(2) / filled.clip(1)
-        distances = np.where(is_gap, 0.0, abs(drawn - mean.op("Unsqueeze", [2])))
-        spread = distances.sum(2) / filled.clip(1)
+        is_filled = ~np.isnan(forests.draws)
+        draws, filled, used = drawn(np.nan_to_num(forests.draws), 0, numbers), float(count), None
+        if not is_filled.all():
+            used = drawn(is_filled.astype(np.float32), 0, numbers)
+            filled = used.sum(2).astype(float)
+        mean = draws.sum(2).astype(float) / np.maximum(filled, 1.0)
+        distances = abs(draws - mean.astype(np.float32).op("Unsqueeze", [2]))
+        distances = distances if used is None else distances * used
+        spread = distances.sum(2).astype(float) / np.maximum(filled, 1.0)
         targets = (standard - standard @ table.slopes).astype(np.float32).astype(float)
         ratio = np.where(present, abs(targets - mean) / (spread + model.floors), 0.0)
         alike = np.where(present, filled, count - filled)
         shares = np.where(present, 1 - model.gap_shares, model.gap_shares)
         surprise.append(_of_kind(alike, shares, count) + np.log1p(ratio) * NUMBER_FACTOR)
     if categories:
-        matches = np.count_nonzero(draws[:, numbers:] == codes.op("Unsqueeze", [2]), axis=2)
+        draws = drawn(forests.draws, numbers, forests.targets)
+        matches = np.count_nonzero(draws == codes.astype(np.float32).op("Unsqueeze", [2]), axis=2)
         surprise.append(_of_kind(matches, looked_up(entries, table.shares), count))
-    return apply_curves(model.curves, np.column_stack(surprise))
+    evidence = apply_curves(model.curves, np.column_stack(surprise))
+    return with_lookups(evidence, cells, model.lookups, table.columns)
 
 
 def _of_kind(alike: Traced, shares: Traced, draws: int) -> Traced:
@@ -95,10 +111,13 @@ def apply_curves(curves: Curves, values: Traced) -> Traced:
     knots, heights = map(values.graph.number, (curves.knots, curves.heights))
     values = values.clip(curves.knots[first], curves.knots[last])
     low = values.zeros(np.int64) + first
-    for power in reversed(range(int(np.max(last - first)).bit_length())):
-        tried = np.minimum(low + np.int64(2**power), last)
-        low = np.where(knots.op("Gather", tried) > values, low, tried)
+    # Every search takes as many steps. A short curve's last ones move by 0.
+    count = last - first
+    while count.max() > 1:
+        half = count // 2
+        low += (knots.at(low + half) <= values).astype(np.int64) * half
+        count = count - half
     high = np.minimum(low + np.int64(1), last)
-    start, bottom = knots.op("Gather", low), heights.op("Gather", low)
-    share = (values - start) / (knots.op("Gather", high) - start).clip(1e-300)
-    return bottom + share * (heights.op("Gather", high) - bottom)
+    start, bottom = knots.at(low), heights.at(low)
+    share = (values - start) / (knots.at(high) - start).clip(1e-300)
+    return bottom + share * (heights.at(high) - bottom)

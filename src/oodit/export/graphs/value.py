@@ -49,6 +49,11 @@ class Value(NDArrayOperatorsMixin):
             return self.op("Slice", [columns.start or 0], [columns.stop or 2**62], [1])
         return self.op("Gather", columns, axis=1)
 
+    def at(self, places: "Value") -> Traced:
+        """Of a value with one axis. onnxruntime's Gather would copy each element on its own."""
+        found = self.op("GatherElements", places.op("Reshape", [-1]))
+        return found.op("Reshape", places.op("Shape"), allowzero=1)
+
     def astype(self, dtype: DTypeLike) -> "Value":
         return self.op("Cast", to=element_type(dtype))
 
@@ -102,7 +107,7 @@ def _count_below(rising: Array, values: Value) -> Value:
     padded = np.pad(rising, (1, 2 * steps[0] - 1 - len(rising)), constant_values=np.inf)
     bounds, below = values.graph.value(padded), values.zeros(np.int64)
     for step in np.array(steps):
-        below += (bounds.op("Gather", below + step) < values).astype(np.int64) * step
+        below += (bounds.at(below + step) < values).astype(np.int64) * step
     return below
 
 
@@ -118,6 +123,7 @@ _OPERATORS: dict[np.ufunc, str] = {
     np.isinf: "IsInf",
     np.isnan: "IsNaN",
     np.less: "Less",
+    np.less_equal: "LessOrEqual",
     np.log: "Log",
     np.matmul: "MatMul",
     np.maximum: "Max",

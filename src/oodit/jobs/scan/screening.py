@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oodit.core import Array
-from oodit.fitting.contamination import highest_of_each_class, screening_views
+from oodit.fitting.contamination import highest_of_each_class, outside_far_classes, screening_views
 from oodit.fitting.sampling import MOST_TRAINING
 from oodit.fitting.training_set import TrainingSet
 from oodit.jobs.scan.folds import in_chunks
@@ -58,9 +58,7 @@ def screen(training: TrainingSet, views: Sequence[ViewParts], share: float) -> S
     usual = float(np.median(middle))
     is_far = beyond_gap(near[:, 0], usual, _MOST_SCATTERED) | beyond_gap(past, usual, share)
     is_cluster = beyond_gap(middle, _FAR_CLUSTER * usual, _LARGEST_CLUSTER) & (usual > 0)
-    is_far |= is_cluster
-    if labels is not None:  # a class that lies apart is meant to
-        is_far &= (np.bincount(labels, is_far) < np.bincount(labels) / 2)[labels]
+    is_far = outside_far_classes(is_far | is_cluster, labels)
     fused = Fusion.fit(near, np.ones(len(screens))).apply(near)
     is_suspect = is_far.copy()
     rest = None if labels is None else labels[~is_far]

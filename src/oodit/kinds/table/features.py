@@ -10,10 +10,10 @@ import numpy as np
 
 from oodit.core import Array, Features
 from oodit.numerics.geometry.scaling import Scaling, as_latent
+from oodit.numerics.normal_scores import LONG_TAIL
 
 #: A column's commonest categories get an axis each. The others share one.
 _OWN_AXES = 32
-_LONG_TAIL = 0.02
 #: Categories that would need more axes than the first share as many as the second.
 _MOST_AXES, _SHARED_AXES = 512, 128
 
@@ -66,7 +66,7 @@ class TableFeatures(Features):
             # that is often, those stand in for them, and a new value is nothing out of range.
             once = counts == 1
             fresh = (int(once.sum()) + 0.5) / (rows + 1)
-            counts[once & (once.sum() > max(1, _LONG_TAIL * rows))] = 0
+            counts[once & (once.sum() > max(1, LONG_TAIL * rows))] = 0
             rank = np.argsort(np.argsort(-counts, kind="stable"), kind="stable")
             seen = min(int(np.count_nonzero(counts)), _OWN_AXES + 1)
             axes.append(np.where(counts > 0, np.minimum(rank, _OWN_AXES), seen))

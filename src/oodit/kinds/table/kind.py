@@ -131,11 +131,14 @@ class TableKind(Rows, DriftingRows):
         return [column for column in self.columns if isinstance(column, ContentColumn)]
 
     def read_plan(self) -> ReadPlan:
+        numbers = [column for column in self._given if isinstance(column, NumberColumn)]
+        are_plain = all(column.decimal != "," for column in numbers)
         return ReadPlan(
             kind=self.name,
             columns=self._names,
             roles=self.roles.names(),
             vectors=[column.name for column in self._contents],
+            numbers=[column.name for column in numbers if are_plain and not column.unit],
             is_known_category=self._is_known_category,
         )
 
@@ -228,8 +231,9 @@ class TableKind(Rows, DriftingRows):
             return DefaultViews(reason, [*views, "relations:extremes(trust=0.5)"])
         if len(self._contents) == len(self.columns):  # only their gaps are left to see
             return DefaultViews("a table", ["raw:range(graded=false)"], leads=False)
-        # With classes, the likely unknown is a new class, whose columns relate as usual.
-        return DefaultViews("a table", defaults.column_views("raw", 0.5 if classes > 1 else 1.5))
+        # The usual fault is one wrong cell. Among categories, no distance shows it.
+        relations = 2 if self.category_columns() else 1
+        return DefaultViews("a table", defaults.column_views("raw", classes, relations))
 
     def input_views(self, values: Array) -> list[str]:
         return defaults.light_views("raw")

@@ -55,8 +55,7 @@ def warn_of_wild_values(values: Array, show: Callable[[int, float], str]) -> Non
         more = f", and {counted(len(places) - _NAMED, 'more column')}" * (len(places) > _NAMED)
         warn(
             f"Some training values lie far from all the others: {'; '.join(found)}{more}. They "
-            "have no part in the scaling, but one that recurs counts as known. If they mark gaps "
-            "or faults, remove them."
+            "have no part in the scaling. If they mark gaps or faults, remove them."
         )
 
 

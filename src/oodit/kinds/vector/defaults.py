@@ -15,14 +15,18 @@ def given_embedding_views(classes: int) -> DefaultViews:
     return DefaultViews("embeddings: many continuous columns on one scale", views)
 
 
-def column_views(columns: str, relations: float = 0.5, ranks: float = 1.0) -> list[str]:
-    """`columns` is the representation that standardises them. The others are weights."""
+def column_views(columns: str, classes: int, relations: float = 0.75) -> list[str]:
+    """`columns` is the representation that standardises them, and `relations` a weight."""
+    nearest, broad = "knn(trust=0.75,k=1,exact=false)", 0.75
+    if classes > 1:  # the likely unknown is a new class, whose cells are ordinary
+        nearest, broad, relations = "local-knn(whiten=true,exact=false)", 0.5, 0.5
     return [
-        f"{columns}:local-knn",
-        f"{columns}:knn(k=1)",
-        f"{columns}:local-knn(whiten=true)",
-        f"quantiles:local-knn(trust={ranks},metric=manhattan)",
-        "quantiles:extremes(trust=0.5)",
+        f"{columns}:local-knn(exact=false)",
+        f"{columns}:{nearest}",
+        "quantiles:knn(k=1,whiten=true,exact=false)",
+        # These two look past a small cluster, whose members would vouch for each other.
+        f"{columns}:knn(trust={broad},k=10,max_reference=128)",
+        f"quantiles:extremes(trust={broad})",
         f"relations:extremes(trust={relations})",
     ]
 

@@ -180,8 +180,7 @@ class VectorKind(ContentKind, Columns, Explains, Previews):
     def default_views(self, values: Array, classes: int) -> DefaultViews:
         if defaults.looks_like_embeddings(values):
             return defaults.given_embedding_views(classes)
-        # Without classes to whiten within, ranks say more than distances.
-        views = defaults.column_views("raw(standardise=true)", ranks=1.0 if classes > 1 else 1.5)
+        views = defaults.column_views("raw(standardise=true)", classes)
         return DefaultViews("columns of measurements", views)
 
     def input_views(self, values: Array) -> list[str]:

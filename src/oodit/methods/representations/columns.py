@@ -66,8 +66,10 @@ class Quantiles(ColumnRepresentation):
         return Encoding(scores.astype(np.float32))
 
 
-#: Trees for each column, and for all of them together.
-_FEWEST_TREES, _MOST_TREES, _ALL_TREES = 8, 32, 512
+#: Pairs of trees for each column, and for all of them together.
+_FEWEST_PAIRS, _MOST_PAIRS, _ALL_PAIRS = 2, 8, 48
+#: A number needs only a mean and a spread from the trees. A category's chance is a count.
+_MORE_FOR_CATEGORIES = 3
 
 
 @dataclass(eq=False)
@@ -80,7 +82,7 @@ class Relations(ColumnRepresentation):
 
     name = "relations"
 
-    n_trees: int | None = option(None, "for each column; auto: 32, fewer if wide", 1, 1000)
+    n_trees: int | None = option(None, "for each column; auto: 4 to 48, by the table", 1, 1000)
     max_columns: int = option(64, "of a wider input, those that go most with another", 1, 1000)
 
     #: None if no column varies.
@@ -91,7 +93,8 @@ class Relations(ColumnRepresentation):
         is_category = self.is_category(cells)
         columns = related_columns(cells, is_category, self.max_columns)
         if len(columns):
-            usual = int(np.clip(_ALL_TREES // len(columns), _FEWEST_TREES, _MOST_TREES))
+            usual = 2 * int(np.clip(_ALL_PAIRS // len(columns), _FEWEST_PAIRS, _MOST_PAIRS))
+            usual *= _MORE_FOR_CATEGORIES if is_category[columns].any() else 1
             self.model = RelationModel.fit(cells, is_category, columns, self.n_trees or usual, seed)
 
     def encode(self, batch: Batch) -> Encoding:

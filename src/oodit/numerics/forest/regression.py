@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oodit.core import Array, runtime
-from oodit.numerics.compiled import summing_kernel
+from oodit.numerics.compiled import kernel
 from oodit.numerics.forest.binning import Binned, bin_features
 from oodit.numerics.forest.regression_growing import DRAWS, GrownTree, grow_regression_tree
 from oodit.numerics.forest.traversal import LANES, find_leaves, ordered_keys
@@ -26,6 +26,7 @@ _TRIED_SHARE, _MOST_TRIED = 0.7, 16
 _BLOCK_ROWS = 512
 #: To the splits, a gap is a value this far to one side of the others.
 _GAP_GOAL = 2
+_NONE, _ZERO = np.float32(np.nan), np.float32(0)
 _u = np.uint64  # unsigned indices spare numba its check for negative ones
 
 
@@ -108,15 +109,18 @@ class RegressionForests(Splits):
         counted = np.ones((len(own), trees), bool) if used is None else used
         if own.shape != (len(features), self.targets) or counted.shape != (len(own), trees):
             raise ValueError("the rows do not match the forests")
-        found = np.empty((len(own), self.targets, len(DrawSummary._fields)))
-        own = np.ascontiguousarray(own, np.float32)
+        found = np.empty((len(DrawSummary._fields), self.targets, len(own)))
 
         def walk(rows: slice) -> None:
-            leaves, kept = self._leaves(features[rows]), np.empty(trees * DRAWS, np.float32)
-            _summarise(leaves, self.draws.ravel(), own[rows], counted[rows], found[rows], kept)
+            leaves, values = self._leaves(features[rows]), own[rows].T.astype(np.float32, "C")
+            sums = np.zeros((self.targets, len(found), values.shape[1]), np.float32)
+            kept = np.empty((trees, DRAWS, values.shape[1]), np.float32)
+            _summarise(leaves, self.draws.ravel(), values, counted[rows], sums, kept)
+            found[:, :, rows] = sums.transpose(1, 0, 2)
 
         runtime.in_threads(walk, runtime.even_slices(len(own), _BLOCK_ROWS))
-        return DrawSummary(*found.transpose(2, 0, 1))
+        found[0] = DRAWS * (trees if used is None else used.sum(axis=1))
+        return DrawSummary(*found.transpose(0, 2, 1))
 
 
 def _grow_forest(
@@ -153,27 +157,42 @@ def _softened(values: Array, is_known: Array) -> Array:
     return np.asarray(np.arcsinh(offsets / size), np.float32)
 
 
-@summing_kernel
+@kernel
 def _summarise(
     leaves: Array, draws: Array, own: Array, used: Array, found: Array, kept: Array
 ) -> None:
-    """`draws` is flat. `kept` has room for all the draws that a row reaches."""
-    for target in range(leaves.shape[0]):
-        for row in range(leaves.shape[2]):
-            count = _u(0)
-            for tree in range(leaves.shape[1]):
-                first = _u(leaves[target, tree, row]) * _u(DRAWS)
-                for draw in range(_u(DRAWS)):
-                    kept[count + draw] = draws[first + draw]
-                count += _u(DRAWS) * _u(used[row, tree])
-            total, distance, filled, matches = 0.0, 0.0, np.float32(0), np.float32(0)
-            for i in range(count):
-                total += kept[i] if kept[i] == kept[i] else 0
-                filled += np.float32(kept[i] == kept[i])
-                matches += np.float32(kept[i] == own[row, target])
-            mean = total / max(float(filled), 1.0)
-            for i in range(count):
-                distance += abs(kept[i] - mean) if kept[i] == kept[i] else 0
-            found[row, target, 0], found[row, target, 1] = count, filled
-            found[row, target, 2], found[row, target, 3] = mean, distance / max(float(filled), 1.0)
-            found[row, target, 4] = matches
+    """Rows lie along the last axis, so that the sums of many are taken at once.
+
+    `draws` is flat, and `found` starts as zeros. `kept` has room for the draws of one target.
+    """
+    targets, trees, rows = leaves.shape
+    for target in range(targets):
+        filled, mean, spread = found[target, 1], found[target, 2], found[target, 3]
+        matches, values = found[target, 4], own[target]
+        for tree in range(trees):
+            drawn, reached = kept[tree], leaves[target, tree]
+            for row in range(rows):
+                first, is_used = _u(reached[row]) * _u(DRAWS), used[row, tree]
+                for draw in range(DRAWS):
+                    drawn[draw, row] = draws[first + _u(draw)] if is_used else _NONE
+            for row in range(rows):
+                total = count = equal = _ZERO
+                for draw in range(DRAWS):
+                    value = drawn[draw, row]
+                    total += value if value == value else _ZERO
+                    count += np.float32(value == value)
+                    equal += np.float32(value == values[row])
+                mean[row] += total
+                filled[row] += count
+                matches[row] += equal
+        for row in range(rows):
+            mean[row] /= max(filled[row], np.float32(1))
+        for tree in range(trees):
+            for row in range(rows):
+                total = _ZERO
+                for draw in range(DRAWS):
+                    distance = abs(kept[tree, draw, row] - mean[row])
+                    total += distance if distance == distance else _ZERO
+                spread[row] += total
+        for row in range(rows):
+            spread[row] /= max(filled[row], np.float32(1))

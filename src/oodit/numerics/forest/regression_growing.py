@@ -14,7 +14,8 @@ from oodit.numerics.forest.binning import Binned
 
 #: Each leaf keeps this many of its rows' targets.
 DRAWS = 4
-_DEEPEST = 30
+#: One pass of the descent reaches every leaf.
+_DEEPEST = 16
 #: Smaller nodes split on noise, which says nothing of which features matter.
 _TELLING_SIZE = 40
 #: Not halfway: halfway between 9.3 and 9.5 is 9.4, which rounding would send either way.

@@ -8,6 +8,7 @@ from oodit.core import Array, Stateful, fitted
 from oodit.numerics.curves import Curves
 from oodit.numerics.forest.regression import DrawSummary, RegressionForests, Target
 from oodit.numerics.relations.features import RelationFeatures
+from oodit.numerics.relations.lookups import EMPTY, Lookup, find_lookups, with_lookups
 from oodit.numerics.relations.screening import predictors
 
 #: The fit learns from at most this many rows, each tree from at most this many of those, and the
@@ -41,6 +42,7 @@ class RelationModel(Stateful):
     curves: Curves = fitted()
     #: For each target, the columns that tell most about it.
     sources: list[list[int]] = fitted()
+    lookups: list[Lookup] = fitted(older=[])
 
     @classmethod
     def fit(
@@ -53,7 +55,9 @@ class RelationModel(Stateful):
         features, targets, shares = relation_features.apply(sample)
         owners, numbers = relation_features.owners, len(relation_features.numbers)
         size = min(-(-len(targets) // 2), _ROWS_FOR_A_TREE)
-        bags = [random.choice(len(targets), size, replace=False) for _ in range(trees)]
+        # In pairs that share no row, so that every row has trees that did not see it.
+        orders = [random.permutation(len(targets)) for _ in range(-(-trees // 2))]
+        bags = [half for order in orders for half in (order[:size], order[-size:])][:trees]
         is_used = predictors(cells, is_category, relation_features.columns)[:, owners]
         wanted = [
             Target(np.ascontiguousarray(values), place >= numbers, np.flatnonzero(is_used[place]))
@@ -74,13 +78,17 @@ class RelationModel(Stateful):
         surprise = model._surprise(summary, targets[rows], others)
         model.curves = Curves.of([_evidence_curve(column) for column in surprise.T])
         model.sources = model._sources(gains, summary, targets[rows], errors, shares[rows])
+        model.lookups = find_lookups(cells, relation_features.columns)
+        for lookup in model.lookups:
+            model.sources[lookup.place] = [lookup.key]
         return model
 
     def evidence(self, cells: Array) -> Array:
         """(rows, targets)"""
         features, targets, shares = self.features.apply(cells)
         summary = self.forests.summarise(features, targets)
-        return self.curves.apply(self._surprise(summary, targets, shares))
+        evidence = self.curves.apply(self._surprise(summary, targets, shares))
+        return with_lookups(evidence, cells, self.lookups, self.features.columns)
 
     def suspects(self, cells: Array) -> tuple[Array, Array]:
         """For each row, the column most to blame, and the evidence against its cell.
@@ -118,6 +126,10 @@ class RelationModel(Stateful):
         medians = draws[np.flatnonzero(is_number), middles]
         found[is_number] = self.features.number_for(cells[is_number], places[is_number], medians)
         found[~is_number] = [np.bincount(codes).argmax() for codes in draws[~is_number].astype(int)]
+        for lookup in self.lookups:
+            rows = np.flatnonzero(places == lookup.place)
+            is_known, values = lookup.read(cells[rows])
+            found[rows[is_known]] = np.where(values > EMPTY, values, np.nan)[is_known]
         return np.where(is_place.any(axis=1), found, np.nan)
 
     def _surprise(self, summary: DrawSummary, targets: Array, shares: Array) -> Array:
