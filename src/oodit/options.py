@@ -185,7 +185,7 @@ class Options:
     contamination: float | None = _option(
         None,
         "Up to this share of the training data may be anomalies. The fit sets the likeliest aside, "
-        "and the false-alarm rate may then exceed alpha.",
+        "and the false-alarm rate may then exceed alpha. With 0, even far rows stay.",
         "SHARE",
         shell=float,
         check=_minority,

@@ -12,12 +12,63 @@ def normal(rows, seed, shifted=0, by=6.0):
     return X
 
 
+@pytest.mark.parametrize("count", [4, 10, 50])
+@pytest.mark.parametrize("by", [6.0, -9999 * np.eye(8)[0]], ids=["cluster", "marker"])
+@pytest.mark.filterwarnings("ignore:Some training values")
+def test_far_rows_neither_vouch_for_each_other_nor_hide_other_faults(count, by):
+    count = max(count, 8) if np.isscalar(by) else count
+    X, like_it = normal(1000, 0, count, by), normal(100, 1, 100, by)
+    with pytest.warns(OoditWarning, match=rf"aside {count} of the 1,000 .*such as 0, 1, 2, 3"):
+        detector = Detector(alpha=0.01).fit(X)
+    assert detector.is_outlier(like_it).all()
+    assert detector.is_outlier(normal(100, 2, 100, 8 * np.eye(8)[3])).mean() > 0.95
+    assert 0.002 < detector.is_outlier(normal(3000, 3)).mean() < 0.02
+    assert detector.info()["n_set_aside"] == count
+    assert detector.info()["guarantee"].startswith(f"approximate (contamination): the {count} ")
+
+
+@pytest.mark.filterwarnings("ignore:.*(small cluster|Some training values)")
+def test_far_rows_stay_on_request_and_as_a_group_or_a_second_population():
+    X = normal(1000, 0, 30)
+    kept = Detector(contamination=0).fit(X)
+    grouped = Detector().fit(X, groups=np.arange(1000) // 30)
+    for detector in (kept, grouped, Detector().fit(normal(1000, 0, 150))):
+        assert detector.info()["n_set_aside"] == 0
+    mixed = normal(3000, 1, 90)
+    assert 0.03 < kept.is_outlier(mixed).mean() < 0.07
+
+
+CLEAN = {
+    "cauchy": lambda random, shape: random.standard_cauchy(shape),
+    "lognormal": lambda random, shape: random.lognormal(0, 2, shape),
+    "counts": lambda random, shape: random.poisson([0.05, 0.2, 0.5, 3], shape),
+    "zeros": lambda random, shape: (
+        random.lognormal(3, 1, shape) * (random.random(shape) < [0.02, 0.12, 0.5, 1])
+    ),
+}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("by", [3.0, 8 * np.eye(8)[0]])
-def test_a_far_cluster_is_warned_of_and_then_set_aside(by):
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+@pytest.mark.parametrize("method", ["split", "cross"])
+@pytest.mark.parametrize("shape", CLEAN)
+def test_heavy_tails_and_ties_are_not_trimmed(shape, method):
+    rates, aside = [], []
+    for trial in range(10):
+        X = CLEAN[shape](np.random.default_rng(trial), (3000, 4))
+        detector = Detector(random_state=trial, calibration_method=method).fit(X[:1000])
+        rates.append(detector.is_outlier(X[1000:]).mean())
+        aside.append(detector.info()["n_set_aside"])
+    assert np.mean(aside) < 1
+    assert 0.03 < np.mean(rates) < 0.058
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by", [2.5, 7 * np.eye(8)[0]])
+def test_a_nearer_cluster_is_warned_of_and_set_aside_on_request(by):
     X, like_it = normal(1000, 0, 10, by), normal(300, 1, 300, by)
     with pytest.warns(OoditWarning, match=r"small cluster.*such as \d, .*--contamination"):
-        assert Detector().fit(X).is_outlier(like_it).mean() < 0.5
+        assert Detector().fit(X).is_outlier(like_it).mean() > 0.7
     assert Detector(contamination=0.05).fit(X).is_outlier(like_it).mean() > 0.95
 
 
@@ -70,7 +121,7 @@ def test_every_kind_of_data(kind):
             pd.DataFrame(x).add_prefix("x") for x in (normal(400, 0, 16), normal(40, 1, 40))
         )
         views = ["autoencoder(epochs=20):knn"] if kind == "trained" else None
-    assert Detector(views).fit(train).is_outlier(junk[16:]).mean() < 0.7
+    assert kind == "table" or Detector(views).fit(train).is_outlier(junk[16:]).mean() < 0.7
     assert Detector(views, contamination=0.05).fit(train).is_outlier(junk[16:]).mean() > 0.9
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from oodit.core import inputs_needed, runtime
 from oodit.core.cells import as_text, shortened
 from oodit.errors import warn
-from oodit.fitting.contamination import find_suspects, warn_of_far_cluster
+from oodit.fitting.contamination import find_far_inputs, find_suspects, warn_of_far_cluster
 from oodit.fitting.cross_fitter import CrossFitter
 from oodit.fitting.drift import allowing_for_drift, recording_times
 from oodit.fitting.fitted_views import FittedViews
@@ -51,6 +51,8 @@ def fit_model(data: Any, settings: Settings) -> Model:
 
     share, splitter = settings.contamination or 0.0, training.splitter
     is_suspect = find_suspects(training, views, share) if share else None
+    if settings.contamination is None:
+        is_suspect = find_far_inputs(training, views)
     fitter = CrossFitter(training, views, is_suspect, share)
     scores = inputs_needed(settings.alpha) if holds_out else 0
     result = fitter.run(splitter.for_fit(fitter.needs(settings.calibration_method, scores)))
