@@ -2,15 +2,18 @@
 
 import csv
 import itertools
+import math
 import re
 from collections import Counter, deque
 from collections.abc import Generator, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from oodit.core import ReadPlan, Records, TableForm, limits
 from oodit.core.cells import MOST, fold
-from oodit.core.records import in_blocks
+from oodit.core.records import in_blocks, rows_per_chunk
 from oodit.errors import InputError
+from oodit.sources.csv_blocks import Parsed, PlainLines
 from oodit.sources.file import File, open_lines
 from oodit.sources.frames import check_width
 from oodit.sources.header import records_under_header
@@ -18,6 +21,8 @@ from oodit.sources.parsing.numbers import is_number
 
 _DELIMITERS = [",", ";", "\t", "|"]
 _HEAD_LINES, _SNIFFED_CHARACTERS = 60, 60_000
+#: So many lines come before any that are parsed in bulk, and after them.
+_SLOW_LINES = 16
 
 
 class Dialect(NamedTuple):
@@ -144,7 +149,7 @@ def csv_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:
         width = len(dialect.split(head[start])) if found else usual_width(head, dialect)
         rows = _Rows(itertools.chain(head, lines), dialect, width, file.name)
         form = TableForm(dialect.delimiter, file.path.parent)
-        yield from records_under_header(rows, file.name, plan, form)
+        yield from records_under_header(rows, file.name, plan, form, partial(rows.hasten, plan))
 
 
 class _Rows:
@@ -160,10 +165,38 @@ class _Rows:
         self.taken: list[str] = []
         self.returned: deque[str] = deque()
         self.lines_done = 0
+        #: Where lines may be parsed many at once: how, and from which line that is next tried.
+        self.plain: PlainLines | None = None
+        self.next_try = math.inf
 
-    def __iter__(self) -> Iterator[list[str]]:
+    def hasten(self, plan: ReadPlan, header: Sequence[str]) -> None:
+        """A header that is met again must not pass for numbers."""
+        numbers = [at for at, name in enumerate(header) if name in plan.numbers]
+        if self.dialect.delimiter in (",", "\t") and not all(is_number(header[n]) for n in numbers):
+            self.plain = PlainLines(*self.dialect, len(header), numbers)
+            self.next_try = self.lines_done + _SLOW_LINES
+
+    def _plain_blocks(self) -> Iterator[Parsed]:
+        """Until one is not plain. The last lines are never, since they may give totals."""
+        most = rows_per_chunk(8 * self.width)
+        while self.plain is not None:
+            block = next(in_blocks(self._unread(), most + _SLOW_LINES, len), [])
+            lines, last = block[:-_SLOW_LINES], block[-_SLOW_LINES:]
+            has_record_after = any(line.strip(f" \r\n\t,{self.dialect.quote}") for line in last)
+            parsed = self.plain.parse(lines) if lines and has_record_after else None
+            self.returned.extendleft(reversed(block if parsed is None else last))
+            if parsed is None:
+                self.next_try = self.lines_done + max(len(block), 1)
+                return
+            self.lines_done += len(lines)
+            yield parsed
+
+    def __iter__(self) -> Iterator[list[str] | Parsed]:
         while True:
             problem = yield from self._standard_rows()
+            if not self.taken and self.lines_done >= self.next_try:
+                yield from self._plain_blocks()
+                continue
             if not self.taken:
                 return
             row = self._first_line_alone()
@@ -178,16 +211,19 @@ class _Rows:
             self.taken.clear()
             self.lines_done += 1
 
-    def _feed(self) -> Iterator[str]:
+    def _unread(self) -> Iterator[str]:
         while self.returned:
-            self.taken.append(self.returned.popleft())
-            yield self.taken[-1]
-        for line in self.lines:
+            yield self.returned.popleft()
+        for line in self.lines:  # noqa: UP028 - `yield from` would close them with this generator
+            yield line
+
+    def _feed(self) -> Iterator[str]:
+        for line in self._unread():
             self.taken.append(line)
             yield line
 
     def _standard_rows(self) -> Generator[list[str], None, csv.Error | None]:
-        """Stops at the end, or with the lines of a record that breaks the rules in `taken`."""
+        """Stops at the end, at `next_try`, or with a record that breaks the rules in `taken`."""
         taken = self.taken
         reader = csv.reader(
             self._feed(), strict=bool(self.dialect.delimiter), **self.dialect.options
@@ -199,6 +235,8 @@ class _Rows:
                 self.lines_done += len(taken)
                 taken.clear()
                 yield row
+                if self.lines_done >= self.next_try:
+                    return None
         except csv.Error as error:
             return error
         return None

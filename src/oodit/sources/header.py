@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from oodit.core.cells import as_text
 from oodit.core.records import in_blocks, rows_per_chunk
 from oodit.errors import InputError, counted, listed, warn
 from oodit.sources import margins
+from oodit.sources.csv_blocks import Parsed
 from oodit.sources.frames import check_width, column_names
 from oodit.sources.header_place import header_place, names_found
 from oodit.sources.margins import Row, has_cells, is_filled, used_width
@@ -20,9 +21,16 @@ _HEAD_ROWS = 200
 
 
 def records_under_header(
-    rows: Iterable[Row], title: str, plan: ReadPlan, form: TableForm
+    rows: Iterable[Any],
+    title: str,
+    plan: ReadPlan,
+    form: TableForm,
+    on_header: Callable[[Row], None] | None = None,
 ) -> Iterator[Records]:
-    """Whatever is passed over under the header is counted in a warning."""
+    """Whatever is passed over under the header is counted in a warning.
+
+    Once `on_header` has been called, later `rows` may be `Parsed`.
+    """
     remaining = iter(rows)
     head = _head(remaining, title)
     if not head:
@@ -40,10 +48,11 @@ def records_under_header(
     records = _records(itertools.chain(below, remaining), header, passed_over)
     records = _without_margins(records, [as_text(name) for name in header], plan, passed_over)
     is_empty = True
-    for block in in_blocks(records, rows_per_chunk(8 * width), _characters):
+    if on_header is not None:
+        on_header(header)
+    for cells, problems in _as_columns(records, width):
         is_empty = False
-        cells, problems = _rectangle(block, width)
-        columns = {name: cells[:, i] for name, i in zip(names, kept, strict=True)}
+        columns = {name: cells[i] for name, i in zip(names, kept, strict=True)}
         yield Records(columns, problems=problems, form=form)
     if is_empty and plan.has_model_columns and not names_found(header, plan.columns):
         raise InputError(f"{title} has no header that names {listed(plan.columns)}.")
@@ -76,9 +85,9 @@ def _records(rows: Iterable[Row], header: Row, passed_over: Counter[str]) -> Ite
     empty_text = [""] if used_width(header) == 1 else None
     empty = 0
     for row in rows:
-        if row == header:
+        if not isinstance(row, Parsed) and row == header:
             passed_over["repeated header"] += 1
-        elif has_cells(row) or row == empty_text:
+        elif isinstance(row, Parsed) or has_cells(row) or row == empty_text:
             if empty:
                 passed_over["empty row"] += empty
                 empty = 0
@@ -103,10 +112,22 @@ def _without_margins(
                 totals_above = margins.totals_place(last) is not None
             yield last
         last = row
-    if last is not None and not totals_above and margins.gives_totals(last, names, plan):
+    if isinstance(last, Parsed):
+        yield last
+    elif last is not None and not totals_above and margins.gives_totals(last, names, plan):
         passed_over["line of totals"] += 1
     elif last is not None:
         yield last
+
+
+def _as_columns(records: Iterable[Any], width: int) -> Iterator[tuple[Any, dict[int, str]]]:
+    """A chunk at a time, with its `Records.problems`."""
+    for are_parsed, run in itertools.groupby(records, lambda row: isinstance(row, Parsed)):
+        if are_parsed:
+            yield from ((each.columns, {}) for each in run)
+        else:
+            blocks = in_blocks(run, rows_per_chunk(8 * width), _characters)
+            yield from (_rectangle(block, width) for block in blocks)
 
 
 def _rectangle(block: list[Row], width: int) -> tuple[Any, dict[int, str]]:
@@ -119,7 +140,7 @@ def _rectangle(block: list[Row], width: int) -> tuple[Any, dict[int, str]]:
                     "inside a cell needs double quotes around that cell"
                 )
             block[place] = [*row[:width], *[""] * (width - len(row))]
-    return np.array(block, object), problems
+    return np.array(block, object).T, problems
 
 
 def _characters(row: Row) -> int:
