@@ -57,7 +57,7 @@ def labelled_sets(data: Path) -> Iterator[tuple[str, Any, np.ndarray, dict[str, 
 def embedded(X: Any, options: dict[str, str]) -> np.ndarray:
     """By oodit's backbone, or else as standardised columns."""
     settings = Settings.of(oodit.Detector(**options), X, None, None)
-    batch = Inputs.read({"": X}, settings).training.batch
+    batch = next(Inputs.read({"": X}, settings)).training.batch
     encodings = [encoding.latent for encoding in batch.encodings.values()]
     return normalize(encodings[0]) if encodings else StandardScaler().fit_transform(batch.values)
 

@@ -65,7 +65,7 @@ def held_together(originals: Array, groups: Array | None) -> Array | None:
     return groups if 2 * len(np.unique(joined)) <= len(np.unique(groups)) else joined
 
 
-def find_copies(batch: Batch, digests: Array, keep_all: bool = False) -> Copies:
+def find_copies(batch: Batch, digests: Array, keep_all: bool = False, blocks: int = 1) -> Copies:
     _, first, inverse, counts = np.unique(
         digests, return_index=True, return_inverse=True, return_counts=True
     )
@@ -74,7 +74,7 @@ def find_copies(batch: Batch, digests: Array, keep_all: bool = False) -> Copies:
         return Copies(everything, everything)
     columns = _telling_columns(batch, first)
     wanted = np.maximum(counts // _times_copied(columns, counts), 1)
-    copied = _are_improbable(columns, wanted)
+    copied = _are_improbable(columns, wanted, blocks)
     if _is_short_list(wanted):
         copied[:] = False
     elif wanted[copied].sum() >= 0.9 * wanted.sum():
@@ -126,12 +126,12 @@ def _times_copied(columns: list[Array], counts: Array) -> int:
     return 1 if is_full_design and len(columns) > 1 else factor
 
 
-def _are_improbable(columns: list[Array], counts: Array) -> Array:
-    """For each distinct row, whether it repeats more often than chance would have it."""
+def _are_improbable(columns: list[Array], counts: Array, blocks: int) -> Array:
+    """For each distinct row, whether it repeats more often than chance would in all the blocks."""
     from scipy.special import gammainc
 
     total = counts.sum()
-    expected = np.full(len(counts), float(total))
+    expected = np.full(len(counts), float(total * blocks))
     for column in _free_columns(columns):
         places = np.unique(column, return_inverse=True)[1]
         expected *= np.bincount(places, counts)[places] / total

@@ -22,6 +22,8 @@ class Settings(Options):
     most_embedded: int | None = None
     #: Whether to keep every readable input, however many there are and whatever they copy.
     keeps_all: bool = False
+    #: The inputs are one of this many blocks, each of which holds all the repeats of its rows.
+    blocks: int = 1
     #: How many of the network's earlier layers to read, beside those of the default views.
     network_layers: int = 0
 

@@ -143,7 +143,7 @@ def read_training_set(
     The backbone that suits the data encodes them too if there are no views, or `with_backbone`.
     """
     if source.length is not None:
-        settings = _with_labels_read(settings, source.length)
+        settings = with_labels_read(settings, source.length)
     calibration = settings.calibration
     if calibration is not None:
         calibration = open_checked(calibration, kind, plan_for(kind, settings.sheet))
@@ -158,11 +158,11 @@ def read_training_set(
     sample = None if settings.keeps_all else _sample(source, kind, settings, chosen, builder)
     if sample is not None:
         source = source.only(sample.rows)
-        settings = _with_labels_read(settings, sample.out_of, sample.rows)
+        settings = with_labels_read(settings, sample.out_of, sample.rows)
 
     batch = load_all(source, kind, builder.encode_frozen)
     digests = batch_digests(batch)
-    copies = find_copies(batch, digests, settings.keeps_all)
+    copies = find_copies(batch, digests, settings.keeps_all, settings.blocks)
     if not settings.keeps_all:
         copies.warn(len(batch))
     if len(copies.kept) < len(batch):
@@ -209,9 +209,7 @@ def read_training_set(
     )
 
 
-def _with_labels_read(
-    settings: Settings, count: int, rows: Array | slice = slice(None)
-) -> Settings:
+def with_labels_read(settings: Settings, count: int, rows: Array | slice = slice(None)) -> Settings:
     """With the labels and groups that the user gave as arrays, of only those rows."""
     labels, groups = (
         None if given is None else read_labels(given, count, what)[rows]
@@ -238,7 +236,7 @@ def _sample(
     sample = Sample(np.sort(rows), np.zeros(most, bool), count)
     if is_brief:
         return sample
-    return sample.with_notable(source, kind, _with_labels_read(settings, count).labels)
+    return sample.with_notable(source, kind, with_labels_read(settings, count).labels)
 
 
 def _for_each_input(batch: Batch, given: Any, found: Array | None, what: str) -> Array | None:

@@ -185,6 +185,9 @@ class Shifts(Ability):
 class Slips(Ability):
     """Finding, for a scan, what went wrong as the data was put together."""
 
+    #: Whether a scan may take many inputs a block at a time. Not if it must see them side by side.
+    scans_in_blocks: ClassVar[bool] = True
+
     def fingerprints(self, source: Source) -> Array | None:
         """For each record, a number that only its copies share, however common its values are."""
         return None

@@ -1,8 +1,6 @@
-"""A scan from end to end, and its table of results."""
+"""The scan of one block of inputs, and its table of results."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,12 +34,11 @@ class Scan:
     reasons: dict[int, Reason]
 
     @classmethod
-    def run(cls, sets: Mapping[str, Any], settings: Settings) -> "Scan":
-        inputs = Inputs.read(sets, settings)
+    def run(cls, inputs: Inputs, settings: Settings) -> "Scan":
         training = inputs.training
         views, _ = training.views_for(settings.views)
         runtime.say(f"Scanning {len(training.batch):,} inputs: {training.kind.describe()}.")
-        originals = find_originals(training)
+        originals = find_originals(inputs)
         outliers = find_outliers(training, views, originals, settings)
         check = check_labels(inputs, outliers, originals)
         return cls(inputs, originals, outliers, check, explain_outliers(training, outliers))

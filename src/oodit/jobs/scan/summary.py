@@ -1,7 +1,9 @@
 """What a scan found, as plain data: counts, and the worst of each kind beside its evidence."""
 
+import heapq
+import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,19 @@ from oodit.errors import counted, joined
 from oodit.jobs.scan.findings import Scan
 
 _SHOWN, _UNREADABLE = 24, 50
+_COUNTS = (
+    *("n", "n_outliers", "n_wrong_labels", "estimated_wrong_labels"),
+    *("n_duplicates", "n_conflicts", "n_unreadable"),
+)
 
 
-def summarise(scan: Scan, table: pd.DataFrame) -> dict[str, Any]:
+def tally(scan: Scan, table: pd.DataFrame) -> dict[str, Any]:
+    """Of one block."""
     inputs, check = scan.inputs, scan.check
     readable = table.iloc[inputs.training.batch.rows].reset_index(drop=True)
-    unreadable = table[table.verdict == "unreadable"]
+    unreadable = table.set_index(inputs.rows)[(table.verdict == "unreadable").to_numpy()]
     flagged = np.flatnonzero(scan.outliers.is_flagged)
-    data = {
+    return {
         "n": len(table),
         "n_outliers": len(flagged),
         "n_wrong_labels": None if check is None else len(scan.wrong_labels),
@@ -28,18 +35,41 @@ def summarise(scan: Scan, table: pd.DataFrame) -> dict[str, Any]:
         "n_duplicates": len(scan.copies),
         "n_conflicts": int(_conflicts(scan).sum()),
         "n_unreadable": len(unreadable),
-        "leaks": _leaks(scan),
-        "columns": dict(Counter(filter(None, readable.column)).most_common()),
-        "sources": [name for name in inputs.names if name],
+        "shared": _shared(scan),
+        "columns": Counter(filter(None, readable.column)),
+        "names": inputs.names,
         "kind": inputs.training.kind.name,
         "views": [view.name for view in scan.outliers.cross.folds[0].ensemble.views],
+        "has_labels": inputs.labels is not None,
         **_cards(scan, readable, flagged),
         "unreadable": [
-            {"id": as_text(row.id), "source": row.source, "reason": row.reason}
+            (row.Index, {"id": as_text(row.id), "source": row.source, "reason": row.reason})
             for row in unreadable[:_UNREADABLE].itertuples()
         ],
     }
-    return {"headline": _headline(data), "advice": _advice(data, scan), **data}
+
+
+def summarise(tallies: list[dict[str, Any]]) -> dict[str, Any]:
+    def each(key: str) -> list[Any]:
+        return [found[key] for found in tallies if found[key] is not None]
+
+    def worst(key: str, by: Callable[[Any], Any]) -> list[Any]:
+        """Each block's are in order, and that order is kept."""
+        return list(itertools.islice(heapq.merge(*each(key), key=by), _SHOWN))
+
+    first = tallies[0]
+    data = {key: sum(each(key)) if each(key) else None for key in _COUNTS} | {
+        "leaks": _leaks(np.sum(each("shared"), axis=0), first["names"]),
+        "columns": dict(sum(each("columns"), Counter()).most_common()),
+        "sources": [name for name in first["names"] if name],
+        "kind": first["kind"],
+        "views": first["views"],
+        "outliers": worst("outliers", lambda card: -card["score"]),
+        "wrong_labels": worst("wrong_labels", lambda card: -card["label_score"]),
+        "duplicates": worst("duplicates", lambda card: card["label"] == card["others"][0]["label"]),
+        "unreadable": [row for _, row in heapq.merge(*each("unreadable"))][:_UNREADABLE],
+    }
+    return {"headline": _headline(data), "advice": _advice(data, first["has_labels"]), **data}
 
 
 def _conflicts(scan: Scan) -> Array:
@@ -50,20 +80,20 @@ def _conflicts(scan: Scan) -> Array:
     return np.asarray((own != first) & (own >= 0) & (first >= 0))
 
 
-def _leaks(scan: Scan) -> list[dict[str, Any]]:
+def _shared(scan: Scan) -> Array:
+    """(sources, sources): how many inputs of the second the first has too. Of itself it has all."""
+    sources, count = scan.inputs.sources[scan.inputs.training.batch.rows], len(scan.inputs.names)
+    are_shared = (np.isin(scan.originals, scan.originals[sources == at]) for at in range(count))
+    return np.array([np.bincount(sources[each], minlength=count) for each in are_shared])
+
+
+def _leaks(shared: Array, names: list[str]) -> list[dict[str, Any]]:
     """For each pair of sources, how many of the later one's inputs the earlier one has too."""
-    inputs = scan.inputs
-    sources = inputs.sources[inputs.training.batch.rows]
-    found = []
-    for first, name in enumerate(inputs.names[:-1]):
-        is_shared = np.isin(scan.originals, scan.originals[sources == first])
-        counts = np.bincount(sources[is_shared], minlength=len(inputs.names))
-        found += [
-            {"from": name, "into": inputs.names[at], "n": int(counts[at]), "share": float(share)}
-            for at in range(first + 1, len(inputs.names))
-            if counts[at] and (share := counts[at] / np.sum(sources == at))
-        ]
-    return found
+    return [
+        {"from": names[first], "into": names[at], "n": n, "share": float(n / shared[at, at])}
+        for first, at in itertools.combinations(range(len(names)), 2)
+        if (n := int(shared[first, at]))
+    ]
 
 
 def _cards(scan: Scan, table: pd.DataFrame, flagged: Array) -> dict[str, list[dict[str, Any]]]:
@@ -123,7 +153,7 @@ def _headline(data: dict[str, Any]) -> str:
     return f"Among {data['n']:,} inputs, the scan found {joined(found) if found else 'no fault'}"
 
 
-def _advice(data: dict[str, Any], scan: Scan) -> list[str]:
+def _advice(data: dict[str, Any], has_labels: bool) -> list[str]:
     advice = [
         f"{leak['into']} shares {counted(leak['n'], 'input')} with {leak['from']}, which is "
         f"{leak['share']:.1%} of it."
@@ -137,7 +167,7 @@ def _advice(data: dict[str, Any], scan: Scan) -> list[str]:
             f"With the doubtful cases weighed in, about {data['estimated_wrong_labels']:,} of the "
             "labels may be wrong."
         )
-    if scan.inputs.labels is not None and scan.check is None:
+    if has_labels and data["n_wrong_labels"] is None:
         advice.append("The labels were not checked, since that takes two classes of five inputs.")
     if data["n_conflicts"]:
         advice.append(

@@ -47,6 +47,7 @@ class SeriesKind(SeriesReader, InTime):
 
     name = "series"
     reads = ("table",)
+    scans_in_blocks = False  # a row needs the rows before it
     stored_types: ClassVar[dict[str, type[Stateful]]] = {"series/clock": Clock}
 
     #: Of the series in the fit.

@@ -2,10 +2,6 @@
 
 import itertools
 import math
-import pickle
-import tempfile
-import threading
-import weakref
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -15,30 +11,11 @@ import numpy as np
 
 from oodit.core import Array, Partition, Records, Source, too_few
 from oodit.core.cells import joined_cells
+from oodit.core.shelf import Shelf
 from oodit.sources.parsing.numbers import shown_mark
 
-_BYTES_IN_MEMORY = 16 * 2**20
 #: A column's type is guessed from at most about this many of its cells.
 MOST_CELLS = 100_000
-
-
-class Shelf:
-    """Pickled arrays in a temporary file, which goes when the shelf does."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
-
-    def put(self, cells: Array) -> tuple[int, int]:
-        start = self._file.seek(0, 2)
-        return start, self._file.write(pickle.dumps(cells))
-
-    def get(self, place: tuple[int, int]) -> Array:
-        with self._lock:
-            self._file.seek(place[0])
-            cells: Array = pickle.loads(self._file.read(place[1]))
-        return cells
 
 
 class CachedTable(Mapping[str, Array]):
