@@ -1,5 +1,6 @@
 """`oodit scan`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,14 +49,19 @@ def scan(
     others = {str(place): name for place, name in enumerate(data[1:])}
     found = scan(data[0], label_file, others=others, **options)
     if output is not None:
-        ids, classes = (found.rows[name].dropna().unique().tolist() for name in ("id", "label"))
+        ids, classes = (_one_of_each_type(found.batches(), name) for name in ("id", "label"))
         examples = dict.fromkeys(("id", "nearest", "duplicate_of"), ids)
         examples |= dict.fromkeys(("prediction", "label", "suggested_label"), classes)
-        write_results([found.rows], output, examples)
+        write_results(found.batches(), output, examples)
     if report is not None:
         found.to_html(report)
     (print_json if json else _print_findings)(found.to_dict())
     print_written(output, report)
+
+
+def _one_of_each_type(tables: Iterable[Any], column: str) -> list[Any]:
+    values = (value for table in tables for value in table[column].dropna().tolist())
+    return list({type(value): value for value in values}.values())
 
 
 def _print_findings(found: dict[str, Any]) -> None:

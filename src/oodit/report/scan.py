@@ -1,7 +1,8 @@
 """`oodit.scan`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -9,8 +10,7 @@ import pandas as pd
 from oodit.core import runtime
 from oodit.errors import InputError
 from oodit.fitting.settings import Settings
-from oodit.jobs.scan.findings import Scan
-from oodit.jobs.scan.summary import summarise
+from oodit.jobs.scan.scan import scan_sets
 from oodit.kinds.abilities import Previews
 from oodit.options import Options, in_scope
 from oodit.report.page import Report
@@ -18,14 +18,19 @@ from oodit.report.page import Report
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ScanReport(Report):
-    """A report that also has the result for each input.
+    """A report that also has the result for each input."""
 
-    Attributes:
-        rows: The table of `Detector.inspect`, with the further columns `label`, `label_score`,
-            `suggested_label` and `duplicate_of`.
-    """
+    _pieces: Iterable[pd.DataFrame]
 
-    rows: pd.DataFrame
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The table of `Detector.inspect`, with the further columns `label`, `label_score`,
+        `suggested_label` and `duplicate_of`."""
+        return pd.concat(self._pieces, ignore_index=True)
+
+    def batches(self) -> Iterator[pd.DataFrame]:
+        """`rows` a piece at a time, in bounded memory."""
+        return iter(self._pieces)
 
 
 def scan(
@@ -55,7 +60,6 @@ def scan(
     sets = {"X": X} | {str(name): data for name, data in (others or {}).items()}
     settings = Settings.of(Options(**options), X, y, groups)
     with runtime.using(**in_scope(settings, "process")):
-        found = Scan.run(sets, settings)
-        rows = found.table(settings.ambiguous_ratio)
-        charts = {"preview_style": Previews.of(found.inputs.training.kind).preview_style}
-        return ScanReport("scan.html", summarise(found, rows), charts, rows)
+        kind, summary, pieces = scan_sets(sets, settings)
+    charts = {"preview_style": Previews.of(kind).preview_style}
+    return ScanReport("scan.html", summary, charts, pieces)

@@ -33,6 +33,7 @@ _SHRUNK_PIXELS = 32 * 32
 class ImageKind(ImageNetworks, ImagePreviews, Slips):
     name = "images"
     chunk_rows = IMAGES_PER_CHUNK
+    scans_in_blocks = False  # any two may be near copies
 
     @classmethod
     def infer(cls, source: Source, options: Options) -> tuple[Kind, Source]:
