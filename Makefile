@@ -54,6 +54,7 @@ benchmark: .venv/.runs .venv-peers/.ready
 
 benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.speed "$(DATA)"
+	.venv/bin/python -m benchmarks.table_speed
 	.venv/bin/python -m benchmarks.scale
 	.venv/bin/python -m benchmarks.cost "$(DATA)"
 	.venv/bin/python -m benchmarks.service "$(DATA)"

@@ -64,6 +64,7 @@ def rows() -> Iterator[list[str]]:
         "`score`, Parquet, with `--fdr`": "score table.oodit {0}.parquet -o out.parquet --fdr 0.1",
         "`score`, CSV to CSV": "score table.oodit {0}.csv -o out.csv",
         "`score`, a folder of tiny images": "score images.oodit {0}-images -o out.parquet",
+        "`scan`, Parquet": "scan {0}.parquet -o out.parquet",
         "`fit`, CSV": "fit {0}.csv -o large.oodit",
         "`fit`, .npy with labels": "fit {0}.npy --label-file {0}-labels.npy -o large.oodit",
         "`fit`, 8 channels as a plain table": "fit {0}-sensors.csv --ignore time -o plain.oodit",

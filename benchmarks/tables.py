@@ -1,10 +1,10 @@
-"""Tables as they arrive: one wrong cell, anomalies in the training data, and many categories."""
+"""Tables as they arrive: business data, one wrong cell, and anomalies in the training data."""
 
 import argparse
 import tempfile
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from benchmarks.markdown import print_table
 from benchmarks.peers import pyod_named
 
 PEERS = ("KNN", "LOF", "IForest")
+MORE_PEERS = (*PEERS, "OCSVM", "GMM", "ECOD", "HBOS")
 SHARE = 0.05
 
 
@@ -29,7 +30,7 @@ def auroc(known: Any, unknown: Any) -> float:
     return 100 * float(roc_auc_score(truth, np.concatenate([known, unknown])))
 
 
-def peer_aurocs(train: Any, known: Any, unknown: Any) -> list[float]:
+def peer_aurocs(train: Any, known: Any, unknown: Any, peers: Sequence[str] = PEERS) -> list[float]:
     """On standardised numbers and one-hot categories."""
     columns = make_column_transformer(
         (
@@ -40,8 +41,29 @@ def peer_aurocs(train: Any, known: Any, unknown: Any) -> list[float]:
     ).fit(pd.DataFrame(train))
     train, known, unknown = (columns.transform(pd.DataFrame(x)) for x in (train, known, unknown))
     np.random.seed(0)
-    scorers = (pyod_named(name)(train, None)[0] for name in PEERS)
+    scorers = (pyod_named(name)(train, None)[0] for name in peers)
     return [auroc(score(known), score(unknown)) for score in scorers]
+
+
+def our_figures(detector: oodit.Detector, known: Any, unknown: Any) -> list[float]:
+    """The AUROC, and the percentages of known and of unknown rows that are flagged."""
+    scores = [detector.outlier_score(x) for x in (known, unknown)]
+    return [auroc(*scores), *(100 * np.mean(s > -detector.offset_) for s in scores)]
+
+
+def business_tables(data: Path) -> Iterator[list[str]]:
+    """The default was chosen on every other table, from the first."""
+    for name, parts in (("clean", ["train"]), ("dirty", ["train", "hidden"])):
+        found = []
+        for table in map(np.load, sorted((data / "oddbench").glob("*.npz"))):
+            train = np.random.default_rng(0).permutation(np.concatenate([table[p] for p in parts]))
+            tests = table["known"], table["unknown"]
+            ours = our_figures(oodit.Detector().fit(train), *tests)
+            found.append([*ours, *peer_aurocs(train, *tests, MORE_PEERS)])
+        for half, rows in (("all", found), ("chosen on", found[::2]), ("held back", found[1::2])):
+            means, medians = np.mean(rows, axis=0), np.median(rows, axis=0)
+            ours = [f"{means[0]:.1f} ({medians[0]:.1f})", f"{means[1]:.1f}%", f"{means[2]:.0f}%"]
+            yield [f"{name}, {half}", *ours, *(f"{area:.1f}" for area in means[3:])]
 
 
 def wrong_cells(data: Path) -> Iterator[list[str]]:
@@ -78,15 +100,14 @@ def contamination(data: Path) -> Iterator[list[str]]:
             row = peer_aurocs(train, known, unknown)
             for share in (None, SHARE):
                 detector = oodit.Detector(contamination=share).fit(train)
-                scores = [detector.outlier_score(x) for x in (known, unknown)]
-                row += [auroc(*scores), *(100 * np.mean(s > -detector.offset_) for s in scores)]
+                row += our_figures(detector, known, unknown)
             found.append(row)
         means = np.mean(found, axis=0)
         ours = [f"{a:.1f}; {b:.1f}%, {c:.0f}%" for a, b, c in means[len(PEERS) :].reshape(2, 3)]
         yield [name, *ours, *(f"{area:.1f}" for area in means[: len(PEERS)])]
 
 
-def many_categories() -> str:
+def many_categories(data: Path) -> Iterator[list[str]]:
     codes = np.random.default_rng(0).integers(30, size=(1000, 200))
     table = pd.DataFrame(codes).map("v{}".format).add_prefix("c")
     oodit.Detector().fit(table.iloc[:50, :20])  # so that compiling is not timed
@@ -95,19 +116,25 @@ def many_categories() -> str:
     seconds = time.perf_counter() - start
     with tempfile.TemporaryDirectory() as folder:
         detector.save(path := Path(folder) / "model")
-        return f"{seconds:.1f} s, {path.stat().st_size / 1e6:.1f} MB"
+        yield [f"{seconds:.1f} s", f"{path.stat().st_size / 1e6:.1f} MB"]
 
 
 def main() -> None:
+    peers = [f"PyOD {name}" for name in PEERS]
+    headers = {
+        business_tables: ["OddBench", "oodit", "false alarms", "caught", *MORE_PEERS],
+        wrong_cells: ["", "oodit", *peers, "false alarms", "flagged", "right column"],
+        contamination: ["training data", "oodit", "`contamination=0.05`", *peers],
+        many_categories: ["1,000 rows of 200 columns of 30 categories: fit", "model"],
+    }
+    groups = {group.__name__: group for group in headers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    parser.add_argument("--only", nargs="*", choices=groups, default=groups)
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    peers = [f"PyOD {name}" for name in PEERS]
-    header = ["one wrong cell", "oodit", *peers, "false alarms", "flagged", "right column"]
-    print_table(header, wrong_cells(data))
-    print_table(["training data", "oodit", "`contamination=0.05`", *peers], contamination(data))
-    print(f"\n1,000 rows of 200 columns of 30 categories: {many_categories()}")
+    for name in arguments.only:
+        print_table(headers[groups[name]], groups[name](arguments.data))
 
 
 if __name__ == "__main__":
