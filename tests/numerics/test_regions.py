@@ -37,10 +37,10 @@ def test_no_query_depends_on_its_batch(levels):
     random = np.random.default_rng(0)
     points = random.normal(size=(5100, 8)) if levels is None else random.choice(levels, (5100, 3))
     search = RegionalNeighbours.fit(points[100:].astype("f"), 0)
-    together = search.nearest(points[:100].astype("f"), 4)
+    together = search.nearest(np.tile(points[:100], (9, 1)).astype("f"), 4)
     alone = [search.nearest(row[None].astype("f"), 4) for row in points[:100]]
     for whole, parts in zip(together, zip(*alone, strict=True), strict=True):
-        np.testing.assert_array_equal(whole, np.concatenate(parts))
+        np.testing.assert_array_equal(whole[:100], np.concatenate(parts))
     assert levels is None or not together[0].any()
 
 

@@ -51,14 +51,13 @@ class TableFeatures(Features):
         """`vocabulary_sizes` is 0 for a number or date column."""
         rows, sizes = len(values), np.array(vocabulary_sizes)
         ordered, categorical = np.flatnonzero(sizes == 0), np.flatnonzero(sizes)
-        centre, scale, missing = np.zeros((3, len(ordered)))
-        for place, column in enumerate(ordered):
-            finite = values[np.isfinite(values[:, column]), column]
-            missing[place] = 1 - len(finite) / rows
-            if len(finite) and finite.max() > finite.min():
-                (centre[place],), (scale[place],) = Scaling.fit(finite[:, None])
-            elif len(finite):
-                centre[place] = finite[0]
+        numbers = values[:, ordered]
+        present = np.isfinite(numbers)
+        missing = 1 - present.sum(axis=0) / rows
+        centre, scale = Scaling.of_present(numbers, present)
+        lowest = numbers.min(axis=0, where=present, initial=np.inf)
+        is_constant = lowest == numbers.max(axis=0, where=present, initial=-np.inf)
+        centre[is_constant], scale[is_constant] = lowest[is_constant], 0
         axes, weights = [], []
         for column in categorical:
             counts = np.bincount(values[:, column].astype(int), minlength=sizes[column] + 1)

@@ -1,6 +1,5 @@
 """Exact nearest neighbours."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -11,6 +10,8 @@ from oodit.core import Array, Stateful, runtime
 from oodit.numerics.compiled import kernel, summing_kernel
 from oodit.numerics.lanes import RUN, bit_count, bits_below, lower_to
 
+#: The queries, the reference, rows of candidates in it, and for each query its row of those.
+Points = tuple[Array, Array, Array, Array]
 _u = np.uint64  # unsigned indices spare numba its check for negative ones
 
 
@@ -66,21 +67,31 @@ def _squared_distance(a: Array, b: Array) -> float:
     return total
 
 
+@summing_kernel
+def _products(lifted: Array, rows: Array, candidates: Array, groups: Array, found: Array) -> None:
+    for i in range(len(lifted)):
+        for j in range(candidates.shape[1]):
+            place, total = _u(candidates[groups[i], j]), np.float32(0)
+            for axis in range(lifted.shape[1]):
+                total += lifted[i, axis] * rows[place, axis]
+            found[i, j] = total
+
+
 @kernel
 def _keep_nearest_l2(
     bounds: Array,
     errors: tuple[Array, float],
-    points: tuple[Array, Array, Array],
+    points: Points,
     found: tuple[Array, Array],
     scratch: Array,
 ) -> None:
-    """Merge `reference[places]` into each query's nearest so far.
+    """Merge the reference's `candidates[groups[i]]` into the nearest so far of each query i.
 
     `bounds[i, j]` is a cheap lower bound on a squared distance. Only pairs that it cannot rule out
     are measured, and those exactly, so the rounding of a matrix product never reaches a result.
     A bound is short by at most the first of `errors`, for its query, and the second as a share.
     """
-    (queries, reference, places), (squares, indices) = points, found
+    (queries, reference, candidates, groups), (squares, indices) = points, found
     for i in range(len(queries)):
         row, best, most = bounds[i], squares[i], squares[i, -1]
         if most == np.inf:
@@ -91,7 +102,7 @@ def _keep_nearest_l2(
             while bits and worst > 0:
                 j, bits = _lowest_bit(bits)
                 if row[start + j] < worst:
-                    place = places[start + j]
+                    place = candidates[groups[i], start + j]
                     square = _squared_distance(queries[i], reference[_u(place)])
                     _insert(best, indices[i], square, place)
                     worst = min(worst, np.float32(best[-1] * 1.000001))
@@ -129,15 +140,8 @@ def keep_nearest_l1(
 
 
 _QUERIES, _REFERENCES = 256, 512  # a block of products stays in the second-level cache
-#: A product of fewer terms, for one query, takes less time than it does to limit BLAS's threads.
-_TINY = 2**17
-
-
-def runner_for(queries: int, terms: int) -> Callable[..., object]:
-    """What runs the jobs of a search. A tiny one makes no use of BLAS."""
-    return (
-        runtime.in_threads if queries == 1 and terms <= _TINY // 3 else runtime.products_in_threads
-    )
+#: A search with fewer terms takes less time than it does to set up threads and BLAS for it.
+_TINY = 2**16
 
 
 @dataclass(eq=False)
@@ -162,9 +166,12 @@ class Neighbours(Stateful):
         shape = (len(queries), min(k, len(self.reference)))
         if runtime.on_cuda():
             return self._nearest_with_torch(queries, shape[1])
+        if self.norm == "l2" and len(queries) * self.reference.size <= _TINY:
+            everything = np.arange(len(self.reference), dtype=np.int32)[None]
+            return self._among(queries, everything, np.zeros(len(queries), np.int64), shape[1])
         distances, indices = np.full(shape, np.inf), np.zeros(shape, np.int64)
         search = self._search_l1 if self.norm == "l1" else self._search_l2
-        runner_for(len(queries), self.reference.size)(
+        runtime.products_in_threads(
             lambda rows: search(queries[rows], distances[rows], indices[rows]),
             runtime.even_slices(len(queries), _QUERIES),
         )
@@ -198,29 +205,39 @@ class Neighbours(Stateful):
     def _slack(self) -> float:
         return float(np.finfo(np.float32).eps * (8 + 2 * self.reference.shape[1] ** 0.5))
 
+    @cached_property
+    def _rows(self) -> Array:
+        return np.ascontiguousarray(self._columns.T)
+
+    def _among(
+        self, queries: Array, candidates: Array, groups: Array, k: int
+    ) -> tuple[Array, Array]:
+        """`nearest` for a few queries, each among the `candidates` of its group."""
+        lifted, shape = self._lift(queries), (len(queries), k)
+        bounds = np.empty((len(queries), candidates.shape[1]), np.float32)
+        _products(lifted, self._rows, candidates, groups, bounds)
+        squares, indices = np.full(shape, np.inf), np.zeros(shape, np.int64)
+        self._merge(
+            bounds, lifted, (queries, self.reference, candidates, groups), (squares, indices)
+        )
+        return np.sqrt(squares), indices
+
     def _search_l2(self, queries: Array, squares: Array, indices: Array) -> None:
-        lifted = self._lift(queries)
+        lifted, groups = self._lift(queries), np.zeros(len(queries), np.int64)
         step = _REFERENCES * _QUERIES // len(queries)
         for first in range(0, len(self.reference), step):
-            columns = self._columns[:, first : first + step]
-            places = np.arange(first, first + columns.shape[1], dtype=np.int32)
-            self._merge(queries, lifted, columns, places, (squares, indices))
+            bounds = lifted @ self._columns[:, first : first + step]
+            places = np.arange(first, first + bounds.shape[1], dtype=np.int32)[None]
+            self._merge(
+                bounds, lifted, (queries, self.reference, places, groups), (squares, indices)
+            )
 
     def _merge(
-        self,
-        queries: Array,
-        lifted: Array,
-        columns: Array,
-        places: Array,
-        found: tuple[Array, Array],
+        self, bounds: Array, lifted: Array, points: Points, found: tuple[Array, Array]
     ) -> None:
-        """`columns` are those of the reference's `places`."""
         # A bound is short by under twice the slack of |q|^2 + |r|^2, and |r| <= |q| + |q - r|.
         errors = lifted[:, -2] * (8 * self._slack), 8 * self._slack
-        points, scratch = (queries, self.reference, places), np.empty(RUN, np.float32)
-        is_tiny = len(lifted) == 1 and columns.size <= _TINY
-        bounds = np.einsum("ij,jk->ik", lifted, columns) if is_tiny else lifted @ columns
-        _keep_nearest_l2(bounds, errors, points, found, scratch)
+        _keep_nearest_l2(bounds, errors, points, found, np.empty(RUN, np.float32))
 
     def _search_l1(self, queries: Array, distances: Array, indices: Array) -> None:
         keep_nearest_l1(

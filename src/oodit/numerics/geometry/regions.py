@@ -1,12 +1,11 @@
 """Nearest neighbours among a fixed number of candidates, however large the reference is."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from oodit.core import Array, fitted
-from oodit.numerics.geometry.neighbours import Neighbours, runner_for
+from oodit.core import Array, fitted, runtime
+from oodit.numerics.geometry.neighbours import Neighbours
 
 CANDIDATES = 512
 #: A region has about this many rows of its own. Its other candidates lie around it.
@@ -15,6 +14,8 @@ _OWN_ROWS = 192
 _FEW_ROWS = 4096
 #: Further repeats of one row come last, or they would crowd out the rows around it.
 _MOST_REPEATS = 32
+#: With so many queries for each region, it pays to sort them and multiply matrices.
+_WORTH_A_PRODUCT = 4
 _ROUNDS, _QUERIES = 3, 512
 
 
@@ -66,30 +67,27 @@ class RegionalNeighbours(Neighbours):
             raise ValueError("a region points outside its reference")
 
     def nearest(self, queries: Array, k: int) -> tuple[Array, Array]:
-        regions = self.centres.nearest(queries, 1)[1][:, 0]
+        queries, k = np.require(queries, np.float32, ["C", "W"]), min(k, CANDIDATES)
+        regions = self.centres.nearest(queries, 1)[1].ravel()
+        if len(queries) < _WORTH_A_PRODUCT * len(self.candidates):
+            return self._among(queries, self.candidates, regions, k)
         order = np.argsort(regions.astype(np.uint16), kind="stable")  # by radix; it only groups
-        regions, queries = regions[order], np.ascontiguousarray(queries.take(order, 0), np.float32)
-        lifted, shape = self._lift(queries), (len(queries), min(k, CANDIDATES))
+        regions, queries = regions[order], queries.take(order, axis=0)
+        lifted, shape = self._lift(queries), (len(queries), k)
         squares, indices = np.full(shape, np.inf), np.zeros(shape, np.int64)
 
         def search(rows: slice) -> None:
-            places = self.candidates[regions[rows.start]]
-            columns, found = self._rows.take(places, axis=0).T, (squares[rows], indices[rows])
-            self._merge(queries[rows], lifted[rows], columns, places, found)
+            near = self._rows.take(self.candidates[regions[rows.start]], axis=0)
+            points = queries[rows], self.reference, self.candidates, regions[rows]
+            self._merge(lifted[rows] @ near.T, lifted[rows], points, (squares[rows], indices[rows]))
 
-        is_first = np.ones(len(order), bool)
-        is_first[1:] = regions[1:] != regions[:-1]
+        is_first = np.append(True, regions[1:] != regions[:-1])
         is_first[::_QUERIES] = True
         starts = np.flatnonzero(is_first).tolist()
-        run = runner_for(len(queries), CANDIDATES * queries.shape[1])
-        run(search, list(map(slice, starts, [*starts[1:], None])))
+        runtime.products_in_threads(search, list(map(slice, starts, [*starts[1:], None])))
         back = np.empty_like(order)
         back[order] = np.arange(len(order))
         return np.sqrt(squares.take(back, axis=0)), indices.take(back, axis=0)
-
-    @cached_property
-    def _rows(self) -> Array:
-        return np.ascontiguousarray(self._columns.T)
 
 
 def _are_surplus(rows: Array) -> Array:

@@ -77,3 +77,15 @@ class Scaling(NamedTuple):
             scaling.centre[column] = tame.mean(dtype=np.float64)
             scaling.scale[column] = column_scales(tame[:, None])[0]
         return scaling
+
+    @classmethod
+    def of_present(cls, values: Array, present: Array) -> "Scaling":
+        """Of each column's cells that are `present`. Both are 0 if it has none."""
+        centre, scale = np.zeros((2, values.shape[1]))
+        # The scale of a constant would depend on the other columns.
+        is_plain = present.all(axis=0) & (values != values[:1]).any(axis=0)
+        if is_plain.any():
+            centre[is_plain], scale[is_plain] = cls.fit(values[:, is_plain])
+        for at in np.flatnonzero(~is_plain & present.any(axis=0)):
+            (centre[at],), (scale[at],) = cls.fit(values[present[:, at], at, None])
+        return cls(centre, scale)

@@ -47,9 +47,7 @@ class RelationFeatures(Stateful):
         values = cells[:, numbers].astype(np.float64)
         limits = tame_limits(values)
         present = is_tame(values, limits)
-        centre, scale = np.zeros((2, len(numbers)))
-        for place in range(len(numbers)):
-            (centre[place],), (scale[place],) = Scaling.fit(values[present[:, place], place, None])
+        centre, scale = Scaling.of_present(values, present)
         slopes = _slopes(
             np.where(present, (values - centre) / scale, 0), np.asarray(present.all(axis=1))
         )
