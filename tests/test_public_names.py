@@ -29,7 +29,9 @@ MAY_USE_INTERNALS = [
     # What no result shows on a small machine: a GPU's settings, bounds on memory, downloads.
     "core/test_hardware.py",
     "fitting/test_sampling.py",
+    "jobs/scan/test_blocks.py",
     "kinds/table/test_cache.py",
+    "sources/test_csv_blocks.py",
     "model/test_false_alarms.py",
     "paper/test_reproduce.py",
     # What holds the docs and the fixtures to the source.

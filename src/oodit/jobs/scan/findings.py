@@ -37,7 +37,8 @@ class Scan:
     def run(cls, inputs: Inputs, settings: Settings) -> "Scan":
         training = inputs.training
         views, _ = training.views_for(settings.views)
-        runtime.say(f"Scanning {len(training.batch):,} inputs: {training.kind.describe()}.")
+        part = "" if inputs.is_whole else "a block of "
+        runtime.say(f"Scanning {part}{len(training.batch):,} inputs: {training.kind.describe()}.")
         originals = find_originals(inputs)
         outliers = find_outliers(training, views, originals, settings)
         check = check_labels(inputs, outliers, originals)
