@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Leaving out")
 def small_bounds(monkeypatch):
     monkeypatch.setattr(sampling, "MOST_TRAINING", 600)
     monkeypatch.setattr(cache, "MOST_CELLS", 1500)
-    monkeypatch.setattr(cache, "_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr("oodit.core.shelf._BYTES_IN_MEMORY", 1000)
 
 
 def table(rows, seed):
