@@ -13,6 +13,7 @@ import pandas as pd
 from guarded import FixedRule, loans, with_outputs
 from samples import (
     DistanceToMean,
+    beers,
     birds,
     blobs,
     digits,
@@ -122,6 +123,11 @@ def main(folder):
     first, held, new = (with_outputs(loans(n, n), FixedRule()) for n in (60, 61, 4))
     guard = Detector("raw:knn", probabilities=["p_late", "p_paid"]).fit(first, "outcome", held)
     write(folder, "recorded", guard, new.to_dict("records"))
+    regions = Detector(["raw:knn(exact=false)"], calibration_method="split")
+    write(folder, "regions", regions.fit(blobs(4800)[0][:, :2]), vectors[:, :2])
+    moved = beers(4, seed=1, breweries=40).assign(town=lambda frame: np.roll(frame.town, 1))
+    looked_up = Detector(["relations(n_trees=2):extremes"]).fit(beers(160, breweries=40))
+    write(folder, "lookups", looked_up, moved.to_dict("records"))
     os.chdir(folder.parent / "format-1")
     backbone = Detector(backbone="backbone").fit(photos[:40], np.arange(40) % 2)
     write(folder, "backbone", backbone, photos[40:])

@@ -10,10 +10,10 @@ import numpy as np
 
 from oodit.core import Array, Features
 from oodit.numerics.geometry.scaling import Scaling, as_latent
+from oodit.numerics.normal_scores import LONG_TAIL
 
 #: A column's commonest categories get an axis each. The others share one.
 _OWN_AXES = 32
-_LONG_TAIL = 0.02
 #: Categories that would need more axes than the first share as many as the second.
 _MOST_AXES, _SHARED_AXES = 512, 128
 
@@ -51,14 +51,13 @@ class TableFeatures(Features):
         """`vocabulary_sizes` is 0 for a number or date column."""
         rows, sizes = len(values), np.array(vocabulary_sizes)
         ordered, categorical = np.flatnonzero(sizes == 0), np.flatnonzero(sizes)
-        centre, scale, missing = np.zeros((3, len(ordered)))
-        for place, column in enumerate(ordered):
-            finite = values[np.isfinite(values[:, column]), column]
-            missing[place] = 1 - len(finite) / rows
-            if len(finite) and finite.max() > finite.min():
-                (centre[place],), (scale[place],) = Scaling.fit(finite[:, None])
-            elif len(finite):
-                centre[place] = finite[0]
+        numbers = values[:, ordered]
+        present = np.isfinite(numbers)
+        missing = 1 - present.sum(axis=0) / rows
+        centre, scale = Scaling.of_present(numbers, present)
+        lowest = numbers.min(axis=0, where=present, initial=np.inf)
+        is_constant = lowest == numbers.max(axis=0, where=present, initial=-np.inf)
+        centre[is_constant], scale[is_constant] = lowest[is_constant], 0
         axes, weights = [], []
         for column in categorical:
             counts = np.bincount(values[:, column].astype(int), minlength=sizes[column] + 1)
@@ -66,7 +65,7 @@ class TableFeatures(Features):
             # that is often, those stand in for them, and a new value is nothing out of range.
             once = counts == 1
             fresh = (int(once.sum()) + 0.5) / (rows + 1)
-            counts[once & (once.sum() > max(1, _LONG_TAIL * rows))] = 0
+            counts[once & (once.sum() > max(1, LONG_TAIL * rows))] = 0
             rank = np.argsort(np.argsort(-counts, kind="stable"), kind="stable")
             seen = min(int(np.count_nonzero(counts)), _OWN_AXES + 1)
             axes.append(np.where(counts > 0, np.minimum(rank, _OWN_AXES), seen))
