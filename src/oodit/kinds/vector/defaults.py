@@ -17,7 +17,7 @@ def given_embedding_views(classes: int) -> DefaultViews:
 
 def column_views(columns: str, classes: int, relations: float = 0.75) -> list[str]:
     """`columns` is the representation that standardises them, and `relations` a weight."""
-    nearest, broad = "knn(trust=0.75,k=1,exact=false)", 0.75
+    nearest, broad = "knn(trust=0.75,k=2,average=true,exact=false)", 0.75
     if classes > 1:  # the likely unknown is a new class, whose cells are ordinary
         nearest, broad, relations = "local-knn(whiten=true,exact=false)", 0.5, 0.5
     return [
