@@ -127,12 +127,25 @@ def test_a_group_is_written_as_a_new_class(cli, command):
     cli(f"{command} m first.csv --groups groups").refused("exists already")
 
 
-def test_a_batch_that_has_shrunk_is_not_saved(tmp_path):
+@pytest.mark.parametrize("rows", [slice(320), slice(None, None, -1)])
+def test_a_batch_that_has_changed_is_not_saved(tmp_path, rows):
     batch = np.vstack([blobs(300, seed=1)[0], strangers(50, 1)])
     pd.DataFrame(batch).add_prefix("x").to_csv(tmp_path / "b.csv", index=False)
     detector = oodit.Detector().fit(pd.DataFrame(blobs(300)[0]).add_prefix("x"))
     report = oodit.score_report(detector, tmp_path / "b.csv")
-    pd.read_csv(tmp_path / "b.csv")[:320].to_csv(tmp_path / "b.csv", index=False)
+    pd.read_csv(tmp_path / "b.csv")[rows].to_csv(tmp_path / "b.csv", index=False)
     with pytest.raises(oodit.InputError, match="has changed"):
         report.save_groups(tmp_path / "groups")
     assert not (tmp_path / "groups").exists()
+
+
+def test_dates_and_durations_in_nanoseconds_are_saved_as_such(tmp_path):
+    def table(rows):
+        seconds = np.random.default_rng(len(rows)).integers(300, 600, len(rows))
+        waits = pd.to_timedelta(seconds, "s").astype("timedelta64[ns]")
+        return pd.DataFrame(rows).add_prefix("x").assign(wait=waits)
+
+    detector, new = oodit.Detector().fit(table(blobs(400)[0])), table(strangers(40, 1))
+    detector.check(new).save_groups(tmp_path / "groups")
+    detector.update(known=tmp_path / "groups" / "group-1.jsonl")
+    assert detector.is_outlier(new).mean() < 0.2

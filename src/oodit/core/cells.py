@@ -43,9 +43,13 @@ def object_array(cells: Any) -> Array:
 
 def as_json(record: dict[str, Any]) -> str:
     """One line, whatever its cells are."""
-    return json.dumps(
-        record, default=lambda cell: cell.tolist() if hasattr(cell, "tolist") else str(cell)
-    )
+    return json.dumps(record, default=lambda c: as_objects(c) if hasattr(c, "tolist") else str(c))
+
+
+def as_objects(values: Any) -> Any:
+    """Of an array or a scalar. NumPy alone would turn a time in nanoseconds into a number."""
+    kind = values.dtype.kind if isinstance(values, np.ndarray | np.generic) else ""
+    return (values.astype(f"{kind}8[us]") if kind in ("M", "m") else values).tolist()
 
 
 def joined_cells(pieces: list[Array]) -> Array:

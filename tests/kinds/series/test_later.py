@@ -79,6 +79,18 @@ def test_a_counter_is_judged_by_its_rate(random, resets):
     assert table.expected[2800] == pytest.approx(total[2799] + 30, abs=15)
 
 
+def test_an_untidy_counter_is_still_one(random):
+    total = pd.Series(random.poisson(50, 2500)).groupby(np.arange(2500) // 400).cumsum()
+    total[401:800] -= total[400] + 3  # it restarts twice in a row
+    total[1000] = total[999] - 1
+    rows = timed(total).assign(hours=(7 + np.arange(2500) / 10).round(2))
+    detector = fitted(rows[:1500])
+    assert detector.info()["counters"] == ["x", "hours"]
+    table = detector.inspect(pd.concat([rows[1500:1700], rows[1699:]]))
+    assert (table.verdict == "unknown").mean() < 0.03
+    assert table.verdict[200] == "known"
+
+
 def office(random):
     rows = timed(random.normal(size=2500), zone="America/New_York")
     rows["x"] += 25 * rows.time.dt.hour.between(9, 17)
@@ -209,13 +221,13 @@ def test_several_columns_may_name_a_series(cli, random):
 
 @pytest.mark.parametrize("alone", [True, False])
 @pytest.mark.parametrize("time", ["1970-01-01", "2025-02-15 03:30"])
-def test_a_late_row_changes_no_other(random, time, alone):
+def test_late_rows_change_no_other(random, time, alone):
     rows = timed(random.normal(size=1100).cumsum())
     detector = fitted(rows[:1000])
-    feed, stray = detector.feed(), rows[:1].assign(time=pd.Timestamp(time))
+    feed, stray = detector.feed(), rows[:2].assign(time=[pd.Timestamp(time), rows.time[1030]])
     feed.inspect(rows[1000:1050])
     pieces = [stray, rows[1050:]] if alone else [pd.concat([stray, rows[1050:]])]
-    table = pd.concat(map(feed.inspect, pieces))[1:]
+    table = pd.concat(map(feed.inspect, pieces))[2:]
     np.testing.assert_allclose(table.score, detector.outlier_score(rows[1000:])[50:])
 
 

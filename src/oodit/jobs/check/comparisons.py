@@ -81,7 +81,7 @@ def compare(model: Model, tally: Tally) -> list[Comparison]:
         variables = Columns.of(model.kind).variables()[: len(profile.histograms)]
         found += [_column(profile, tally, at, each) for at, each in enumerate(variables)]
         found += _latents(profile, tally)
-        if len(model.classes.names) > 1 and len(profile.classes):
+        if len(model.classes.names) > 1 and len(profile.classes) and tally.classes.any():
             found.append(_classes(profile, tally, model.classes.names))
     tests = [each.test for each in found]
     factors = {test: tests.count(test) / share for test, share in _SHARES.items()}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from oodit.core import Array, Reason, is_flagged
+from oodit.core.cells import as_objects
 from oodit.jobs.score.reasons import reasons_for
 from oodit.kinds.abilities import Columns, Preview, Previews
 from oodit.model.model import Model, Scored
@@ -68,7 +69,7 @@ class FlagSampler:
         flags = map(
             Flag,
             draws.tolist(),
-            ids[places].tolist(),
+            as_objects(ids[places]),
             p_values[places].tolist(),
             map(np.copy, spaces[0].reference.place(kept.encodings[spaces[0].key].latent)),
             map(np.copy, columns.variable_cells(kept.batch)),

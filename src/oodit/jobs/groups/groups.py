@@ -14,7 +14,7 @@ from oodit.files import new_folder
 from oodit.jobs.groups.finding import Group, find_groups
 from oodit.jobs.groups.flags import FlagSample
 from oodit.jobs.groups.naming import name_of
-from oodit.kinds.abilities import JsonForm, Previews
+from oodit.kinds.abilities import JsonForm, Preview, Previews
 from oodit.model.model import Model
 
 _EXAMPLES = 4
@@ -64,29 +64,31 @@ class FlagGroups:
 
     def save(self, folder: Path) -> None:
         """The inputs are read again, since a sample holds too little of each."""
-        numbers = {f.position: n for n, group in enumerate(self.groups) for f in group.flags}
+        wanted = {f.position: (n, f) for n, group in enumerate(self.groups) for f in group.flags}
         form = JsonForm.of(self.model.kind)
         with new_folder(folder) as temporary, without_warnings():
-            for position, records, row in self._records(np.array(sorted(numbers), int)):
-                names = np.broadcast_to(
-                    np.array(self.names[numbers[position]], object), len(records)
-                )
+            for position, records, row, preview in self._read(np.array(sorted(wanted), int)):
+                number, flag = wanted[position]
+                names = np.broadcast_to(np.array(self.names[number], object), len(records))
                 if (record := form.as_record(replace(records, labels=names), row)) is None:
-                    raise InputError(
-                        "An update cannot read these inputs alone, so no group is saved."
-                    )
-                path = temporary / f"group-{numbers.pop(position) + 1}.jsonl"
-                with path.open("a", encoding="utf-8") as file:
+                    raise InputError("An update cannot read these inputs alone, so none is saved.")
+                if preview == flag.preview:
+                    del wanted[position]
+                with (temporary / f"group-{number + 1}.jsonl").open("a", encoding="utf-8") as file:
                     file.write(as_json(record) + "\n")
-            if numbers:
+            if wanted:
                 raise InputError("The batch has changed since it was scored. Score it again.")
 
-    def _records(self, positions: Array) -> Iterator[tuple[int, Records, int]]:
-        start = 0
+    def _read(self, positions: Array) -> Iterator[tuple[int, Records, int, Preview]]:
+        start, kind = 0, self.model.kind
         for source in self.sources if len(positions) else ():
-            for records in self.model.kind.adapt(source).chunks_with_ids():
-                here = positions[(start <= positions) & (positions < start + len(records))]
-                yield from ((at, records, at - start) for at in here.tolist())
+            for records in kind.adapt(source).chunks_with_ids():
+                if np.any((start <= positions) & (positions < start + len(records))):
+                    batch = kind.prepare(records)
+                    batch = batch.take(np.flatnonzero(np.isin(start + batch.rows, positions)))
+                    previews = Previews.of(kind).previews(batch) if len(batch) else []
+                    for row, preview in zip(batch.rows.tolist(), previews, strict=True):
+                        yield start + row, records, row, preview
                 start += len(records)
 
 

@@ -69,18 +69,19 @@ class Tracker:
             self.endings.get(key, self.start.get(key, np.zeros((0, 1))))
             for key in (name, _ASIDE + name)
         )
-        is_late = np.asarray(~self.clock.goes_on(ending[-1:, :1], times[:2]).all(axis=0))
+        # Only those before the first that goes on: the autumn hour comes after it.
+        late = int(np.append(self.clock.goes_on(ending[-1:, :1], times).all(axis=0), True).argmax())
         if len(aside):
             changed[_ASIDE + name] = aside[:0]
-        if not is_late[0]:
-            return [(name, ending, slice(None))]
-        if len(aside) and 0 < times[0] - aside[-1, 0] <= self.clock.longest_wait:
-            return [(name, aside, slice(None))]
-        earlier = ending[ending[:, 0] < times[0]]
-        if is_late.sum() > 1:
-            return [(name, earlier, slice(None))]
-        rest = [(name, ending, slice(1, None))] if len(times) > 1 else []
-        return [(_ASIDE + name, earlier, slice(1)), *rest]
+            if late and 0 < times[0] - aside[-1, 0] <= self.clock.longest_wait:
+                return [(name, aside, slice(None))]
+        pieces = []
+        for at in range(late):
+            earlier = ending[ending[:, 0] < times[at]]
+            if at + 1 < late and times[at + 1] - times[at] <= self.clock.longest_wait:
+                return [*pieces, (name, earlier, slice(at, None))]
+            pieces.append((_ASIDE + name, earlier, slice(at, at + 1)))
+        return pieces + [(name, ending, slice(len(pieces), None))] * (len(pieces) < len(times))
 
     def _history(
         self, rows: Array, keys: list[str], lengths: Array, width: int, channels: int

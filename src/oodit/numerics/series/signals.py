@@ -11,7 +11,8 @@ from oodit.core import Array, History, Stateful
 from oodit.core.past import MEMORY
 from oodit.numerics.series import months
 
-_FEWEST_RISES, _MOST_RESETS = 10, 0.05
+#: As shares of the rises. A dip is a fall that does not look like a reset.
+_MOST_RESETS, _MOST_DIPS, _FEWEST_RISES = 0.05, 0.002, 10
 #: A transform must make the noise this much likelier: in all, and for each row.
 _LEAST_GAIN, _LEAST_GAIN_EACH = 4, 0.01
 #: Below this share of a channel's usual value, a transform is nearly a straight line.
@@ -21,8 +22,11 @@ _SOFTNESS = 0.05
 def is_counter(steps: Array, after: Array) -> bool:
     """Whether values only rise, apart from a few resets. `after` is what each step gave."""
     rises, falls = np.sum(steps > 0), steps < 0
-    restarts = np.all(after[falls] < -steps[falls]) and np.all(after >= 0)
-    return bool(rises >= _FEWEST_RISES and falls.sum() <= _MOST_RESETS * rises and restarts)
+    resets = np.sum(after[falls] < -steps[falls])
+    is_rising = (
+        falls.sum() <= _MOST_RESETS * rises and falls.sum() - resets <= _MOST_DIPS * rises + resets
+    )
+    return bool(rises >= _FEWEST_RISES and is_rising and np.all(after >= 0))
 
 
 @dataclass(eq=False)
@@ -69,7 +73,10 @@ class Signals(Stateful):
             now = values[:, channel]
             before, waits = _last_seen(history, now)
             rise = np.where(now < before / 2, now, now - before)
-            values[:, channel] = rise / np.where(waits > 0, waits / self.step, 1)
+            # A clock goes back in autumn, and a repeated row has no rate.
+            steps = np.select([waits > 0, waits < 0], [waits / self.step, 1], np.nan)
+            # The rounding of a difference grows with the count, and must not pass for noise.
+            values[:, channel] = (rise / steps).clip(-1e38, 1e38).astype(np.float32)
         return values
 
     def of(self, history: History) -> Array:

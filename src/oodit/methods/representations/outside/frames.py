@@ -16,7 +16,7 @@ _GAPS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL",
 
 @dataclass(eq=False)
 class ColumnType(Stateful):
-    #: The name of a NumPy type of numbers, or "bool", "date", "category" or "text".
+    #: The name of a NumPy type of numbers, or "bool", "date", "duration", "category" or "text".
     type: str
     #: In the order of their codes.
     categories: list[Any] | None = None
@@ -32,6 +32,8 @@ class ColumnType(Stateful):
         dtype = cells.dtype if dtype is None else dtype
         if dtype.kind in "iuf":
             return cls(getattr(dtype, "numpy_dtype", dtype).name)
+        if dtype.kind == "m":
+            return cls("duration")
         if dtype.kind in "bM":
             zone = getattr(dtype, "tz", None)
             return cls("bool" if dtype.kind == "b" else "date", None, zone and str(zone))
@@ -55,6 +57,8 @@ class ColumnType(Stateful):
         if self.type == "date":
             times = pd.to_datetime(cells, errors="coerce", utc=True, format="mixed")
             return times.tz_convert(self.time_zone)
+        if self.type == "duration":
+            return pd.to_timedelta(cells, errors="coerce")
         if self.type == "bool":
             cells = map_distinct(cells, _truth, np.float64)
         if cells.dtype == self.type:
