@@ -50,6 +50,7 @@ benchmark: .venv/.runs .venv-peers/.ready
 	.venv/bin/python -m benchmarks.penalties "$(DATA)"
 	.venv/bin/python -m benchmarks.repair "$(DATA)"
 	.venv/bin/python -m benchmarks.small_data "$(DATA)"
+	.venv/bin/python -m benchmarks.groups "$(DATA)"
 	.venv/bin/python -m benchmarks.updates "$(DATA)"
 	.venv/bin/python -m benchmarks.defects "$(DATA)"
 

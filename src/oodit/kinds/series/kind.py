@@ -1,6 +1,5 @@
 """Inputs that are rows in time."""
 
-import math
 from collections import deque
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -15,7 +14,6 @@ from oodit.core import (
     DefaultViews,
     Endings,
     Kind,
-    Past,
     ReadPlan,
     Reason,
     Records,
@@ -23,12 +21,13 @@ from oodit.core import (
     Stateful,
 )
 from oodit.core.cells import object_array
-from oodit.core.past import DEPARTURE, LEVEL_RUN, MEMORY
+from oodit.core.past import MEMORY
 from oodit.errors import counted, without_warnings
 from oodit.kinds.abilities import Blame, InTime
 from oodit.kinds.series.clock import Clock
 from oodit.kinds.series.inference import open_series, study, survey
 from oodit.kinds.series.reading import PAST, SeriesReader
+from oodit.kinds.series.reasons import SeriesReasons
 from oodit.kinds.series.shifts import shifted_series
 from oodit.kinds.series.tracker import Tracker
 from oodit.numerics.series.channels import Channels
@@ -36,8 +35,6 @@ from oodit.numerics.series.cycles import DAY, WEEK
 from oodit.numerics.series.following import Follower
 from oodit.options import Options
 
-#: A departure is called a change of level once it has lasted this many rows.
-_NEW_LEVEL = 24
 _NEAREST = "k=1,max_reference=8000"
 #: A feed remembers this many series beyond those of the fit.
 MOST_NEW_SERIES, _LONGEST_NAME = 1000, 1000
@@ -133,44 +130,8 @@ class SeriesKind(SeriesReader, InTime):
         return DefaultViews("rows in time", views)
 
     def explain_blame(self, batch: Batch, blames: list[Blame]) -> list[Reason]:
-        assert batch.past is not None
-        found, history = [], batch.past.history
-        channels = {place: at for at, place in enumerate(self.traits.places.tolist())}
-        runs = np.broadcast_to(history.of_channels(LEVEL_RUN), (len(history.times), len(channels)))
-        rows = zip(batch.rows, batch.past.rows, batch.values.tolist(), strict=True)
-        expected = self._expected_cells(batch.past, blames)
-        for (row, at, values), blame, (usual, spread) in zip(rows, blames, expected, strict=True):
-            column, symptom = self.columns[blame.place], blame.symptom
-            cell = column.show_cell(values[blame.place], batch.records.items[column.name][row])
-            shown = f"{column.name} = {cell[:60]}" if cell else f"{column.name} is empty"
-            if (channel := channels.get(blame.place)) is not None and cell:
-                if (run := int(runs[at, channel])) >= _NEW_LEVEL:
-                    side = "high" if history.tracked[at, DEPARTURE, channel] > 0 else "low"
-                    symptom = f"a change of level, {side} for about {run} rows"
-                if self.follower is not None and self.follower.signals.counts[channel]:
-                    symptom = f"in its rate, {symptom}"
-            reason, suggested = f"{shown}: {symptom}", None
-            if not math.isnan(usual):
-                suggested = column.suggestion(usual, spread)
-                reason += f", expected about {column.show_suggestion(suggested)}"
-            found.append(Reason("cell", reason, column.name, cell, suggested))
-        return found
-
-    def _expected_cells(self, past: Past, blames: list[Blame]) -> list[list[float]]:
-        """For each: the cell that its expected signal stands for, and how far that varies."""
-        places, expected = np.array([(blame.place, blame.expected) for blame in blames]).T
-        found = np.column_stack([expected, np.abs(expected)])
-        signals = self.traits.read(past.alone())
-        for channel, place in enumerate(self.traits.places):
-            rows, spread = np.flatnonzero(places == place), self.traits.spread[channel]
-            found[rows, 1] = spread
-            if self.follower is not None and len(rows):
-                change = expected[rows] - signals[rows, channel] + [[0], [spread]]
-                cells = self.follower.signals.cells_if(
-                    past.history, past.rows[rows], channel, change
-                )
-                found[rows] = np.column_stack([cells[0], np.abs(cells[1] - cells[0])])
-        return found.tolist()  # type: ignore[no-any-return]
+        signals = None if self.follower is None else self.follower.signals
+        return SeriesReasons(self.columns, self.traits, signals).explain(batch, blames)
 
     def show_time(self, time: float) -> str:
         return self.clock.show(time)
