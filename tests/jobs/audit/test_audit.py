@@ -151,7 +151,7 @@ def test_photos_are_audited_even_without_the_hub(cli, tmp_path, offline):
     photo_folder(tmp_path / "photos", 40)
     tiny_image_model(tmp_path / "backbone")
     outcome = cli("audit photos --backbone backbone --epochs 2")
-    assert "raw input is the reference" in outcome.err
+    assert "raw input is read instead" in outcome.err
     assert "pretrained(backbone=backbone,crop=false):mahalanobis" in outcome.out
     assert "oodit fit photos" in outcome.out
     assert "only a hint" in outcome.out

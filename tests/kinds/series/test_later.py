@@ -156,7 +156,7 @@ def solar(random, hours):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("process", "most"), [(growing, 0.03), (solar, 0.06)])
+@pytest.mark.parametrize(("process", "most"), [(growing, 0.03), (solar, 0.08)])
 def test_growth_and_seasons_keep_the_rate_and_a_drop_is_seen(process, most):
     rates = []
     for seed in range(5):

@@ -75,13 +75,11 @@ def _clusters(points: Array, known: Neighbours) -> list[Array]:
     """By HDBSCAN (Campello, Moulavi and Sander 2013). Some known inputs join in, so that even a
     single cluster has something to stand out from."""
     from sklearn.cluster import HDBSCAN
-    from sklearn.metrics import pairwise_distances
 
     others = known.reference[sample_of(np.arange(len(known.reference)), _KNOWN, 0)]
-    distances = pairwise_distances(np.vstack([points, others]).astype(float), metric=known.norm)
     smallest = max(_SMALLEST, len(points) // 100)
-    search = HDBSCAN(smallest, _NEIGHBOURS, metric="precomputed", copy=False)
-    labels = search.fit_predict(distances)[: len(points)]
+    search = HDBSCAN(smallest, _NEIGHBOURS, metric=known.norm, copy=False)
+    labels = search.fit_predict(np.vstack([points, others]))[: len(points)]
     to_known = known.nearest(points, _SMALLEST - 1)[0].mean(axis=1)
     found = []
     for members in (np.flatnonzero(labels == label) for label in range(labels.max() + 1)):

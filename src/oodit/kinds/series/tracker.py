@@ -75,7 +75,7 @@ class Tracker:
             changed[_ASIDE + name] = aside[:0]
             if late and 0 < times[0] - aside[-1, 0] <= self.clock.longest_wait:
                 return [(name, aside, slice(None))]
-        pieces = []
+        pieces: list[tuple[str, Array, slice]] = []
         for at in range(late):
             earlier = ending[ending[:, 0] < times[at]]
             if at + 1 < late and times[at + 1] - times[at] <= self.clock.longest_wait:
