@@ -31,7 +31,7 @@ from oodit.sources.labels import LabelReader, class_numbers
 
 SIGNIFICANCE = 0.01
 MOST_GROUPS = 1000
-_MOST_CHARTED, _MOST_EXPLAINED = 12, 500
+_MOST_CHARTED, _MOST_EXPLAINED = 12, 150
 #: Fewer inputs than this show only gross faults.
 _SMALL_BATCH = 30
 _DAY_OR_NUMBER = re.compile(r"[\d-]*")

@@ -50,7 +50,8 @@ class FlagSampler:
             return found
         ids = np.asarray(scored.batch.records.ids)[scored.batch.rows]
         # By what each is, so that the sample does not depend on how the batch is cut up.
-        draws = pd.util.hash_array(ids[places].astype(str).astype(object), categorize=False)
+        keys = ids[places] if ids.dtype.kind in "iu" else ids[places].astype(str).astype(object)
+        draws = pd.util.hash_array(keys, categorize=False)
         draws ^= pd.util.hash_array(np.arcsinh(scores[places]).round(3))
         self._lowest = np.sort(np.append(self._lowest, draws))[:MOST_FLAGS]
         places, draws = (each[draws <= self._lowest[-1]] for each in (places, draws))
