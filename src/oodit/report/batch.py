@@ -10,6 +10,8 @@ from oodit.report.page import Report
 
 @dataclass(frozen=True, repr=False)
 class BatchReport(Report):
+    """The report of a score or of a check."""
+
     _groups: FlagGroups
 
     def save_groups(self, folder: str | os.PathLike[str]) -> None:

@@ -100,18 +100,21 @@ def _is_crowded(points: Array, known: Neighbours, inputs: float) -> bool:
     if fellows >= len(points):
         return False
     search = Neighbours(points, known.norm)
-    radius = np.median(search.nearest(points, fellows + 1)[0][:, -1])
-    ours = int(np.sum(search.nearest(points, 2)[0][:, 1] <= radius))
+    distances = search.nearest(points, fellows + 1)[0]
+    radius = np.median(distances[:, -1])
+    ours = int(np.sum(distances[:, 1] <= radius))
     theirs = int(np.sum(search.nearest(known.reference, 1)[0] <= radius))
     return bool(binom.sf(ours - 1, ours + theirs, share) < _SIGNIFICANCE)
 
 
 def _are_too_strange(model: Model, flags: list[Flag], inputs: float, alpha: float) -> bool:
     """Whether these alone are more than chance would flag in the whole batch."""
+    if len(flags) < _SMALLEST:
+        return False
     p_values = np.ones(round(inputs))
     p_values[: len(flags)] = [flag.p_value for flag in flags]
     found = compare_flags(model, model.calibrator.tally(p_values), alpha)
-    return len(flags) >= _SMALLEST and found.change.p_value < 0.01
+    return found.change.p_value < 0.01
 
 
 def _typical_first(group: Group) -> Group:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from oodit.core import Array, Records, Source
+from oodit.core import Array, Records, Source, is_flagged
 from oodit.core.cells import as_json, as_text
 from oodit.errors import InputError, without_warnings
 from oodit.files import new_folder
@@ -39,7 +40,8 @@ class FlagGroups:
         alpha: float,
     ) -> Self:
         """`counts` are of the readable inputs, and of those that `alpha` flags."""
-        flags = [flag for flag in sample.flags if flag.p_value <= alpha]
+        p_values = np.array([flag.p_value for flag in sample.flags])
+        flags = list(compress(sample.flags, is_flagged(p_values, alpha)))
         scale = max(counts[1] / max(len(flags), 1), 1)
         groups = find_groups(model, flags, counts[0] / scale, alpha)
         return cls(model, sources, groups, [name_of(each, model) for each in groups], scale)

@@ -47,11 +47,12 @@ class Signals(Stateful):
         width = len(places)
         nothing = [np.zeros((0, 0))] * width
         signals = cls(places, np.zeros(width, bool), np.ones(width), np.ones(width), nothing, step)
-        for channel, values in enumerate(signals._cells(history).T):
+        for channel in range(width):
+            values = signals._cells(history, channel)
             before, _ = _last_seen(history, values)
             seen = ~np.isnan(values - before)
             signals.counts[channel] = is_counter((values - before)[seen], values[seen])
-        for channel, values in enumerate(signals._rates(history).T):
+            values = signals._rates(history, channel)
             usual = np.median(values[values > 0]) if np.any(values > 0) else 1.0
             signals.softness[channel] = softness = _SOFTNESS * usual
             # The noise of a count grows with its root, and a root sets a stall apart.
@@ -61,31 +62,29 @@ class Signals(Stateful):
             signals.monthly = [months.fit(history, each, series) for each in signals.of(history).T]
         return signals
 
-    def _cells(self, history: History) -> Array:
-        values = history.values[:, self.places].astype(float)
+    def _cells(self, history: History, channel: int) -> Array:
+        values = history.values[:, self.places[channel]].astype(float)
         values[np.isinf(values)] = np.nan
         return values
 
-    def _rates(self, history: History) -> Array:
+    def _rates(self, history: History, channel: int) -> Array:
         """A counter gives its rise in a usual step. After a reset it has counted from 0."""
-        values = self._cells(history)
-        for channel in np.flatnonzero(self.counts):
-            now = values[:, channel]
-            before, waits = _last_seen(history, now)
-            rise = np.where(now < before / 2, now, now - before)
-            # A clock goes back in autumn, and a repeated row has no rate.
-            steps = np.select([waits > 0, waits < 0], [waits / self.step, 1], np.nan)
-            # The rounding of a difference grows with the count, and must not pass for noise.
-            values[:, channel] = (rise / steps).clip(-1e38, 1e38).astype(np.float32)
-        return values
+        now = self._cells(history, channel)
+        if not self.counts[channel]:
+            return now
+        before, waits = _last_seen(history, now)
+        rise = np.where(now < before / 2, now, now - before)
+        # A clock goes back in autumn, and a repeated row has no rate.
+        steps = np.select([waits > 0, waits < 0], [waits / self.step, 1], np.nan)
+        # The rounding of a difference grows with the count, and must not pass for noise.
+        return np.asarray((rise / steps).clip(-1e38, 1e38).astype(np.float32), float)
 
     def of(self, history: History) -> Array:
         """(rows, channels), with NaN for whatever is no number."""
-        values = self._rates(history)
-        for channel in np.flatnonzero(self.power < 1).tolist():
-            form = self.power[channel], self.softness[channel]
-            values[:, channel] = _transformed(values[:, channel], *form)
+        values = np.empty((len(history.times), len(self.places)))
         for channel, table in enumerate(self.monthly):
+            form = self.power[channel], self.softness[channel]
+            values[:, channel] = _transformed(self._rates(history, channel), *form)
             if table.size:
                 values[:, channel] -= table[history.series, months.hour_of_month(history.local)]
         return values
@@ -93,11 +92,11 @@ class Signals(Stateful):
     def cells_if(self, history: History, rows: Array, channel: int, change: Array) -> Array:
         """What those rows would have held, had their signal been so much higher."""
         form = self.power[channel], self.softness[channel]
-        rate = self._rates(history)[rows, channel]
+        rate = self._rates(history, channel)[rows]
         other = _restored(_transformed(rate, *form) + change, *form)
         if not self.counts[channel]:
             return other
-        cells = self._cells(history)[:, channel]
+        cells = self._cells(history, channel)
         waits = _last_seen(history, cells)[1][rows] / self.step
         return np.asarray(cells[rows] + (other - rate) * np.where(waits > 0, waits, 1))
 
