@@ -167,7 +167,7 @@ class HubModel(Backbone):
         """Refuse a network of another kind, or one that is random even in eval mode."""
         nothing = np.zeros(0)
         with runtime.using(device="cpu"), torch.random.fork_rng(devices=[]), _quietly():
-            before = torch.get_rng_state()
+            before = torch.default_generator.manual_seed(0).get_state()
             try:
                 first = self.embed(self.trial_inputs(), nothing)["latent"]
             except Exception as error:
@@ -177,7 +177,8 @@ class HubModel(Backbone):
                 ) from error
             if torch.equal(before, torch.get_rng_state()):
                 return
-            again = self.embed(self.trial_inputs(), nothing)["latent"]
+            # A network that draws one of a few masks may well draw the same one twice.
+            again = [self.embed(self.trial_inputs(), nothing)["latent"] for _ in range(8)]
         if not np.allclose(first, again, rtol=1e-3, atol=1e-4):
             raise InputError(
                 f"The backbone {self.name} is random even in eval mode, so its scores would not "
