@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from oodit.report.audit import audit
     from oodit.report.repair import repair
     from oodit.report.scan import scan
+    from oodit.watching.prometheus import prometheus
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "audit",
     "decompose",
     "load",
+    "prometheus",
     "repair",
     "scan",
     "score_report",
@@ -43,6 +45,7 @@ _MODULES = {
     "Uncertainty": "numerics.uncertainty.measures",
     "View": "methods.view",
     "audit": "report.audit",
+    "prometheus": "watching.prometheus",
     "repair": "report.repair",
     "scan": "report.scan",
     "score_report": "detector",

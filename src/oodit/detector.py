@@ -24,6 +24,7 @@ from oodit.jobs.score.feed import Feed
 from oodit.jobs.score.results import warm_up
 from oodit.jobs.score.stream import ResultStream
 from oodit.jobs.update import updated
+from oodit.jobs.watch.feed import PATIENCE, DurableFeed, Tolerance
 from oodit.kinds.abilities import Columns
 from oodit.kinds.sets import open_sets
 from oodit.methods.view import View
@@ -169,15 +170,31 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
             sources = [self._open(data) for data in (X, *more)]
         return ResultStream(model, sources, rate, fdr is not None, self._ratio(), self._running)
 
-    def feed(self, alpha: float | None = None) -> Feed:
-        """For rows that arrive a few at a time. Each call of its `inspect` follows the last.
+    def feed(
+        self,
+        alpha: float | None = None,
+        state: str | os.PathLike[str] | None = None,
+        budget: int | str | None = None,
+        patience: int = PATIENCE,
+    ) -> Feed:
+        """For inputs that arrive a few at a time. Each call of its `inspect` follows the last.
 
         The detector itself remembers nothing between calls, and is not changed.
 
         Args:
             alpha: The false-alarm rate, for this feed only.
+            state: A folder. The feed then works as `oodit watch` does: it goes on after a restart,
+                adapts to a drift, and has `events`.
+            budget: With a state: how much data may bring one false alert, as a number of inputs or
+                a span such as "7d". By default that is a week of a series, or else 10,000 inputs.
+            patience: With a state: after how many inputs a lasting change becomes the new normal.
         """
-        return Feed(self.inspect_batches([], alpha=alpha), checked(self, "sheet"))
+        template, sheet = self.inspect_batches([], alpha=alpha), checked(self, "sheet")
+        if state is not None:
+            return DurableFeed.open(template, sheet, state, Tolerance(budget, patience))
+        if Tolerance(budget, patience) != Tolerance():
+            raise InputError("budget and patience are for a feed with a state. Pass state= too.")
+        return Feed(template, sheet)
 
     def evaluate(
         self,

@@ -81,13 +81,12 @@ def test_a_result_depends_on_no_later_input(case):
     assert detector.inspect(known[:0]).empty
 
 
-def test_a_feed_goes_on_from_its_saved_state(case):
+def test_a_feed_goes_on_from_its_saved_state(case, tmp_path):
     detector, known, unknown = case
-    unbroken, first, second = detector.feed(), detector.feed(), detector.feed()
+    unbroken, first = (detector.feed(state=tmp_path / name) for name in "ab")
     expected = [unbroken.inspect(each) for each in (known, unknown[:9], unknown[9:])]
     found = [first.inspect(known), first.inspect(unknown[:9])]
-    second.state = type(first.state).from_json(first.state.to_json())
-    found.append(second.inspect(unknown[9:]))
+    found.append(detector.feed(state=tmp_path / "b").inspect(unknown[9:]))
     pd.testing.assert_frame_equal(pd.concat(found), pd.concat(expected))
     at_once = pd.concat(detector.inspect_batches(known, unknown))
     np.testing.assert_allclose(pd.concat(found).score, at_once.score, rtol=1e-4)

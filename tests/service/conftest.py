@@ -1,5 +1,4 @@
 import contextlib
-import logging
 
 import pytest
 import uvicorn
@@ -12,7 +11,6 @@ def serve(tmp_path, monkeypatch):
     """From a detector to a client of the app that `oodit serve` hands uvicorn, in this process."""
     apps = []
     monkeypatch.setattr(uvicorn.Server, "run", lambda server, _: apps.append(server.config.app))
-    monkeypatch.setattr(logging.getLogger("oodit.serve"), "handlers", [])
     with contextlib.ExitStack() as stack:
 
         def start(detector, *flags, token=""):

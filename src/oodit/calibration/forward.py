@@ -63,6 +63,10 @@ class ForwardCalibrator(FixedCalibrator):
     def refitted(self, scores: Array) -> Calibrator:
         return self.fit(np.array_split(scores, _BLOCKS), "forward")
 
+    @property
+    def in_order(self) -> Array:
+        return self.test.p_values
+
     def chance(self, alpha: float) -> float:
         usual = super().chance(alpha)
         return max(usual, self.test.rate(alpha)) if usual else usual

@@ -21,6 +21,7 @@ from oodit.cli import (
     scan,
     score,
     serve,
+    watch,
 )
 from oodit.cli.process import ending_cleanly, whole_output
 from oodit.errors import InputError, naming_extras, printable
@@ -40,6 +41,7 @@ for command in (
     check.check,
     fit.update,
     serve.serve,
+    watch.watch,
     evaluate.evaluate,
     fit.recalibrate,
     audit.audit,

@@ -57,6 +57,10 @@ Alpha = Annotated[
 Unknown = Annotated[
     list[str] | None, _option("--unknown", "DATA", "Inputs that should be flagged. Repeatable.")
 ]
+Host = Annotated[
+    str,
+    typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback, callers need a token."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Report = Annotated[Path | None, _option("--report", "OUT.html", "Also write an HTML report.")]
 Groups = Annotated[

@@ -1,6 +1,7 @@
 """What the program owes to the process that it runs in: its output, and a clean end."""
 
 import io
+import logging
 import os
 import signal
 import sys
@@ -21,6 +22,35 @@ def ending_cleanly() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def stopping(stop: threading.Event) -> Iterator[None]:
+    """The first SIGTERM or Ctrl-C only sets the event, so that the work in hand is finished."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGTERM, signal.SIGINT) if is_main else ()
+
+    def ask(number: int, frame: Any) -> None:
+        signal.signal(number, _exit)
+        threading.Thread(target=stop.set).start()  # this thread may hold the event's lock
+
+    before = {number: signal.signal(number, ask) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def logging_to_stderr() -> Iterator[None]:
+    log, handler = logging.getLogger("oodit"), logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
 
 
 def _exit(number: int, frame: Any) -> None:

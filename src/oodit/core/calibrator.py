@@ -80,6 +80,11 @@ class Calibrator(Stateful):
         return len(self)
 
     @property
+    def in_order(self) -> Array | None:
+        """The p-values of its inputs in the order of time, if they had one."""
+        return None
+
+    @property
     def is_given(self) -> bool:
         """Whether its inputs are the user's own, and none of the training data."""
         return False

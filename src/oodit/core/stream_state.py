@@ -1,8 +1,7 @@
 """What must be remembered between two calls. A model never changes, so all of that is here."""
 
-import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -53,13 +52,3 @@ class StreamState:
         for name in series:
             del self.endings[name]
             self.episodes.pop(name, None)
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), default=lambda array: array.tolist())
-
-    @classmethod
-    def from_json(cls, text: str) -> "StreamState":
-        saved = json.loads(text)
-        saved["endings"] = {name: np.array(rows) for name, rows in saved["endings"].items()}
-        saved["episodes"] = {name: Episode(**each) for name, each in saved["episodes"].items()}
-        return cls(**saved)

@@ -267,6 +267,10 @@ class InTime:
         """Those that a stream must forget, to keep its state bounded."""
         raise NotImplementedError
 
+    def rows_per_second(self) -> float | None:
+        """Of all the fit's series together. None if their times are no dates."""
+        raise NotImplementedError
+
     def show_time(self, time: float) -> str:
         raise NotImplementedError
 

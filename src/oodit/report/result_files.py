@@ -33,7 +33,7 @@ def write_results(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping[
             _write_parquet(tables, temporary, examples)
             return
         with temporary.open("w", encoding="utf-8", newline="") as file:
-            (write_csv if path.suffix.lower() == ".csv" else _write_json_lines)(tables, file)
+            (write_csv if path.suffix.lower() == ".csv" else write_json_lines)(tables, file)
 
 
 def write_csv(tables: Iterable[pd.DataFrame], file: TextIO) -> None:
@@ -50,7 +50,7 @@ def _inert(cell: Any) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")  # a bare \r would not be quoted
 
 
-def _write_json_lines(tables: Iterable[pd.DataFrame], file: TextIO) -> None:
+def write_json_lines(tables: Iterable[pd.DataFrame], file: TextIO) -> None:
     for table in tables:
         # pandas' own writer rounds floats.
         for row in table.astype(object).where(table.notna(), None).itertuples(index=False):

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,36 +14,52 @@ from fastapi.openapi.utils import get_openapi
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from oodit import __version__
-from oodit.core import StreamState
+from oodit.core import Source
 from oodit.detector import Detector
 from oodit.errors import InputError
+from oodit.jobs.score.feed import Feed
+from oodit.jobs.score.json_inputs import input_schema
+from oodit.jobs.watch.feed import DurableFeed, Keep, Refused, Tolerance
+from oodit.jobs.watch.reloading import Reloading
+from oodit.jobs.watch.state import State, StateError
 from oodit.options import check_rate
 from oodit.service.admission import Admission
 from oodit.service.batching import Batcher
 from oodit.service.bodies import SHORT_BYTES, parse_body
 from oodit.service.flags import Flags
 from oodit.service.guards import Guard
-from oodit.service.json_inputs import input_schema
 from oodit.service.metrics import Metrics
 from oodit.service.openapi import require_token, score_operation
 from oodit.service.page import page_routes, results_fragment
-from oodit.service.reloading import ModelWatcher
 from oodit.service.scoring import Job, Reply, ServedModel
 
 _POLL_SECONDS = 1
 
 
 class Service:
-    def __init__(self, path: Path, load: Callable[[], Detector], window: int, recent: int) -> None:
-        self.name, self.metrics, self.flags = path.name, Metrics(), Flags(recent)
-        self.watcher = ModelWatcher(
-            path, lambda: ServedModel(load(), self.metrics, self.flags, window), self.metrics
-        )
+    """With a `store` its feed is a watch's. If it `only_shows` a watch, requests are trials."""
+
+    def __init__(
+        self,
+        path: Path,
+        load: Callable[[], Detector],
+        window: int = 500,
+        recent: int = 100,
+        store: State | None = None,
+        tolerance: Tolerance | None = None,
+        only_shows: bool = False,
+    ) -> None:
+        self.name, self.metrics, self.flags = path.name, Metrics(), Flags(recent, store)
+        self.models = Reloading(path, lambda: ServedModel(load(), self.metrics, self.flags, window))
+        self._served, self._only_shows = self.models.current, only_shows
+        self.feed = Feed(self._served.stream)
+        if store is not None:
+            self.feed = DurableFeed(self._served.stream, None, store, tolerance or Tolerance())
+            self.metrics.watch(self.feed)
         self._admission = Admission()
         self._batcher = Batcher[Job](self._score)
         # A parsed body is many times its bytes, so long ones wait their turn unparsed.
         self._long_turn = asyncio.Lock()
-        self._past: tuple[object, StreamState] = None, StreamState()
 
     def app(self, token: str | None) -> FastAPI:
         # Swagger's page would come from the internet.
@@ -51,7 +68,7 @@ class Service:
         for route in (self.health, self.info):
             app.add_api_route(f"/{route.__name__}", route)
         app.add_api_route("/metrics", self.prometheus, name="metrics", response_class=Response)
-        app.include_router(page_routes(self.name, self.watcher, self.metrics, self.flags))
+        app.include_router(page_routes(self.name, self.models, self.metrics, self.flags, self.feed))
         app.add_middleware(Guard, token=token)
         app.openapi = lambda: self._openapi(app, token)  # type: ignore[method-assign]
         return app
@@ -61,7 +78,7 @@ class Service:
         async def watch() -> None:
             while True:
                 await asyncio.sleep(_POLL_SECONDS)
-                await asyncio.to_thread(self.watcher.poll)
+                await asyncio.to_thread(self._poll)
 
         watching = asyncio.create_task(watch())
         yield
@@ -69,7 +86,7 @@ class Service:
         self._batcher.close()
 
     def _openapi(self, app: FastAPI, token: str | None) -> dict[str, Any]:
-        model = self.watcher.current.model
+        model = self.models.current.model
         about = f"Flags inputs unlike the known ones. This model takes {model.kind.describe()}."
         found = get_openapi(
             title="oodit", version=__version__, description=about, routes=app.routes
@@ -85,7 +102,7 @@ class Service:
 
     async def info(self) -> Response:
         """What `oodit info --json` prints."""
-        return _as_response(self.watcher.current.info)
+        return _as_response(self.models.current.info)
 
     async def prometheus(self) -> Response:
         """In Prometheus's text format."""
@@ -105,6 +122,9 @@ class Service:
         except HTTPException as error:
             status = error.status_code
             return _as_response({"detail": error.detail}, status, error.headers)
+        except StateError as error:
+            status = 503
+            return _as_response({"detail": str(error)}, status)
         # The last three come from values that JSON can hold and an array cannot.
         except (InputError, TypeError, OverflowError, RecursionError) as error:
             status, is_ours = 422, isinstance(error, InputError)
@@ -118,7 +138,7 @@ class Service:
 
     async def _answer(self, request: Request, content: bytes) -> Response:
         body = await parse_body(content, request.headers)
-        query, model = request.query_params, self.watcher.current.model
+        query, model = request.query_params, self.models.current.model
         job = Job(body, _alpha(query.get("alpha", body.alpha)), "cards" in query)
         if body.texts:
             await asyncio.to_thread(body.check_length, model)
@@ -131,14 +151,27 @@ class Service:
             answer["html"] = results_fragment(reply, model.kind)
         return _as_response(answer)
 
+    def _poll(self) -> None:
+        if self.models.poll():
+            self.metrics.reloads.labels("refused" if self.models.problem else "loaded").inc()
+            if not self.models.problem:
+                self.metrics.show_check(None)
+
+    def refresh(self) -> None:
+        self._served = self.models.current
+        self.feed.use(self._served.stream)
+
+    def follow(self, sources: Sequence[Source] | Refused, keep: Keep) -> dict[str, Any]:
+        """Scores what a watch has read."""
+        assert isinstance(self.feed, DurableFeed)
+        return self._served.score(partial(self.feed.columns, sources, keep=keep))[0]
+
     def _score(self, jobs: list[Job]) -> list[Reply]:
-        """A new model goes on from each series' past, if it would have read those rows alike."""
-        served, (reading, state) = self.watcher.current, self._past
-        if served.reading == reading and served.feed.state is not state:
-            served.feed.state = state.untracked(len(served.reading[1]))
-        replies = served.answer(jobs)
-        self._past = served.reading, served.feed.state
-        return replies
+        if self._only_shows:
+            served = self.models.current
+            return served.answer(jobs, Feed(served.stream), counts=False)
+        self.refresh()
+        return self._served.answer(jobs, self.feed)
 
 
 def _alpha(given: Any) -> float | None:

@@ -20,10 +20,10 @@ from oodit.core import Kind, Partition, Source
 from oodit.core.cells import valid_text
 from oodit.core.records import IMAGES_PER_CHUNK, sliced
 from oodit.errors import InputError, without_warnings
+from oodit.jobs.score.json_inputs import json_source
 from oodit.kinds.abilities import JsonForm
 from oodit.model.model import Model
 from oodit.service import limits, sizing
-from oodit.service.json_inputs import json_source
 from oodit.service.limits import too_large
 from oodit.service.openapi import ScoreRequest
 from oodit.sources.file import File

@@ -3,11 +3,15 @@
 import math
 import time
 from collections import Counter as Tally
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from oodit.core import is_flagged
 from oodit.jobs.score.results import VERDICTS
+from oodit.jobs.watch.events import still_open
+from oodit.jobs.watch.feed import DurableFeed
 
 MINUTES = 60
 _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
@@ -40,15 +44,42 @@ class Metrics:
         ):
             for label in labels:
                 counter.labels(label)
+        self._feed: DurableFeed | None = None
         self._minutes: dict[int, Tally[str]] = {}
         self.show_check(None)
 
-    def count(self, verdicts: list[str], p_values: list[float | None]) -> None:
-        tally, now = Tally(verdicts), int(time.time() // 60)
+    def watch(self, feed: DurableFeed) -> None:
+        """Adds those of a feed with a state."""
+        ours: dict[str, Any] = {"namespace": "oodit", "registry": self.registry}
+        self._feed = feed
+        self._frozen = Counter("frozen_flags", "Inputs that the fit alone would flag.", **ours)
+        gauges: dict[tuple[str, str], Callable[[], float]] = {
+            ("open_episodes", "Alerts that have not closed."): lambda: len(
+                still_open(feed.store.latest_events())
+            ),
+            ("adapting", "1 while recent inputs are the reference."): lambda: (
+                feed.monitor.baseline.reference is not None
+            ),
+            ("unsent_events", "Events that a receiver still lacks."): feed.store.backlog,
+        }
+        for described, read in gauges.items():
+            Gauge(*described, **ours).set_function(read)
+        self._events = Counter("events", "Events, by their sort.", ["event"], **ours)
+        for name in ("opened", "closed", "rebased"):
+            self._events.labels(name)
+
+    def count(self, columns: Mapping[str, Any]) -> None:
+        """Of some results."""
+        tally, now = Tally(columns["verdict"]), int(time.time() // 60)
         for verdict, count in tally.items():
             self._inputs[verdict].inc(count)
-        for p_value in filter(None, p_values):
+        for p_value in columns["p_value"][columns["p_value"] > 0].tolist():
             self._p_values.observe(p_value)
+        if self._feed is not None:
+            frozen = is_flagged(columns["frozen_p_value"], self._feed.template.rate)
+            self._frozen.inc(int(frozen.sum()))
+            for event in self._feed.events:
+                self._events.labels(event["event"]).inc()
         if now not in self._minutes:
             recent = {at: each for at, each in self._minutes.items() if at > now - MINUTES}
             self._minutes = recent | {now: Tally(dict.fromkeys(VERDICTS, 0))}

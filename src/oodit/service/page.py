@@ -7,30 +7,36 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 
 from oodit.core import Kind
+from oodit.jobs.score.feed import Feed
+from oodit.jobs.score.json_inputs import input_schema
 from oodit.jobs.score.results import VERDICTS
+from oodit.jobs.watch.events import still_open
+from oodit.jobs.watch.feed import DurableFeed
+from oodit.jobs.watch.reloading import Reloading
 from oodit.kinds.abilities import Previews
 from oodit.report.page import render
 from oodit.service.flags import Flags, Mark
-from oodit.service.json_inputs import input_schema
 from oodit.service.metrics import Metrics
-from oodit.service.reloading import ModelWatcher
-from oodit.service.scoring import MOST_CARDS, Reply
+from oodit.service.scoring import MOST_CARDS, Reply, ServedModel
 
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-def page_routes(name: str, watcher: ModelWatcher, metrics: Metrics, flags: Flags) -> APIRouter:
+def page_routes(
+    name: str, models: Reloading[ServedModel], metrics: Metrics, flags: Flags, feed: Feed
+) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
 
     @routes.get("/")
     async def page() -> Response:
-        served = watcher.current
+        served = models.current
         html = render(
             "serve.html",
             name=name,
             info=served.info,
             form=input_schema(served.model),
             keeps=flags.most > 0,
+            has_state=isinstance(feed, DurableFeed),
             # Only the page's own script runs, whatever a fragment may hold.
             nonce=secrets.token_urlsafe(),
         )
@@ -39,16 +45,17 @@ def page_routes(name: str, watcher: ModelWatcher, metrics: Metrics, flags: Flags
 
     @routes.get("/recent")
     async def recent(response: Response) -> dict[str, Any]:
-        served = watcher.current
+        served = models.current
         response.headers.update(_PRIVATE)
         cards, style = flags.latest(MOST_CARDS), Previews.of(served.model.kind).preview_style
         traffic = {
             "minutes": metrics.last_hour(),
             "check": served.check,
-            "problem": watcher.problem,
+            "problem": models.problem,
         }
         return {
             "traffic": _fragment("serve_traffic.html", **traffic),
+            "watch": _watch_fragment(feed) if isinstance(feed, DurableFeed) else "",
             "flags": _fragment("serve_cards.html", cards=cards, style=style, reply=None),
             "fine": len(flags.records("fine")),
             "bad": len(flags.records("bad")),
@@ -69,6 +76,19 @@ def page_routes(name: str, watcher: ModelWatcher, metrics: Metrics, flags: Flags
         flags.clear_marks()
 
     return routes
+
+
+def _watch_fragment(feed: DurableFeed) -> str:
+    events, monitor = feed.store.latest_events(), feed.monitor
+    return _fragment(
+        "serve_watch.html",
+        still_open=still_open(events)[::-1],
+        events=events[::-1],
+        timeline=monitor.timeline,
+        alpha=monitor.alpha,
+        is_adapting=monitor.baseline.reference is not None,
+        unsent=feed.store.backlog(),
+    )
 
 
 def results_fragment(reply: Reply, kind: Kind) -> str:

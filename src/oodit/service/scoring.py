@@ -1,8 +1,10 @@
 """From requests to replies, under one model."""
 
 import math
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from oodit.errors import without_warnings
 from oodit.jobs.check.check import Check, WindowedCheck
 from oodit.jobs.score.feed import Feed
 from oodit.jobs.score.results import Findings
-from oodit.kinds.abilities import Columns, JsonForm
+from oodit.kinds.abilities import JsonForm
 from oodit.model.model import Model, Scored
 from oodit.model.profile.data_profile import Observed
 from oodit.report.cards import cards_of
@@ -80,46 +82,45 @@ class _Watcher:
 
 
 class ServedModel:
-    """It is called from one thread only."""
-
     def __init__(self, detector: Detector, metrics: Metrics, flags: Flags, window: int) -> None:
-        self.metrics, self.flags = metrics, flags
-        stream = detector.inspect_batches([])
-        self.model, self.alpha, self.info = stream.model, stream.rate, detector.info()
+        self.metrics, self.flags, self.stream = metrics, flags, detector.inspect_batches([])
+        self.model, self.alpha, self.info = self.stream.model, self.stream.rate, detector.info()
         self.check = WindowedCheck(Check(self.model, self.alpha), window)
-        self.feed = Feed(stream)
-        #: What the numbers in the feed's state stand for: the columns, and their categories' codes.
-        self.reading = (
-            JsonForm.of(self.model.kind).json_schema(),
-            [(each.name, [*each.categories]) for each in Columns.of(self.model.kind).variables()],
-        )
 
-    def answer(self, jobs: list[Job]) -> list[Reply]:
+    def answer(self, jobs: list[Job], feed: Feed, counts: bool = True) -> list[Reply]:
         """Several jobs must have one alpha, and inputs from JSON alone."""
         first, inputs = jobs[0], [given for job in jobs for given in job.body.inputs]
         body = first.body if len(jobs) == 1 else Body(inputs)
         with ExitStack() as files, runtime.using(follows_paths=False), without_warnings() as warned:
             alpha = self.model.calibrator.reachable(first.alpha or self.alpha, "alpha")
-            watcher = _Watcher(self.model, alpha, self.flags.most, first.with_cards)
-            sources = body.sources(self.model, files)
-            found = self.feed.columns(sources, rate=alpha, on_scored=watcher)
+            columns_of = partial(feed.columns, body.sources(self.model, files))
+            found, cards = self.score(columns_of, alpha, first.with_cards, counts)
         columns = {name: _as_json(values) for name, values in found.items()}
-        self._record(watcher, columns)
         lengths = [len(job.body.inputs) for job in jobs] if len(jobs) > 1 else [len(columns["id"])]
         if len(jobs) > 1 and self.model.kind.id_column() is None:
             columns["id"] = [row for length in lengths for row in range(length)]
         rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-        cards, said = [card for card, _ in watcher.cards], list(dict.fromkeys(warned))
+        said = list(dict.fromkeys(warned))
         return [Reply([next(rows) for _ in range(length)], said, cards) for length in lengths]
 
-    def _record(self, watcher: _Watcher, columns: dict[str, list[Any]]) -> None:
-        self.metrics.count(columns["verdict"], columns["p_value"])
-        for observed in watcher.observed:
-            if self.check.add(observed):
-                self.metrics.show_check(self.check.verdict)
-        for card, record in watcher.cards[:: -1 if watcher.with_cards else 1]:
-            if card["verdict"] == "unknown" and self.flags.most:
-                self.flags.add(card, record)
+    def score(
+        self,
+        columns_of: Callable[..., dict[str, Any]],
+        alpha: float | None = None,
+        with_cards: bool = False,
+        counts: bool = True,
+    ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The result columns and the cards. What `counts` must come from one thread only."""
+        watcher = _Watcher(self.model, alpha or self.alpha, self.flags.most, with_cards)
+        columns = columns_of(rate=watcher.alpha, on_scored=watcher)
+        if counts:
+            self.metrics.count(columns)
+            for observed in watcher.observed:
+                if self.check.add(observed):
+                    self.metrics.show_check(self.check.verdict)
+            flagged = [each for each in watcher.cards if each[0]["verdict"] == "unknown"]
+            self.flags.add(flagged[:: -1 if with_cards else 1])
+        return columns, [card for card, _ in watcher.cards]
 
 
 def _as_json(values: Any) -> list[Any]:

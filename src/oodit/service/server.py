@@ -7,7 +7,8 @@ import os
 import secrets
 import signal
 import socket
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 
 import uvicorn
 
@@ -17,7 +18,33 @@ from oodit.service.guards import TOKEN_VARIABLE, is_loopback
 
 
 def run_server(build: Callable[[], Service], host: str, port: int) -> None:
+    with _listening(build, host, port) as (_, server, listener):
+        # uvicorn ends the requests in flight on a signal, and then raises that signal again.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with contextlib.suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+@contextlib.contextmanager
+def serving(build: Callable[[], Service], host: str, port: int) -> Iterator[Service]:
+    """In another thread, for as long as the block runs."""
+    with _listening(build, host, port) as (service, server, listener):
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield service
+        finally:
+            server.should_exit = True
+            thread.join(timeout=10)
+
+
+@contextlib.contextmanager
+def _listening(
+    build: Callable[[], Service], host: str, port: int
+) -> Iterator[tuple[Service, uvicorn.Server, socket.socket]]:
     """The port is claimed first, so that a clash is told before the model loads."""
+    import python_multipart  # noqa: F401  # Starlette would miss it only at the first upload
+
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
@@ -29,18 +56,13 @@ def run_server(build: Callable[[], Service], host: str, port: int) -> None:
         host, port = listener.getsockname()[:2]
         token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
         made = None if token or is_loopback(host) else secrets.token_hex(24)
-        app = build().app(token or made)
-        log = logging.getLogger("oodit.serve")
-        log.addHandler(logging.StreamHandler())
-        log.setLevel(logging.INFO)
+        service, log = build(), logging.getLogger("oodit")
+        config = uvicorn.Config(service.app(token or made), log_level="warning", ws="none")
         listener.listen(2048)
         if made:
             log.info("%s", _how_to_use(made, host, port))
         log.info("Serving on %s", _url(host, port))
-        # uvicorn ends the requests in flight on a signal, and then raises that signal again.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])
+        yield service, uvicorn.Server(config), listener
 
 
 def _url(host: str, port: int) -> str:

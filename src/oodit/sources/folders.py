@@ -25,7 +25,7 @@ IMAGE_SUFFIXES = frozenset(
 _PART_SUFFIXES = (*arrow_files.PARQUET_SUFFIXES, *arrow_files.ARROW_SUFFIXES)
 #: So few images beside the parts of a table only illustrate it.
 _MOST_FIGURES = 10
-_CLUTTER = re.compile(
+CLUTTER = re.compile(
     r"(readme|licen[cs]e)\b.*|thumbs\.db|desktop\.ini|_success|(state|dataset_\w+)\.json", re.I
 )
 
@@ -37,11 +37,11 @@ def folder_source(folder: File, plan: ReadPlan) -> Source:
     others: Counter[str] = Counter()
 
     def images() -> Iterator[str]:
-        walks = (_files_under(folder.path / inside, inside, frozenset()) for inside in wanted)
+        walks = (files_under(folder.path / inside, inside) for inside in wanted)
         for relative in itertools.chain.from_iterable(walks):
-            if _is_image(relative):
+            if is_image(relative):
                 yield relative
-            elif not _CLUTTER.fullmatch(os.path.basename(relative)):
+            elif not CLUTTER.fullmatch(os.path.basename(relative)):
                 suffix = os.path.splitext(relative)[1].lower()
                 others[suffix or "no ending"] += 1
                 # Spark keeps its logs and unfinished parts under names that start with _.
@@ -102,8 +102,8 @@ def image_files_source(root: File, relative_paths: Iterator[str]) -> Source:
 def _training_images(folder: File) -> tuple[File, list[str]]:
     """Where the labels start, and the subfolders to read from there. A data set's root, as MVTec's
     is, holds splits rather than classes."""
-    files = _files_under(folder.path, "", frozenset())
-    found = training_folders({os.path.dirname(path) for path in files if _is_image(path)})
+    files = files_under(folder.path)
+    found = training_folders({os.path.dirname(path) for path in files if is_image(path)})
     if not found:
         return folder, [""]
     inner = [os.path.join(folder.name, name) for name in found]
@@ -113,11 +113,13 @@ def _training_images(folder: File) -> tuple[File, list[str]]:
     return folder, [f"{name}/" for name in found]
 
 
-def _is_image(path: str) -> bool:
+def is_image(path: str) -> bool:
     return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES
 
 
-def _files_under(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
+def files_under(
+    folder: Path, prefix: str = "", above: frozenset[Path] = frozenset()
+) -> Iterator[str]:
     """In sorted order, without hidden ones."""
     if (real := folder.resolve()) in above:  # a link back to a parent
         return
@@ -132,6 +134,6 @@ def _files_under(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[
     names.sort(reverse=True)
     while names:  # each name is let go as it is listed
         if (name := names.pop()) in subfolders:
-            yield from _files_under(folder / name, f"{prefix}{name}/", above | {real})
+            yield from files_under(folder / name, f"{prefix}{name}/", above | {real})
         else:
             yield prefix + name

@@ -47,10 +47,12 @@ def examine(
     rate: float,
     ambiguous_ratio: float = Options.ambiguous_ratio,
     with_maps: bool = False,
+    p_values: Array | None = None,
 ) -> Findings:
     """Only the inputs that `rate` flags are explained. A "map" is a `HeatMap`, or None."""
     batch, known = scored.batch, model.explaining.known_inputs
-    found = found_of(batch, model.calibrator.p_values(scored.scores), scored.scores)
+    p_values = model.calibrator.p_values(scored.scores) if p_values is None else p_values
+    found = found_of(batch, p_values, scored.scores)
     found["source"][:] = source
     if not len(batch):
         return found

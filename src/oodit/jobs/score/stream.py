@@ -46,6 +46,8 @@ class ResultStream(Iterator[pd.DataFrame]):
     observers: list[Callable[[Findings], None]] = field(default_factory=list)
     #: Is shown each chunk with its encodings, in the process that scores it.
     on_scored: Callable[[Scored, Findings], None] | None = None
+    #: A watch has p-values of its own.
+    examine: Callable[[Model, Scored, str, float, float, bool], Findings] = results.examine
 
     def __post_init__(self) -> None:
         self.episodes = Episodes.of(self.model.kind, self.state)
@@ -67,20 +69,22 @@ class ResultStream(Iterator[pd.DataFrame]):
 
     def columns(self) -> dict[str, Any]:
         """Those of `whole`, without the cost of a data frame."""
-        with self.running():
-            found = results.join(list(self._findings()))
-        cutoff = self.rate
+        found, cutoff = self.found(), self.rate
         if self.is_fdr:
             cutoff = self._fdr_cutoff(self.model.calibrator.tally(found["p_value"]))
         return results.decide(found, cutoff, self.episodes)
 
+    def found(self) -> Findings:
+        with self.running():
+            return results.join(list(self._findings()))
+
     def _findings(self) -> Iterator[Findings]:
         # An engine may ship the task, so it must not hold the stream.
         model, on_scored, sampler = self.model, self.on_scored, self.sampler
-        settings = self.rate, self.ambiguous_ratio, self.with_maps
+        examine, settings = self.examine, (self.rate, self.ambiguous_ratio, self.with_maps)
 
         def examined(name: str, scored: Scored) -> Findings:
-            found = results.examine(model, scored, name, *settings)
+            found = examine(model, scored, name, *settings)
             if on_scored is not None:
                 on_scored(scored, found)
             return found if sampler is None else {**found, "flag": sampler.flags_of(scored)}

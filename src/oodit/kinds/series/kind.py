@@ -133,6 +133,9 @@ class SeriesKind(SeriesReader, InTime):
         signals = None if self.follower is None else self.follower.signals
         return SeriesReasons(self.columns, self.traits, signals).explain(batch, blames)
 
+    def rows_per_second(self) -> float | None:
+        return len(self.names) / self.clock.step if self.clock.has_calendar else None
+
     def show_time(self, time: float) -> str:
         return self.clock.show(time)
 

@@ -126,6 +126,7 @@ async function refresh() {
   try {
     const recent = await call("recent");
     show("traffic", recent.traffic);
+    show("watch", recent.watch);
     show("flags", recent.flags);
     if (byId("feedback")) {
       for (const mark of ["fine", "bad"]) byId(mark).textContent = recent[mark];

@@ -1,0 +1,1 @@
+"""`oodit watch`: following a source, appending the results, and sending the events."""

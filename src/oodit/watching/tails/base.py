@@ -1,0 +1,55 @@
+"""What a watch asks of its source."""
+
+import threading
+from typing import Any, NamedTuple
+
+from oodit.core import Source
+from oodit.errors import InputError
+from oodit.jobs.watch.feed import Refused
+from oodit.jobs.watch.state import State
+from oodit.model.model import Model
+
+
+class Arrival(NamedTuple):
+    #: None if only the places have moved.
+    source: Source | Refused | None
+    #: How many records it holds. Asking for fewer gives the first of the same ones.
+    size: int
+    #: What changes in the tail's `places` once it is scored. None removes one.
+    places: dict[str, Any]
+
+
+class UnavailableError(InputError):
+    """The source does not answer now, and may later."""
+
+
+class Tail:
+    """Reading changes nothing: the same records come again until the watch has `moved` on."""
+
+    #: Whether nothing more can ever come, and whether `--once` must wait for that.
+    has_ended = False
+    comes_to_an_end = False
+
+    def __init__(self, state: State, key: str) -> None:
+        self.state, self._prefix = state, f"source/{key}/"
+        self.places = state.read(self._prefix)
+
+    def read(self, model: Model, most: int) -> Arrival | None:
+        """None if nothing is new."""
+        raise NotImplementedError
+
+    def entries(self, places: dict[str, Any]) -> dict[str, Any]:
+        return {self._prefix + name: place for name, place in places.items()}
+
+    def moved(self, places: dict[str, Any]) -> None:
+        """Those have been saved."""
+        for name, place in places.items():
+            self.places[name] = place
+            if place is None:
+                del self.places[name]
+
+    def wait(self, seconds: float, stop: threading.Event) -> None:
+        stop.wait(seconds)
+
+    def close(self) -> None:
+        pass
