@@ -26,6 +26,7 @@ from samples import (
     with_rare_class,
 )
 from sensors import cut, fleet
+from streams import eventful, readings
 
 from oodit import Detector, TorchModule, View
 from oodit.methods.representations import REPRESENTATIONS
@@ -135,5 +136,15 @@ def main(folder):
     write(folder, "patches", patches.fit(photos[:40]), photos[40:])
 
 
+def write_watch(folder):
+    """A state in the middle of an episode, with its model."""
+    if not folder.exists():
+        detector = Detector(["raw:knn"]).fit(readings(400))
+        with detector.feed(state=folder) as feed:
+            feed.inspect(eventful()[:2210])
+        detector.save(folder / "model")
+
+
 if __name__ == "__main__":
+    write_watch(Path(__file__).resolve().parent / "fixtures" / "watch-1")
     main(Path(__file__).resolve().parent / "fixtures" / f"format-{FORMAT_VERSION}")

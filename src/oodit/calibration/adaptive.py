@@ -5,7 +5,7 @@ among the recent ones: by the fit's score, or by the distance to the nearest of 
 still tells inputs apart when the drift has drowned the score.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -97,7 +97,7 @@ def _numbers(points: Array, is_category: Array) -> Array:
 @dataclass(frozen=True, eq=False)
 class AdaptiveReference:
     recent: Seen
-    whitening: Whitening
+    is_category: Array
     alpha: float
     #: The logarithm of a factor on each p-value. It grows while too many are flagged, which holds
     #: the rate where inputs come in runs (adaptive conformal inference, Gibbs and Candès 2021).
@@ -112,15 +112,16 @@ class AdaptiveReference:
         placed, blocks = whitening.apply(recent.points), recent.positions // BLOCK
         is_near = blocks[:, None] == blocks if np.ptp(blocks) else np.eye(len(blocks), dtype=bool)
         distances = np.where(is_near, _FARTHEST, cdist(placed, placed)).min(axis=1)
-        return cls(recent._replace(distances=distances), whitening, alpha, caution)
+        return cls(recent._replace(distances=distances), is_category, alpha, caution)
 
-    def after(self, block: Seen, whitens: bool) -> "AdaptiveReference":
-        recent, whitening = Seen.latest(self.recent, block), self.whitening
-        if whitens:
-            whitening = Whitening.fit(recent.points, whitening.is_category)
-        excess = (is_flagged(block.p_values, self.alpha) - self.alpha).sum()
-        caution = self.caution + _STEP * float(excess)
-        return AdaptiveReference(recent, whitening, self.alpha, min(max(caution, 0), _MOST_CAUTION))
+    def after(self, block: Seen) -> Self:
+        excess = float((is_flagged(block.p_values, self.alpha) - self.alpha).sum())
+        caution = min(max(self.caution + _STEP * excess, 0.0), _MOST_CAUTION)
+        return replace(self, recent=Seen.latest(self.recent, block), caution=caution)
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return Whitening.fit(self.recent.points, self.is_category)
 
     @property
     def resolution(self) -> float:

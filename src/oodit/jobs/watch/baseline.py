@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oodit.calibration.adaptive import BLOCK, WINDOW, AdaptiveReference, Seen, Whitening
+from oodit.calibration.adaptive import BLOCK, WINDOW, AdaptiveReference, Seen
 from oodit.core import Array, is_flagged
 from oodit.jobs.watch.drift import Dependence, DriftTest, null_rates
 from oodit.kinds.abilities import Columns
@@ -15,7 +15,6 @@ from oodit.model.model import Model, Scored
 #: An input waits for so many more before it joins the reference. The first inputs of a fault would
 #: otherwise vouch for the rest, before an episode could open.
 LAG = BLOCK // 2
-_WHITENS_EVERY = 4 * BLOCK
 _WIDEST = 1000
 
 
@@ -29,20 +28,22 @@ class Baseline:
         own = saved.get("baseline", {})
         self.test = DriftTest(**own.get("test", {}))
         self.dependence = Dependence(own["dependence"]) if own else Dependence.of(model.calibrator)
-        self.waiting, self.held, self.recent = (
-            _restored(Seen, saved, name) for name in ("waiting", "held", "recent")
-        )
+        self.waiting: Any = saved.get("waiting") and Seen(*saved["waiting"])
+        self.recent: Any = saved.get("recent") and Seen(*saved["recent"])
+        self.held: Seen | None = saved.get("held") and Seen(*saved["held"])
         self.reference: AdaptiveReference | None = None
-        if whitening := _restored(Whitening, saved, "whitening"):
-            self.reference = AdaptiveReference(self.recent, whitening, alpha, own["caution"])
+        if (caution := own.get("caution")) is not None:
+            self.reference = AdaptiveReference(self.recent, self._categories(), alpha, caution)
 
     def saved(self) -> dict[str, Any]:
-        whitening, caution = None, 0.0
-        if self.reference is not None:
-            whitening, caution = self.reference.whitening, self.reference.caution
+        caution = None if self.reference is None else self.reference.caution
         own = {"test": asdict(self.test), "dependence": self.dependence.sums, "caution": caution}
-        arrays = {"waiting": self.waiting, "held": self.held, "recent": self.recent}
-        return {"baseline": own, "whitening": whitening} | arrays
+        return {"baseline": own, "waiting": self.waiting, "held": self.held, "recent": self.recent}
+
+    def _categories(self) -> Array:
+        """Whether each axis of the points holds codes."""
+        given = [bool(each.categories) for each in self.variables]
+        return np.array(given or [False] * self.recent.points.shape[1])
 
     def points_of(self, scored: Scored) -> Array:
         if self.variables:
@@ -85,7 +86,7 @@ class Baseline:
             self.recent = Seen.latest(self.recent, free)
             self.test.add(free.frozen, self._null, self.dependence.factor)
             return
-        self.reference = self.reference.after(free, whitens=not count % _WHITENS_EVERY)
+        self.reference = self.reference.after(free)
         self.recent = self.reference.recent
         if self._is_back(self.recent):
             self.reference = None
@@ -110,16 +111,10 @@ class Baseline:
 
     def adapt(self, absorbed: Seen | None = None) -> None:
         """From now on inputs are judged by the recent ones, among which are these."""
-        recent = Seen.latest(self.recent, absorbed)
-        is_category = np.zeros(recent.points.shape[1], bool)
-        is_category[: len(self.variables)] = [bool(each.categories) for each in self.variables]
+        self.recent = Seen.latest(self.recent, absorbed)
         caution = 0.0 if self.reference is None else self.reference.caution
-        self.reference = AdaptiveReference.of(recent, is_category, self.alpha, caution)
+        self.reference = AdaptiveReference.of(self.recent, self._categories(), self.alpha, caution)
         self.recent, waiting = self.reference.recent, self.waiting
         holders = waiting.holders * (absorbed is None or waiting.holders != absorbed.holders[0])
         distances = self.reference.distances(waiting.points)
         self.waiting = waiting._replace(holders=holders, distances=distances)
-
-
-def _restored(form: Any, saved: Mapping[str, Any], name: str) -> Any:
-    return form(*saved[name]) if name in saved else None

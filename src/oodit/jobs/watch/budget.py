@@ -13,9 +13,9 @@ from oodit.kinds.abilities import InTime
 from oodit.sources.parsing import times
 
 _INPUTS, _WEEK, _FEWEST = 10_000, 7 * times.DAY, 100
-#: A bar is the third highest of the last 4.5 periods. So chance passes it twice in three periods,
-#: and two real faults in a row do not raise it.
-_RANK, _PERIODS, _MOST_KEPT = 3, 4.5, 200
+#: A bar is the third highest of the last six periods. So chance passes it once in two periods, and
+#: two real faults in a row do not raise it.
+_RANK, _PERIODS, _MOST_KEPT = 3, 6, 200
 
 
 def seconds_of(text: str, name: str) -> float:

@@ -17,7 +17,7 @@ _FAR = 4.0
 def beside_recent(
     reference: AdaptiveReference, points: Array, variables: Sequence[Variable]
 ) -> list[Reason]:
-    quantities = np.flatnonzero(~reference.whitening.is_category)
+    quantities = np.flatnonzero(~reference.is_category)
     if not variables or not len(quantities):
         return [_UNLIKE] * len(points)
     offsets = np.abs(reference.whitening.standardised(points)[:, : len(quantities)])
