@@ -53,6 +53,7 @@ benchmark: .venv/.runs .venv-peers/.ready
 	.venv/bin/python -m benchmarks.groups "$(DATA)"
 	.venv/bin/python -m benchmarks.updates "$(DATA)"
 	.venv/bin/python -m benchmarks.defects "$(DATA)"
+	.venv-peers/bin/python -m benchmarks.watch "$(DATA)"
 
 benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.speed "$(DATA)"

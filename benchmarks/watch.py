@@ -120,7 +120,7 @@ def on_a_metric(folder: Path, method: str) -> list[int]:
     elif method == "every episode at 1%":
         alerts = runs_of(oodit.Detector(time="time", alpha=0.01).fit(train).is_outlier(later))
     else:
-        results, events = watched(oodit.Detector(time="time").fit(train), later)
+        events = watched(oodit.Detector(time="time").fit(train), later)[1]
         times, spans = pd.to_datetime(later.time), {}
         for each in (each for each in events if each["event"] != "rebased"):
             ends = pd.to_datetime([each["start"], each["end"] or times.iloc[-1]], format="mixed")

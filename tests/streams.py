@@ -43,7 +43,7 @@ def told(events):
 
 @contextlib.contextmanager
 def webhook():
-    """Gives a server with its `url` and the bodies that it `got`. It answers its `statuses` first."""
+    """A server with its `url` and the bodies that it `got`. It answers its `statuses` first."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
