@@ -33,6 +33,7 @@ nav:
       - groups.md
       - update.md
       - service.md
+      - watch.md
       - audit.md
       - repair.md
       - production.md

@@ -20,6 +20,7 @@ ELSEWHERE = {
     "check": ("[Checking](check.md)", "Detector.check"),
     "update": ("[Feedback](update.md)", "Detector.update"),
     "serve": ("[Serving](service.md)", ""),
+    "watch": ("[Watching](watch.md)", "Detector.feed"),
     "evaluate": ("[Measuring](reference.md#measuring-a-detector)", "Detector.evaluate"),
     "recalibrate": ("[Calibration](calibration.md)", "Detector.recalibrate"),
     "audit": ("[Audit](audit.md)", "oodit.audit"),

@@ -41,7 +41,7 @@ MAY_USE_INTERNALS = [
 PUBLIC = {"oodit", "oodit.parts"} | {
     f"{module.__name__}.{name}" for module in (oodit, oodit.parts) for name in module.__all__
 }
-#: In text: two groups of entry points, and the service's logger.
+#: In text: two groups of entry points.
 NO_MODULES = {"oodit.kinds", "oodit.sources"}
 #: These belong to torch, numba and Python.
 OF_LIBRARIES = {"_forward_hooks", "_forward_pre_hooks", "_getframe", "_asdict", "_repr_html_"}
