@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
 from oodit.core import Array, Engine, Source, is_flagged, runtime
-from oodit.errors import InputError
+from oodit.errors import InputError, noting_warnings
 from oodit.files import check_output
 from oodit.fitting.fit import fit_model
 from oodit.fitting.recalibration import recalibrate
@@ -104,6 +104,7 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         self._file = self._file._replace(model=model)
         return self
 
+    @noting_warnings
     def check(
         self,
         X: Any,
@@ -134,8 +135,7 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         with self._running():
             sources = [self._open(data, by, label) for data in (X, *more)]
             found, groups = check.run(sources, Engine(), label)
-        charts = {"changes": found.pop("charts"), "preview_style": groups.preview_style}
-        return CheckReport("check.html", found, charts, groups)
+        return CheckReport.of(found, groups)
 
     def inspect(self, X: Any, alpha: float | None = None, fdr: float | None = None) -> pd.DataFrame:
         """One row for each input: its verdict, p-value, score, class and reason.
@@ -411,13 +411,14 @@ def load(
         detector.network = file.model.network.source.as_network()
     elif file.model.outside is not None and not detector.probabilities:
         detector.network = file.model.outside.as_given()
-    detector._file = file
+    detector._file, file.model.file_name = file, os.fspath(path)
     if warm:
         with detector._running():
             warm_up(file.model)
     return detector
 
 
+@noting_warnings
 def score_report(
     detector: Detector, X: Any, alpha: float | None = None, fdr: float | None = None
 ) -> BatchReport:

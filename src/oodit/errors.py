@@ -1,13 +1,15 @@
 """What oodit raises and warns with."""
 
 import difflib
+import functools
 import inspect
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 
 class InputError(ValueError):
@@ -23,6 +25,8 @@ class OoditWarning(UserWarning):
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _withheld = ContextVar[list[str] | None]("oodit_withheld", default=None)
+_heard = ContextVar[list[str] | None]("oodit_heard", default=None)
+_Job = TypeVar("_Job", bound=Callable[..., Any])
 
 
 @contextmanager
@@ -37,11 +41,31 @@ def without_warnings() -> Iterator[list[str]]:
         _withheld.reset(token)
 
 
+def noting_warnings(job: _Job) -> _Job:
+    """It warns as usual, and its report can also list `warnings_so_far`."""
+
+    @functools.wraps(job)
+    def noting(*arguments: Any, **named: Any) -> Any:
+        token = _heard.set([])
+        try:
+            return job(*arguments, **named)
+        finally:
+            _heard.reset(token)
+
+    return cast(_Job, noting)
+
+
+def warnings_so_far() -> list[str]:
+    return list(dict.fromkeys(_heard.get() or ()))
+
+
 def warn(message: str) -> None:
     """Warn, pointing at the first caller outside this package."""
     if (withheld := _withheld.get()) is not None:
         withheld.append(printable(message))
         return
+    if (heard := _heard.get()) is not None:
+        heard.append(printable(message))
     package = str(Path(__file__).parent)
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(package):

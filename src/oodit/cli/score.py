@@ -10,7 +10,7 @@ import typer
 
 from oodit.cli import options as o
 from oodit.cli.display import print_table, print_text, print_written
-from oodit.errors import InputError, counted
+from oodit.errors import InputError, counted, noting_warnings
 from oodit.files import check_new_folder, check_output, check_page_output
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ _ROWS_SHOWN = 20
 
 
 @o.with_model("ambiguous_ratio", "sheet", "device", "threads")
+@noting_warnings
 def score(
     model: o.SavedModel,
     data: Annotated[
@@ -76,6 +77,7 @@ def score(
     print_text(_summary(stream, counts), stderr=True)
     if collector is not None:
         found = collector.report()
+        print_text(found.verdict, stderr=True)
         if report is not None:
             found.to_html(report)
         if groups is not None:

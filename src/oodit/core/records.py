@@ -14,7 +14,7 @@ _CHUNK_VALUES = 4_000_000
 IMAGES_PER_CHUNK = 32
 TEXTS_PER_CHUNK = 2048
 _CHUNK_CHARACTERS = 20_000_000
-_BESIDE_ITEMS = ("ids", "labels", "groups")
+_BESIDE_ITEMS = ("ids", "labels", "groups", "lines")
 Item = TypeVar("Item")
 #: Which number of a date such as 03/04/25 comes first.
 DateOrder = Literal["day", "month", "year"]
@@ -93,6 +93,8 @@ class Records:
     form: TableForm = _PLAIN
     #: All the columns of the table that the items were taken from, for the user's own model.
     table: dict[str, Array] | None = None
+    #: In a text file, the line on which each starts, counted from 1.
+    lines: Array | None = None
 
     def __len__(self) -> int:
         return len(next(iter(self.items.values())) if isinstance(self.items, dict) else self.items)

@@ -18,10 +18,10 @@ from oodit.numerics.relations.model import RelationModel
 from oodit.numerics.series.channels import Channels
 from oodit.options import Options
 
-#: An image's data URL, a row's first cells by column, or else a short text.
+#: An image's data URL, a row's cells by column, or else a short text. It says where it is cut.
 Preview = str | dict[str, str]
 
-CELLS_SHOWN = 12
+CELLS_SHOWN, _LARGEST_SHOWN = 60, 5
 #: A user's function from one input to what their torch module takes.
 Transform = Callable[[Any], Any]
 
@@ -40,9 +40,24 @@ class Previews(Ability):
     quotable: ClassVar[bool] = False
 
     def previews(self, batch: Batch) -> list[Preview]:
-        more = ", ..." if batch.flat.shape[1] > CELLS_SHOWN else ""
-        shown = batch.flat[:, :CELLS_SHOWN]
-        return [", ".join(f"{value:.3g}" for value in row) + more for row in shown]
+        """Small enough for a model to keep hundreds."""
+        return [_described(row) for row in batch.flat]
+
+    def in_full(self, batch: Batch) -> Sequence[Preview | list[float]]:
+        """For the inputs that a page is about."""
+        return self.previews(batch)
+
+
+def _described(values: Array) -> str:
+    """The first values of a long vector may all be 0, as an image's corner is."""
+    if len(values) <= CELLS_SHOWN:
+        return ", ".join(f"{value:.3g}" for value in values)
+    places = np.sort(np.argsort(-np.abs(values), kind="stable")[:_LARGEST_SHOWN])
+    largest = ", ".join(f"[{place}] = {values[place]:.3g}" for place in places)
+    return (
+        f"{len(values):,} values from {values.min():.3g} to {values.max():.3g}, of which "
+        f"{np.count_nonzero(values):,} are not 0. The largest: {largest}"
+    )
 
 
 @dataclass(eq=False)
@@ -271,7 +286,8 @@ class InTime:
         """Of all the fit's series together. None if their times are no dates."""
         raise NotImplementedError
 
-    def show_time(self, time: float) -> str:
+    def show_time(self, time: float, local: float = math.nan) -> str:
+        """`local` is the row's time on the wall's clock, where that is known."""
         raise NotImplementedError
 
     def explain_blame(self, batch: Batch, blames: list[Blame]) -> list[Reason]:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oodit.core import Array, Source, naming
+from oodit.core import Array, Source, TableForm, naming
 from oodit.core.cells import as_text, map_distinct, sample_of_filled
 from oodit.errors import InputError, without_warnings
 from oodit.kinds.series.clock import Clock
 from oodit.kinds.table.columns.time import DateColumn
 from oodit.kinds.table.counters import is_epoch
+from oodit.sources.parsing import zones
 from oodit.sources.parsing.times import DAY
 from oodit.sources.roles import find_column
 
@@ -42,7 +43,19 @@ def _names(source: Source, column: str) -> Iterator[Array]:
             if clock is None:
                 yield map_distinct(cells, as_text, object)
             else:
-                yield map_distinct(np.floor(clock.read(cells, chunk.form) / DAY), _day, object)
+                local = _on_the_wall(clock, cells, chunk.form)
+                yield map_distinct(np.floor(local / DAY), _day, object)
+
+
+def _on_the_wall(clock: Clock, cells: Array, form: TableForm) -> Array:
+    """A day is the data's own, whatever it is in UTC."""
+    times = clock.read(cells, form)
+    rows = np.flatnonzero(np.isfinite(times))
+    if clock.zone is not None:
+        times[rows] += zones.offsets_in(clock.zone, times[rows])
+    elif cells.dtype == object:
+        times[rows] += np.nan_to_num(map_distinct(cells[rows], zones.offset_of, float))
+    return times
 
 
 def _clock(source: Source, column: str) -> Clock | None:

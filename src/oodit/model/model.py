@@ -99,6 +99,9 @@ class Model(Stateful):
     #: None unless its prediction was measured on held-out labelled inputs.
     accuracy: KnownAccuracy | None = None
 
+    # Where it was loaded from, for reports. It is no field, so a model made from this one lacks it.
+    file_name = ""
+
     @property
     def outside(self) -> OutsideModel | None:
         """The classifier that it guards, if that gives only probabilities."""

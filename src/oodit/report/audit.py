@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from oodit.core import runtime
+from oodit.errors import noting_warnings
 from oodit.fitting.settings import Settings
 from oodit.jobs.audit.audit import run_audit
 from oodit.methods.view import View
@@ -12,6 +13,7 @@ from oodit.options import Options, in_scope
 from oodit.report.page import Report
 
 
+@noting_warnings
 def audit(
     X: Any,
     y: Any = None,
@@ -40,7 +42,21 @@ def audit(
     """
     settings = Settings.of(Options(views, **options), X, y, groups, calibration)
     with runtime.using(**in_scope(settings, "process")):
-        return Report("audit.html", *run_audit(X, settings, unknown, model, sweep))
+        found, charts = run_audit(X, settings, unknown, model, sweep)
+    forgotten, strangest = found["forgotten_inputs"], found["strangest_training"]
+    charts["forgotten"] = [_row(each, each["set"], charts) for each in forgotten]
+    charts["strangest"] = [_row(each, found["data"], charts) for each in strangest]
+    return Report("audit.html", found, charts)
+
+
+def _row(item: dict[str, Any], source: str, charts: dict[str, Any]) -> dict[str, Any]:
+    """Of a table of inputs."""
+    evidence = {"preview": item["preview"], "nearest": item.get("nearest", [])}
+    evidence["isPicture"] = charts["preview_style"] == "picture"
+    is_numbered = item["id"].isdecimal() and not charts["has_ids"]
+    row = {"id": int(item["id"]) if is_numbered else item["id"], "label": item.get("class")}
+    row |= {key: item.get(key) for key in ("line", "p_value", "reason")}
+    return row | {"source": source, "evidence": evidence}
 
 
 def for_shell(report: Report) -> Report:

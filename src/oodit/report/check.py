@@ -1,10 +1,12 @@
 """What `Detector.check` returns."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from oodit.errors import counted
+from oodit.jobs.groups.groups import FlagGroups
 from oodit.report.batch import BatchReport
+from oodit.report.page import described
 
 _MOST_LINES = 10
 
@@ -12,6 +14,12 @@ _MOST_LINES = 10
 @dataclass(frozen=True, repr=False)
 class CheckReport(BatchReport):
     """It is true if the batch passed, and prints as its findings."""
+
+    @classmethod
+    def of(cls, found: dict[str, Any], groups: FlagGroups) -> Self:
+        charts = {"changes": found.pop("charts"), "preview_style": groups.preview_style}
+        charts["members"] = groups.members()
+        return cls("check.html", found | {"model": described(groups.model)}, charts, groups)
 
     @property
     def passed(self) -> bool:
@@ -25,18 +33,20 @@ class CheckReport(BatchReport):
         found = self._data
         lines = [finding["text"] for finding in found["findings"]]
         for group in (each for each in found["groups"] if each.get("findings")):
-            lines.append(f"{group['name']}: {group['findings'][0]['text']}")
+            lines += [f"{group['name']}: {finding['text']}" for finding in group["findings"]]
         lines = [f"{found['headline']}.", *_indented(lines), *_accuracy(found["accuracy"])]
         if found["tolerated"]:
             lines += ["These changed too:", *_indented([c["text"] for c in found["tolerated"]])]
         groups = enumerate(found["flag_groups"], 1)
         if named := [f"{n}. {each['name']} ({each['size']:,} inputs)" for n, each in groups]:
             lines += ["Flags in groups:", *_indented(named)]
-        return "\n".join([*lines, *found["advice"]])
+        return "\n".join([*lines, *found["cautions"], *found["advice"]])
 
 
 def _indented(lines: list[str]) -> list[str]:
-    more = [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)
+    more = [f"and {len(lines) - _MOST_LINES:,} more, which the report and the JSON have"] * (
+        len(lines) > _MOST_LINES
+    )
     return [f"  {line}" for line in lines[:_MOST_LINES] + more]
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oodit import __version__
-from oodit.core.cells import as_text, shortened
 from oodit.files import check_page_output, replacing
+from oodit.jobs.verdict import STATUS_WORDS
+from oodit.model.model import Model
 
 if TYPE_CHECKING:
     import jinja2
@@ -30,6 +31,14 @@ class Report:
         plain: dict[str, Any] = _without_previews(self._data)
         return plain
 
+    @property
+    def verdict(self) -> str:
+        """The top of the page, for a terminal."""
+        found = self._data
+        findings = [f"  {each['text']}" for each in found.get("findings", ())]
+        headline = f"{STATUS_WORDS[found['status']]}: {found['headline']}."
+        return "\n".join([headline, *findings, *found["cautions"]])
+
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The page, which opens offline. Also written to `path`, if given."""
         page = render(self._template, **self._data, charts=self._charts)
@@ -42,12 +51,19 @@ class Report:
     def _repr_html_(self) -> str:
         # In a frame, so that the page's styles and the notebook's leave each other alone.
         return (
-            f'<iframe srcdoc="{html.escape(self.to_html())}" sandbox="allow-scripts" '
+            f'<iframe srcdoc="{html.escape(self.to_html())}" '
+            'sandbox="allow-scripts allow-downloads" '
             'style="width:100%;height:760px;border:0"></iframe>'
         )
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self._data['headline']}.", *self._data["advice"]])
+        return "\n".join([self.verdict, *self._data["advice"]])
+
+
+def described(model: Model) -> dict[str, Any]:
+    """So that a report says what judged the data."""
+    about = {"input": model.kind.describe(), "n_training": model.record.n_training}
+    return {"name": model.file_name or None} | about
 
 
 def render(template: str, /, **data: Any) -> str:
@@ -65,9 +81,10 @@ def _templates() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": str}
+    templates.globals["status_words"] = STATUS_WORDS
     templates.filters |= {
         "figure": _figure,
-        "cell": lambda value: shortened(as_text(value), 30),
         "count": "{:,}".format,
         "heat": _heat,
         "short_names": _short_names,
@@ -94,6 +111,6 @@ def _short_names(paths: Iterable[str]) -> dict[str, str]:
 def _without_previews(value: Any, is_record: bool = False) -> Any:
     """Records are the items of lists. Elsewhere a key may be the user's name for something."""
     if isinstance(value, dict):
-        dropped = ("preview", "cell", "pictures") if is_record else ()
+        dropped = ("preview", "cell", "pictures", "quote") if is_record else ()
         return {key: _without_previews(item) for key, item in value.items() if key not in dropped}
     return [_without_previews(item, True) for item in value] if isinstance(value, list) else value

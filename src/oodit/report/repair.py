@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from oodit.core import runtime
-from oodit.errors import InputError
+from oodit.errors import InputError, noting_warnings
 from oodit.files import new_folder
 from oodit.fitting.outside import is_estimator
 from oodit.fitting.settings import Settings
 from oodit.jobs.repair.findings import charts_of, figures_of
 from oodit.jobs.repair.repair import run_repair
+from oodit.jobs.verdict import verdict_of
 from oodit.methods.representations.base import ClassifierSource
 from oodit.options import REPAIR_OPTIONS, Options, in_scope
 from oodit.report.page import Report
@@ -29,6 +30,7 @@ class RepairReport(Report):
             self._source.save(self.network, temporary)
 
 
+@noting_warnings
 def repair(
     network: Any,
     X: Any,
@@ -71,4 +73,9 @@ def repair(
     with runtime.using(**in_scope(settings, "process")):
         done = run_repair(X, settings, of_calibration)
     figures = figures_of(done, calibration is not None)
+    figures |= verdict_of(not figures["repaired"], is_sure=calibration is not None)
+    figures |= {
+        "network": done.source.network_name,
+        "data": os.fspath(X) if isinstance(X, str | os.PathLike) else None,
+    }
     return RepairReport("repair.html", figures, charts_of(done), done.network, done.source)

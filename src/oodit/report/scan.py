@@ -7,13 +7,22 @@ from typing import Any
 
 import pandas as pd
 
-from oodit.core import runtime
-from oodit.errors import InputError
+from oodit.core import Kind, runtime
+from oodit.errors import InputError, noting_warnings
 from oodit.fitting.settings import Settings
 from oodit.jobs.scan.scan import scan_sets
 from oodit.kinds.abilities import Previews
 from oodit.options import Options, in_scope
+from oodit.report import inputs
 from oodit.report.page import Report
+
+#: What would only distract in each table of the page.
+_UNSAID = {
+    "outliers": ["label_score"],
+    "wrong_labels": ["p_value"],
+    "duplicates": ["label_score", "p_value"],
+    "unreadable": [],
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,6 +42,7 @@ class ScanReport(Report):
         return iter(self._pieces)
 
 
+@noting_warnings
 def scan(
     X: Any,
     y: Any = None,
@@ -61,5 +71,37 @@ def scan(
     settings = Settings.of(Options(**options), X, y, groups)
     with runtime.using(**in_scope(settings, "process")):
         kind, summary, pieces = scan_sets(sets, settings)
-    charts = {"preview_style": Previews.of(kind).preview_style}
+    charts = _tables(kind, summary.pop("listed"), summary)
     return ScanReport("scan.html", summary, charts, pieces)
+
+
+def _tables(kind: Kind, listed: pd.DataFrame, summary: dict[str, Any]) -> dict[str, Any]:
+    """Each has the inputs that come with evidence first, in their order."""
+    tables = {}
+    for name, rows in {
+        "outliers": listed[listed.verdict == "unknown"].sort_values("score", ascending=False),
+        "wrong_labels": listed[listed.is_wrong].sort_values("label_score", ascending=False),
+        "duplicates": listed[listed.is_copy],
+        "unreadable": listed[listed.verdict == "unreadable"],
+    }.items():
+        cards = {card["row"]: card for card in summary[name] if "row" in card}
+        rows = pd.concat([rows.loc[list(cards)], rows.drop(list(cards))])[: inputs.MOST_ROWS]
+        unsaid = ("verdict", *_UNSAID[name])
+        columns = {key: rows[key].to_numpy() for key in rows if key not in unsaid}
+        evidence = [_evidence(kind, card, len(summary["sources"]) > 1) for card in cards.values()]
+        tables[name] = inputs.listed(kind, columns) | {"evidence": evidence}
+    return tables
+
+
+def _evidence(kind: Kind, card: dict[str, Any], has_sources: bool) -> dict[str, Any]:
+    def caption(other: dict[str, Any]) -> str:
+        name = f"line {other['line']}" if other["line"] and not kind.id_column() else other["id"]
+        return ", ".join(filter(None, [other["label"], has_sources and other["source"], name]))
+
+    nearest = [{"name": caption(each), "preview": each["preview"]} for each in card["others"]]
+    shown = {key: card[key] for key in ("preview", "column", "cell", "expected")}
+    shown["isPicture"] = Previews.of(kind).preview_style == "picture"
+    return shown | {
+        "nearest": nearest,
+        "expected": None if pd.isna(card["expected"]) else card["expected"],
+    }

@@ -11,7 +11,7 @@ from oodit.jobs.score.results import Findings
 from oodit.jobs.score.stream import ResultStream
 from oodit.kinds.loading import batches
 
-_MOST_SERIES, _MOST_CHANNELS, _MOST_LISTED = 4, 8, 30
+_MOST_SERIES, _MOST_CHANNELS = 4, 8
 #: Each keeps its lowest and its highest value, so that no peak is lost.
 _BUCKETS = 600
 
@@ -25,6 +25,11 @@ class Timeline:
         self.kind: Any = stream.model.kind  # it is `InTime`
         #: The first and the last time of each series.
         self.spans: dict[str, tuple[float, float]] = {}
+        #: What the wall's clock showed at some times.
+        self.local: dict[float, float] = {}
+
+    def _shown(self, time: float) -> str:
+        return str(self.kind.show_time(time, self.local.get(time, np.nan)))
 
     def _add(self, found: Findings) -> None:
         ends = pd.Series(found["time"]).groupby(found["series"]).agg(["min", "max"]).dropna()
@@ -37,14 +42,14 @@ class Timeline:
             {
                 "episode": episode.number,
                 "series": episode.series,
-                "start": self.kind.show_time(episode.start),
-                "end": self.kind.show_time(episode.end),
+                "start": self._shown(episode.start),
+                "end": self._shown(episode.end),
                 "flagged": episode.flagged,
                 "score": episode.score,
                 "column": episode.column,
                 "reason": episode.reason,
             }
-            for episode in episodes[:_MOST_LISTED]
+            for episode in episodes
         ]
 
     def charts(self, episodes: list[Episode]) -> list[dict[str, Any]]:
@@ -61,7 +66,9 @@ class Timeline:
         return [
             {
                 "series": name,
-                "ends": [self.kind.show_time(time) for time in self.spans[name]],
+                "n_series": len(self.spans),
+                "n_channels": len(varying),
+                "ends": [self._shown(time) for time in self.spans[name]],
                 "channels": [
                     {"name": column, **_drawn(extremes[name][..., place])}
                     | {"marks": self._marks(episodes, name, column)}

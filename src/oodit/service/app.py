@@ -30,7 +30,7 @@ from oodit.service.flags import Flags
 from oodit.service.guards import Guard
 from oodit.service.metrics import Metrics
 from oodit.service.openapi import require_token, score_operation
-from oodit.service.page import page_routes, results_fragment
+from oodit.service.page import page_routes
 from oodit.service.scoring import Job, Reply, ServedModel
 
 _POLL_SECONDS = 1
@@ -65,6 +65,7 @@ class Service:
         # Swagger's page would come from the internet.
         app = FastAPI(lifespan=self._running, docs_url=None, redoc_url=None)
         app.add_api_route("/score", self.score, methods=["POST"])
+        app.add_api_route("/try", self.trial, methods=["POST"], include_in_schema=False)
         for route in (self.health, self.info):
             app.add_api_route(f"/{route.__name__}", route)
         app.add_api_route("/metrics", self.prometheus, name="metrics", response_class=Response)
@@ -112,44 +113,45 @@ class Service:
         """Give each input a verdict, a p-value and a reason."""
         start, status = time.perf_counter(), 500
         try:
-            async with (
-                self._admission.body_of(request) as content,
-                self._long_turn if len(content) > SHORT_BYTES else nullcontext(),
-            ):
-                response = await self._answer(request, content)
-            status = 200
+            response = await self._respond(request, is_trial=False)
+            status = response.status_code
             return response
-        except HTTPException as error:
-            status = error.status_code
-            return _as_response({"detail": error.detail}, status, error.headers)
-        except StateError as error:
-            status = 503
-            return _as_response({"detail": str(error)}, status)
-        # The last three come from values that JSON can hold and an array cannot.
-        except (InputError, TypeError, OverflowError, RecursionError) as error:
-            status, is_ours = 422, isinstance(error, InputError)
-            detail = (
-                str(error) if is_ours else f"The inputs hold a value that cannot be read: {error}."
-            )
-            return _as_response({"detail": detail[:2000]}, status)
         finally:
             self.metrics.requests.labels(status).inc()
             self.metrics.seconds.observe(time.perf_counter() - start)
 
-    async def _answer(self, request: Request, content: bytes) -> Response:
+    async def trial(self, request: Request) -> Response:
+        """For the page. It changes no feed and no count."""
+        return await self._respond(request, is_trial=True)
+
+    async def _respond(self, request: Request, is_trial: bool) -> Response:
+        try:
+            async with (
+                self._admission.body_of(request) as content,
+                self._long_turn if len(content) > SHORT_BYTES else nullcontext(),
+            ):
+                return await self._answer(request, content, is_trial)
+        except HTTPException as error:
+            return _as_response({"detail": error.detail}, error.status_code, error.headers)
+        except StateError as error:
+            return _as_response({"detail": str(error)}, 503)
+        except InputError as error:
+            return _as_response({"detail": str(error)[:2000]}, 422)
+        # These come from values that JSON can hold and an array cannot.
+        except (TypeError, OverflowError, RecursionError) as error:
+            detail = f"The inputs hold a value that cannot be read: {error}."
+            return _as_response({"detail": detail[:2000]}, 422)
+
+    async def _answer(self, request: Request, content: bytes, is_trial: bool) -> Response:
         body = await parse_body(content, request.headers)
-        query, model = request.query_params, self.models.current.model
-        job = Job(body, _alpha(query.get("alpha", body.alpha)), "cards" in query)
-        if body.texts:
-            await asyncio.to_thread(body.check_length, model)
-        key = (
-            None if job.with_cards or len(content) > SHORT_BYTES else body.batching_key(model.kind)
+        model = self.models.current.model
+        job = Job(body, _alpha(request.query_params.get("alpha", body.alpha)), is_trial)
+        if body.texts or body.images or body.refused:
+            await asyncio.to_thread(body.sort_out, model, is_trial)
+        key = None if is_trial or len(content) > SHORT_BYTES else body.batching_key(model.kind)
+        return _as_response(
+            await self._batcher.submit(job, None if key is None else (job.alpha, key))
         )
-        reply = await self._batcher.submit(job, None if key is None else (job.alpha, key))
-        answer = {"results": reply.results, "warnings": reply.warnings}
-        if job.with_cards:
-            answer["html"] = results_fragment(reply, model.kind)
-        return _as_response(answer)
 
     def _poll(self) -> None:
         if self.models.poll():
@@ -164,14 +166,20 @@ class Service:
     def follow(self, sources: Sequence[Source] | Refused, keep: Keep) -> dict[str, Any]:
         """Scores what a watch has read."""
         assert isinstance(self.feed, DurableFeed)
-        return self._served.score(partial(self.feed.columns, sources, keep=keep))[0]
+        return self._served.score(partial(self.feed.columns, sources, keep=keep))
 
     def _score(self, jobs: list[Job]) -> list[Reply]:
-        if self._only_shows:
-            served = self.models.current
-            return served.answer(jobs, Feed(served.stream), counts=False)
-        self.refresh()
-        return self._served.answer(jobs, self.feed)
+        if not self._only_shows:
+            self.refresh()
+        if not (self._only_shows or jobs[0].is_trial):
+            return self._served.answer(jobs, self.feed)
+        # It starts from the live feed's past, and is then thrown away.
+        served, feed = self.models.current, Feed(self.feed.template)
+        feed.state = self.feed.state
+        feed.use(served.stream)
+        return (
+            [served.trial(jobs[0], feed)] if jobs[0].is_trial else served.answer(jobs, feed, False)
+        )
 
 
 def _alpha(given: Any) -> float | None:

@@ -11,17 +11,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from fastapi import HTTPException
 from pydantic import ValidationError
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from oodit.core import Kind, Partition, Source
+from oodit.core import Kind, Partition, Source, runtime
 from oodit.core.cells import valid_text
 from oodit.core.records import IMAGES_PER_CHUNK, sliced
 from oodit.errors import InputError, without_warnings
 from oodit.jobs.score.json_inputs import json_source
 from oodit.kinds.abilities import JsonForm
+from oodit.kinds.loading import batches
 from oodit.model.model import Model
 from oodit.service import limits, sizing
 from oodit.service.limits import too_large
@@ -53,10 +55,12 @@ class Body:
     #: Each is a name and its content. A text file's also has the suffix that tells its format.
     texts: list[tuple[str, bytes, str]] = field(default_factory=list)
     images: list[tuple[str, bytes]] = field(default_factory=list)
+    #: The files that the model cannot take, each with the cause.
+    refused: list[tuple[str, str]] = field(default_factory=list)
 
     def batching_key(self, kind: Kind) -> Hashable | None:
         """Bodies with the same key may be scored as one. None for one that must go alone."""
-        if len(self.inputs) > _MOST_BATCHED:
+        if not 0 < len(self.inputs) <= _MOST_BATCHED:
             return None
         keys = set(map(JsonForm.of(kind).batching_key, self.inputs))
         return keys.pop() if len(keys) == 1 else None
@@ -76,19 +80,42 @@ class Body:
             sources.append(Source("", "images", [Partition(chunks, len(names))], named=True))
         return sources
 
-    def check_length(self, model: Model) -> None:
-        """Before it joins the queue. A file is read no further than the limit."""
+    def sort_out(self, model: Model, is_trial: bool) -> None:
+        """Before it joins the queue. A file that the model cannot take spoils no other, and none
+        is read further than the limit. A program that sent only such files is refused."""
         for _, content, suffix in self.texts:
             if suffix in _JSON_SUFFIXES:
                 sizing.check_json(content, depth=1)
             else:
                 sizing.check_table(content)
+        files = [Body(texts=[each]) for each in self.texts] + [Body(images=self.images)]
+        most, count, is_foreign = limits.TRIED_INPUTS if is_trial else limits.INPUTS, 0, True
+        self.texts, self.images = [], []
+        for file in files:
+            try:
+                count += file._length(model, most - count)
+            except InputError as error:
+                self.refused += [(name, str(error)) for name, *_ in (*file.texts, *file.images)]
+                is_foreign = False
+                continue
+            if count > most:
+                raise too_large("inputs", most)
+            self.texts, self.images = self.texts + file.texts, self.images + file.images
+        if not (self.texts or self.images or is_trial):
+            name, cause = self.refused[0]
+            raise HTTPException(
+                415 if is_foreign else 422, f"{name}: {cause}" if is_foreign else cause[:2000]
+            )
+
+    def _length(self, model: Model, most: int) -> int:
         count = 0
-        with ExitStack() as cleanup, without_warnings():
+        with ExitStack() as cleanup, runtime.using(follows_paths=False), without_warnings():
             for source in self.sources(model, cleanup):
                 for chunk in source.chunks():
-                    if (count := count + len(chunk)) > limits.INPUTS:
-                        raise too_large("inputs", limits.INPUTS)
+                    if (count := count + len(chunk)) > most:
+                        return count
+                next(batches(source.only(np.arange(min(count, 1))), model.kind), None)
+        return count
 
 
 async def parse_body(content: bytes, headers: Headers) -> Body:
@@ -141,7 +168,7 @@ async def _from_form(content: bytes, headers: Headers) -> Body:
                 _add_file(body, part, await part.read())
     finally:
         await form.close()
-    if not body.texts and not body.images:
+    if not (body.texts or body.images or body.refused):
         raise InputError("The form holds no file.")
     return body
 
@@ -155,4 +182,4 @@ def _add_file(body: Body, file: UploadFile, content: bytes) -> None:
     elif not suffix or suffix in IMAGE_SUFFIXES or type_.startswith("image/"):
         body.images.append((name, content))
     else:
-        raise HTTPException(415, f"{name} is neither an image nor {', '.join(_TEXT_SUFFIXES)}.")
+        body.refused.append((name, f"it is neither an image nor {', '.join(_TEXT_SUFFIXES)}"))

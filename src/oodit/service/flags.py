@@ -1,12 +1,16 @@
-"""The latest flagged inputs, and those that a person has marked."""
+"""The latest flagged inputs, those that were tried on the page, and those that a person marked."""
 
+import hashlib
+import json
 import threading
-from dataclasses import dataclass
-from typing import Any, Literal
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 from fastapi import HTTPException
 
-from oodit.core.cells import as_json
+from oodit.core.cells import as_json, as_objects, as_text
 from oodit.jobs.watch.state import State
 from oodit.service import limits
 
@@ -15,83 +19,107 @@ Mark = Literal["fine", "bad"]
 
 @dataclass(eq=False)
 class Flag:
-    card: dict[str, Any]
+    #: Of a page's table. Its `key` stands for its content, so a mark cannot land on another input.
+    row: dict[str, Any]
     #: One line of JSON, as an update reads it. None if the model takes no updates.
     record: str | None
     size: int
     mark: Mark | None = None
-    is_recent: bool = True
+
+    @classmethod
+    def of(cls, row: dict[str, Any], record: dict[str, Any] | None, roles: Collection[str]) -> Self:
+        """Its id and its label, which are among the `roles`, make it no other input."""
+        if record is None:
+            return cls(row | {"key": None}, None, len(str(row)))
+        cells = sorted((name, _spelt(cell)) for name, cell in record.items() if name not in roles)
+        key, line = hashlib.sha256(json.dumps(cells).encode()).hexdigest()[:32], as_json(record)
+        return cls(row | {"key": key}, line, len(line) + len(str(row)))
+
+
+def _spelt(cell: Any) -> str:
+    """Alike, whether it was typed, read from a file or sent as JSON."""
+    text = as_text(as_objects(cell) if hasattr(cell, "tolist") else cell)
+    try:
+        return repr(float(text))
+    except ValueError:
+        return text.lower() if text.lower() in ("true", "false") else text
 
 
 class Flags:
-    """New flags push out old ones, but never one that was marked. A state keeps them all."""
+    """New inputs push out old ones, but never one that was marked. A state keeps all but trials."""
 
     def __init__(self, most: int, store: State | None) -> None:
         self.most, self._store = most, store
-        saved = {} if store is None else store.read("flags/")
-        self._count: int = saved.pop("count", 0)
-        flags = {number: Flag(**saved[str(number)]) for number in sorted(map(int, saved))}
-        self._recent = {number: flag for number, flag in flags.items() if flag.is_recent}
-        self._marked = {number: flag for number, flag in flags.items() if flag.mark}
+        saved, marked = ({} if store is None else store.read(each) for each in ("flags/", "marks/"))
+        #: Of all the flags so far, which numbers them.
+        self.count: int = saved.pop("count", 0)
+        self._recent = {number: Flag(**saved[str(number)]) for number in sorted(map(int, saved))}
+        self._marked = {key: Flag(**each) for key, each in marked.items()}
+        self._tried: dict[str, Flag] = {}
         self._bytes = sum(flag.size for flag in self._recent.values())
         self._lock = threading.Lock()
         self._save(self._make_room())
 
-    def add(self, flagged: list[tuple[dict[str, Any], dict[str, Any] | None]]) -> None:
-        """Each is a card, which gets its number, and its record."""
-        changed = []
+    def add(self, flags: list[Flag], count: int) -> None:
+        """They are the last of `count` new flags."""
+        if not flags:
+            return
         with self._lock:
-            for card, record in flagged if self.most else ():
-                line = None if record is None else as_json(record)
-                self._count += 1
-                card["number"] = None if line is None else self._count
-                flag = self._recent[self._count] = Flag(
-                    card, line, len(line or "") + len(str(card))
-                )
+            self.count += count
+            new = dict(enumerate(flags, self.count - len(flags) + 1))
+            for number, flag in new.items():
+                flag.row |= {"number": number, "received": round(time.time())}
                 self._bytes += flag.size
-                changed.append(self._count)
-            self._save(changed + self._make_room())
+            self._recent |= new
+            self._save({f"flags/{n}": vars(flag) for n, flag in new.items()} | self._make_room())
 
-    def _make_room(self) -> list[int]:
-        gone = []
+    def _make_room(self) -> dict[str, Any]:
+        gone: dict[str, Any] = {}
         while len(self._recent) > self.most or self._bytes > limits.KEPT_BYTES:
-            gone.append(next(iter(self._recent)))
-            flag = self._recent.pop(gone[-1])
-            self._bytes, flag.is_recent = self._bytes - flag.size, False
+            self._bytes -= self._recent.pop(number := next(iter(self._recent))).size
+            gone[f"flags/{number}"] = None
         return gone
 
-    def _save(self, numbers: list[int]) -> None:
-        if self._store is not None and numbers:
-            flags = {n: self._recent.get(n) or self._marked.get(n) for n in numbers}
-            entries = {f"flags/{n}": flag and vars(flag) for n, flag in flags.items()}
-            self._store.write(entries | {"flags/count": self._count})
+    def _save(self, entries: dict[str, Any]) -> None:
+        if self._store is not None and entries:
+            self._store.write(entries | {"flags/count": self.count})
 
-    def latest(self, count: int) -> list[dict[str, Any]]:
+    def offer(self, tried: list[Flag]) -> None:
+        """So that they can be marked. The last stay longest."""
         with self._lock:
-            flags = list(self._recent.values())[::-1][:count]
-        return [flag.card | {"mark": flag.mark} for flag in flags]
+            for flag in tried:
+                if not self.most:
+                    flag.row["key"] = None
+                elif (key := flag.row["key"]) is not None:
+                    self._tried.pop(key, None)
+                    self._tried[key] = flag
+            size = sum(flag.size for flag in self._tried.values())
+            while size > limits.KEPT_BYTES:
+                size -= self._tried.pop(next(iter(self._tried))).size
 
-    def mark(self, number: int, mark: Mark | None) -> None:
+    def latest(self, after: int) -> dict[str, Any]:
+        """The rows of those with a higher number, and which numbers are still kept."""
         with self._lock:
-            flag = self._marked.get(number) or self._recent.get(number)
-            if flag is None or flag.record is None:
-                raise HTTPException(404, "That flag is no longer kept. Send its input again.")
-            others = [each for each in self._marked.values() if each is not flag]
-            size = flag.size + sum(each.size for each in others)
-            if mark and (len(others) >= limits.MARKED or size > limits.KEPT_BYTES):
+            rows = [flag.row for number, flag in self._recent.items() if number > after]
+            return {"new": rows, "oldest": next(iter(self._recent), 0), "count": self.count}
+
+    def mark(self, keys: Sequence[str], mark: Mark | None) -> None:
+        """All of them, or none."""
+        with self._lock:
+            known = {flag.row["key"]: flag for flag in self._recent.values()} | self._tried
+            known |= self._marked
+            if mark and not known.keys() >= set(keys):
+                raise HTTPException(404, "That input is no longer kept. Send it again.")
+            new = {key: mark and replace(known[key], mark=mark) for key in keys}
+            marked = {key: flag for key, flag in (self._marked | new).items() if flag}
+            size = sum(flag.size for flag in marked.values())
+            if mark and (len(marked) > limits.MARKED or size > limits.KEPT_BYTES):
                 raise HTTPException(429, "No more marks fit. Download them, and then clear them.")
-            flag.mark, self._marked[number] = mark, flag
-            if mark is None:
-                del self._marked[number]
-            self._save([number])
+            self._save({f"marks/{key}": flag and vars(flag) for key, flag in new.items()})
+            # So that a mark that was taken off by mistake can be put back.
+            self._tried |= {key: self._marked[key] for key in self._marked.keys() - marked.keys()}
+            self._marked = marked
+        self.offer([])
 
-    def records(self, mark: Mark) -> list[str]:
-        with self._lock:
-            return [each.record or "" for each in self._marked.values() if each.mark == mark]
-
-    def clear_marks(self) -> None:
-        with self._lock:
-            cleared, self._marked = self._marked, {}
-            for flag in cleared.values():
-                flag.mark = None
-            self._save(list(cleared))
+    def marked(self) -> dict[str, Flag]:
+        return self._marked

@@ -70,9 +70,7 @@ class Metrics:
 
     def count(self, columns: Mapping[str, Any]) -> None:
         """Of some results."""
-        tally, now = Tally(columns["verdict"]), int(time.time() // 60)
-        for verdict, count in tally.items():
-            self._inputs[verdict].inc(count)
+        self.count_verdicts(Tally(columns["verdict"]))
         for p_value in columns["p_value"][columns["p_value"] > 0].tolist():
             self._p_values.observe(p_value)
         if self._feed is not None:
@@ -80,6 +78,11 @@ class Metrics:
             self._frozen.inc(int(frozen.sum()))
             for event in self._feed.events:
                 self._events.labels(event["event"]).inc()
+
+    def count_verdicts(self, tally: Tally[str]) -> None:
+        now = int(time.time() // 60)
+        for verdict, count in tally.items():
+            self._inputs[verdict].inc(count)
         if now not in self._minutes:
             recent = {at: each for at, each in self._minutes.items() if at > now - MINUTES}
             self._minutes = recent | {now: Tally(dict.fromkeys(VERDICTS, 0))}

@@ -17,6 +17,17 @@ class Parsed(NamedTuple):
     """Stands among the rows for many of them. It has the cells of each place in the header."""
 
     columns: list[Array]
+    first_line: int = 0
+
+
+class Line(list[str]):
+    """A row of a text file."""
+
+    __slots__ = ("number", "problem")
+
+    def __init__(self, cells: list[str], number: int, problem: str = "") -> None:
+        super().__init__(cells)
+        self.number, self.problem = number, problem
 
 
 class PlainLines(NamedTuple):

@@ -13,7 +13,7 @@ from oodit.core import ReadPlan, Records, TableForm, limits
 from oodit.core.cells import MOST, fold
 from oodit.core.records import in_blocks, rows_per_chunk
 from oodit.errors import InputError
-from oodit.sources.csv_blocks import Parsed, PlainLines
+from oodit.sources.csv_blocks import Line, Parsed, PlainLines
 from oodit.sources.file import File, open_lines
 from oodit.sources.frames import check_width
 from oodit.sources.header import records_under_header
@@ -23,6 +23,7 @@ _DELIMITERS = [",", ";", "\t", "|"]
 _HEAD_LINES, _SNIFFED_CHARACTERS = 60, 60_000
 #: So many lines come before any that are parsed in bulk, and after them.
 _SLOW_LINES = 16
+OPEN_QUOTE = "a quote in the row is not closed"
 
 
 class Dialect(NamedTuple):
@@ -189,9 +190,9 @@ class _Rows:
                 self.next_try = self.lines_done + max(len(block), 1)
                 return
             self.lines_done += len(lines)
-            yield parsed
+            yield parsed._replace(first_line=self.lines_done - len(lines) + 1)
 
-    def __iter__(self) -> Iterator[list[str] | Parsed]:
+    def __iter__(self) -> Iterator[Line | Parsed]:
         while True:
             problem = yield from self._standard_rows()
             if not self.taken and self.lines_done >= self.next_try:
@@ -200,10 +201,10 @@ class _Rows:
             if not self.taken:
                 return
             row = self._first_line_alone()
-            if row is None:
+            if len(self.taken[0]) > limits.TEXT_CHARACTERS or (row.problem and row.number == 1):
                 raise InputError(
-                    f"{self.title}, line {self.lines_done + 1}: {problem}. Look there for a quote "
-                    "that is not closed or not doubled, or a cell of over "
+                    f"{self.title}, line {row.number}: {problem or row.problem}. Look there for a "
+                    "quote that is not closed or not doubled, or a cell of over "
                     f"{limits.TEXT_CHARACTERS:,} characters."
                 )
             yield row
@@ -222,7 +223,7 @@ class _Rows:
             self.taken.append(line)
             yield line
 
-    def _standard_rows(self) -> Generator[list[str], None, csv.Error | None]:
+    def _standard_rows(self) -> Generator[Line, None, csv.Error | None]:
         """Stops at the end, at `next_try`, or with a record that breaks the rules in `taken`."""
         taken = self.taken
         reader = csv.reader(
@@ -230,22 +231,30 @@ class _Rows:
         )
         try:
             for row in reader:
-                if (len(taken) > 1 or len(row) > self.width) and self._is_misread():
+                if (len(taken) > 1 or len(row) > self.width) and self._is_misread(row):
                     return None
+                line = Line(row, self.lines_done + 1)
                 self.lines_done += len(taken)
                 taken.clear()
-                yield row
+                yield line
                 if self.lines_done >= self.next_try:
                     return None
         except csv.Error as error:
             return error
         return None
 
-    def _is_misread(self) -> bool:
+    def _is_misread(self, row: list[str]) -> bool:
         if self._with_other_quoting() is not None:
             return True
-        rows_of_their_own = all(line.count("\t") == self.width - 1 for line in self.taken)
-        return self.dialect.delimiter == "\t" and len(self.taken) > 1 and rows_of_their_own
+        taken, delimiter = self.taken, self.dialect.delimiter
+        if len(taken) == 1:
+            return False
+        if not delimiter:  # it is read leniently, so any later quote has closed this one
+            return not taken[-1].rstrip().endswith(self.dialect.quote)
+        are_rows = all(line.count(delimiter) == self.width - 1 for line in taken)
+        # Two lines of prose may well have a comma each.
+        is_sure = delimiter == "\t" or len(taken) * (self.width - 1) > 4
+        return (are_rows and is_sure) or len(row) < min(self.width, taken[0].count(delimiter) + 1)
 
     def _with_other_quoting(self) -> list[str] | None:
         line = self.taken[0]
@@ -255,11 +264,13 @@ class _Rows:
         rows = (self.dialect.split(line, strict=True, **other) for other in others)
         return next((row for row in rows if len(row) == self.width), None)
 
-    def _first_line_alone(self) -> list[str] | None:
+    def _first_line_alone(self) -> Line:
+        line, number, dialect = self.taken[0], self.lines_done + 1, self.dialect
         if (row := self._with_other_quoting()) is not None:
-            return row
+            return Line(row, number)
+        row = dialect.split(line, quoting=csv.QUOTE_NONE)
+        is_open = len(self.taken) > 1 or line.count(dialect.quote) % 2 == 1
         # Many TSV files know no quoting. Elsewhere, an open quote may have cut a real cell short.
-        if self.dialect.delimiter != "\t" and len(self.taken) > 1:
-            return None
-        row = self.dialect.split(self.taken[0], quoting=csv.QUOTE_NONE)
-        return row if len(row) == self.width else None
+        if len(row) == self.width and (dialect.delimiter == "\t" or not is_open):
+            return Line(row, number)
+        return Line(row, number, OPEN_QUOTE if is_open else "a quote inside a cell is not doubled")

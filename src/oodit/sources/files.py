@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from oodit.core import Partition, ReadPlan, Records, Source, TableForm
 from oodit.core.records import TEXTS_PER_CHUNK, in_blocks
 from oodit.errors import InputError, warn
@@ -99,5 +101,7 @@ def _is_table(file: File, plan: ReadPlan) -> bool:
 def line_chunks(file: File) -> Iterator[Records]:
     form = TableForm(folder=file.path.parent)  # the lines may be the paths of images
     with open_lines(file) as lines:
+        start = 1
         for block in in_blocks(lines, TEXTS_PER_CHUNK, len):
-            yield Records([line.removesuffix("\n") for line in block], form=form)
+            numbers = np.arange(start, start := start + len(block))
+            yield Records([line.removesuffix("\n") for line in block], form=form, lines=numbers)

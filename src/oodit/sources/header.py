@@ -7,17 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from oodit.core import ReadPlan, Records, TableForm
+from oodit.core import Array, ReadPlan, Records, TableForm
 from oodit.core.cells import as_text
 from oodit.core.records import in_blocks, rows_per_chunk
 from oodit.errors import InputError, counted, listed, warn
 from oodit.sources import margins
-from oodit.sources.csv_blocks import Parsed
+from oodit.sources.csv_blocks import Line, Parsed
 from oodit.sources.frames import check_width, column_names
 from oodit.sources.header_place import header_place, names_found
 from oodit.sources.margins import Row, has_cells, is_filled, used_width
 
 _HEAD_ROWS = 200
+#: Some exporters leave out the empty cells at the end of a row. So many short rows among the first,
+#: and such a share of them, show that. Fewer have been cut short.
+_MANY_SHORT, _SHARE_SHORT = 3, 0.1
+
+#: Its cells by column, its `Records.problems` and its `Records.lines`.
+_Chunk = tuple[Any, dict[int, str], Array | None]
 
 
 def records_under_header(
@@ -50,10 +56,14 @@ def records_under_header(
     is_empty = True
     if on_header is not None:
         on_header(header)
-    for cells, problems in _as_columns(records, width):
+    widths = [len(row) for row in below if has_cells(row)]
+    short = sum(each < width for each in widths)
+    if is_trimmed := short >= max(_MANY_SHORT, _SHARE_SHORT * len(widths)):
+        warn(f"{title}: many rows end before the header does. The cells they lack count as empty.")
+    for cells, problems, lines in _as_columns(records, width, is_trimmed):
         is_empty = False
         columns = {name: cells[i] for name, i in zip(names, kept, strict=True)}
-        yield Records(columns, problems=problems, form=form)
+        yield Records(columns, problems=problems, form=form, lines=lines)
     if is_empty and plan.has_model_columns and not names_found(header, plan.columns):
         raise InputError(f"{title} has no header that names {listed(plan.columns)}.")
     if passed_over := +passed_over:
@@ -120,27 +130,32 @@ def _without_margins(
         yield last
 
 
-def _as_columns(records: Iterable[Any], width: int) -> Iterator[tuple[Any, dict[int, str]]]:
-    """A chunk at a time, with its `Records.problems`."""
+def _as_columns(records: Iterable[Any], width: int, is_trimmed: bool) -> Iterator[_Chunk]:
     for are_parsed, run in itertools.groupby(records, lambda row: isinstance(row, Parsed)):
         if are_parsed:
-            yield from ((each.columns, {}) for each in run)
+            yield from ((cells, {}, first + np.arange(len(cells[0]))) for cells, first in run)
         else:
             blocks = in_blocks(run, rows_per_chunk(8 * width), _characters)
-            yield from (_rectangle(block, width) for block in blocks)
+            yield from (_rectangle(block, width, is_trimmed) for block in blocks)
 
 
-def _rectangle(block: list[Row], width: int) -> tuple[Any, dict[int, str]]:
-    problems = {}
+def _rectangle(block: list[Any], width: int, is_trimmed: bool) -> _Chunk:
+    problems, lines = {}, None
+    if isinstance(block[0], Line):
+        problems = {place: row.problem for place, row in enumerate(block) if row.problem}
+        lines = np.array([row.number for row in block])
     for place, row in enumerate(block):
-        if len(row) != width:
-            if used_width(row) > width:
-                problems[place] = (
-                    f"the row has {used_width(row)} cells, the header {width}: a delimiter "
-                    "inside a cell needs double quotes around that cell"
-                )
-            block[place] = [*row[:width], *[""] * (width - len(row))]
-    return np.array(block, object).T, problems
+        if len(row) == width:
+            continue
+        if used_width(row) > width:
+            cure = "a delimiter inside a cell needs double quotes around that cell"
+            counts = f"the row has {used_width(row)} cells, the header {width}"
+            problems.setdefault(place, f"{counts}: {cure}")
+        elif len(row) < width and not is_trimmed:
+            counts = f"the row has {counted(len(row), 'cell')}, the header {width}"
+            problems.setdefault(place, f"{counts}: it seems to have been cut short")
+        block[place] = [*row[:width], *[""] * (width - len(row))]
+    return np.array(block, object).T, problems, lines
 
 
 def _characters(row: Row) -> int:

@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from oodit.core import ReadPlan, Records, TableForm
 from oodit.errors import InputError, refusing
@@ -31,14 +34,30 @@ def _first_line(file: File) -> tuple[str, bool]:
 
 
 def json_lines_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:
+    #: For each blank line, how many records come before it.
+    blanks: list[int] = []
+
     def records() -> Iterator[tuple[Record, int]]:
+        blanks.clear()
         with open_lines(file) as lines:
-            yield from ((_record(_parsed(line)), len(line)) for line in lines if line.strip())
+            for place, line in enumerate(lines):
+                if line.strip():
+                    yield _record(_parsed(line)), len(line)
+                else:
+                    blanks.append(place - len(blanks))
+
+    def with_lines() -> Iterator[Records]:
+        start = 0
+        for chunk in _checked(
+            keyed_chunks(records, plan, TableForm(folder=file.path.parent)), file
+        ):
+            rows = np.arange(start, start := start + len(chunk))
+            yield replace(chunk, lines=rows + 1 + np.searchsorted(blanks, rows, "right"))
 
     first, is_alone = _first_line(file)
     if first.lstrip().startswith("[") and (is_alone or _parsed(first) is None):
         return json_chunks(file, plan)
-    return _checked(keyed_chunks(records, plan, TableForm(folder=file.path.parent)), file)
+    return with_lines()
 
 
 def json_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:

@@ -21,8 +21,14 @@ def headline(views: Sequence[Figures]) -> str:
     if forgotten := [f"`{v['representation']}`" for v in each if v["diagnosis"] == "forgotten"]:
         has = "may have" if not probed else "has" if len(forgotten) == 1 else "have"
         return f"{joined(forgotten)} {has} forgotten the unknown"
+    if unsure := [view for view in each if view["diagnosis"] == "unsure"]:
+        least = min(unsure, key=lambda view: view["neighbours_kept"])
+        return (
+            f"`{least['representation']}` keeps only {least['neighbours_kept']:.0%} of each "
+            "input's neighbours, so it may have forgotten the unknown"
+        )
     if not probed:
-        return "No representation shows signs of having forgotten"
+        return "Without unknown data to try, no representation shows signs of having forgotten"
     if all(view["diagnosis"] == "alike" for view in views):
         return "Nothing here can tell the unknown data from the known"
     if all(view["diagnosis"] == "scorer" for view in each):

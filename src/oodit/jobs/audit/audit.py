@@ -86,7 +86,9 @@ def run_audit(
     )
     screens = [View(reference, scorer) for scorer in candidates.SCREENING_SCORERS]
     strange = experiment.cross_fitted_scores(training.build_views(screens))
-    layers = [layer_figures(measured[places[view.name]]) for view in of_layers]
+    network = training.builder.network
+    head = None if network is None else network.source.head_name
+    layers = [layer_figures(measured[places[view.name]], head) for view in of_layers]
     headline, sentences = advice.headline(views), advice.sentences(views, best, recommended)
     if layers:
         headline = network_advice.headline(layers)
@@ -94,7 +96,9 @@ def run_audit(
     command, python = remedies(experiment, settings, recommended)
     figures = {
         "headline": headline,
+        **diagnosis.verdict_on(layers[-1:] or views, bool(sets)),
         "advice": sentences,
+        "network": None if network is None else network.source.network_name,
         "recommended_views": recommended.views,
         "recommended_auroc": recommended.auroc,
         "default_auroc": recommended.default_auroc,

@@ -27,7 +27,9 @@ def audit_charts(measures: ViewMeasures, views: list[dict[str, Any]]) -> dict[st
         if not view["is_reference"]:
             points = rank_scatter(measures.density(measures.reference), measures.density(key))
             drawn["densities"][view["representation"]] = (view["density_spearman"], points)
-    return drawn | {"preview_style": Previews.of(experiment.training.kind).preview_style}
+    kind = experiment.training.kind
+    has_ids = kind.id_column() is not None
+    return drawn | {"preview_style": Previews.of(kind).preview_style, "has_ids": has_ids}
 
 
 def histogram(known: Array, unknown: Array | None) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from oodit.jobs.verdict import verdict_of
+
 Figures = dict[str, Any]
 
 #: Without unknown data, a latent below both has lost most of the input's structure.
@@ -16,11 +18,12 @@ _MERITS = ("auroc", "proxy_auroc", "neighbours_kept")
 
 def diagnose(view: Figures, everything: Sequence[Figures]) -> str:
     """`forgotten`, `scorer` (the latent has what the scorer misses), `alike` (no latent parts
-    known from unknown) or `kept`."""
+    known from unknown), `unsure` (it keeps the density, but few neighbours) or `kept`."""
     if view["probe_auroc"] is None:
         density, overlap = view["density_spearman"] or 0, view["neighbours_kept"]
-        lost = density < _LOW_DENSITY and overlap < _LOW_OVERLAP
-        return "forgotten" if lost and not view["is_reference"] else "kept"
+        if view["is_reference"] or overlap >= _LOW_OVERLAP:
+            return "kept"
+        return "forgotten" if density < _LOW_DENSITY else "unsure"
     # One unknown set that is forgotten must not hide behind the mean of the others.
     probed = (name for name, own in view["unknown"].items() if own["probe_auroc"] is not None)
     found = [_diagnose_on(name, view, everything) for name in probed]
@@ -55,6 +58,13 @@ def is_separable(name: str, views: Sequence[Figures]) -> bool:
     """Whether anything tells this set from the known inputs better than luck could."""
     noise = max(standard_error(view["unknown"][name]) for view in views)
     return _reach(name, views) >= max(_ALIKE, min(_GOOD_PROBE, 0.5 + _ERRORS * noise))
+
+
+def verdict_on(views: Sequence[Figures], has_unknown: bool) -> dict[str, Any]:
+    """Only real unknown data can show that nothing was forgotten."""
+    found = {view["diagnosis"] for view in views}
+    is_sure = has_unknown and "kept" in found and views[0]["probe_auroc"] is not None
+    return verdict_of("forgotten" in found, is_sure=is_sure)
 
 
 def merit(view: Figures) -> float:

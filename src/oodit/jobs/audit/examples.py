@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oodit.calibration.conformal import FixedCalibrator
-from oodit.core import Array
+from oodit.core import Array, Batch
 from oodit.core.cells import as_text
 from oodit.fitting.training_set import TrainingSet
 from oodit.jobs.audit.experiment import Experiment
@@ -25,12 +25,18 @@ def strangest_training(training: TrainingSet, rows: Array, scores: Array) -> lis
     classes = training.captions(places) if training.labels is not None else [None] * len(places)
     columns = {
         "id": map(as_text, training.batch.ids[places]),
+        "line": _lines(training.batch, places),
         "class": classes,
         "score": scores[order].tolist(),
         "reason": _reasons(training, places),
         "preview": training.previews(places),
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _lines(batch: Batch, places: Array) -> list[int | None]:
+    lines = batch.records.lines
+    return [None] * len(places) if lines is None else lines[batch.rows[places]].tolist()
 
 
 def _reasons(training: TrainingSet, places: Array) -> Sequence[str | None]:
@@ -67,6 +73,7 @@ def forgotten_inputs(experiment: Experiment, place: int) -> list[dict[str, Any]]
             {
                 "set": name,
                 "id": as_text(scored.batch.ids[row]),
+                "line": _lines(scored.batch, order[[at]])[0],
                 "p_value": float(calibration.p_values(scores[row])),
                 "preview": preview,
                 "nearest": [
@@ -74,6 +81,6 @@ def forgotten_inputs(experiment: Experiment, place: int) -> list[dict[str, Any]]
                     for caption in training.captions(near)
                 ],
             }
-            for row, preview, near in zip(order, shown, nearest, strict=True)
+            for at, (row, preview, near) in enumerate(zip(order, shown, nearest, strict=True))
         ]
     return found

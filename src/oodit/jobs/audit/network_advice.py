@@ -9,14 +9,16 @@ from oodit.methods.spec import parse_part
 _SHOWN = ("density_spearman", "neighbours_kept", "auroc", "probe_auroc", "diagnosis")
 
 
-def layer_figures(view: Figures) -> Figures:
-    """`layer` is None for the last hidden one."""
+def layer_figures(view: Figures, head: str | None) -> Figures:
+    """`layer` is None for the last hidden one, which is known by the `head` that it `feeds`."""
     layer = parse_part(view["representation"])[1].get("layer")
-    return {"layer": layer} | {key: view[key] for key in _SHOWN}
+    return {"layer": layer, "feeds": None if layer else head} | {key: view[key] for key in _SHOWN}
 
 
 def _name(layer: Figures) -> str:
-    return "its last hidden layer" if layer["layer"] is None else f"its layer `{layer['layer']}`"
+    if layer["layer"] is not None:
+        return f"its layer `{layer['layer']}`"
+    return "its last hidden layer" + f", the input of `{layer['feeds']}`" * bool(layer["feeds"])
 
 
 def headline(layers: Sequence[Figures]) -> str:
@@ -28,7 +30,12 @@ def headline(layers: Sequence[Figures]) -> str:
         has = "has" if is_probed else "may have"
         return f"Your network {has} forgotten the unknown by {_name(first_lost)}"
     if not is_probed:
-        return "Your network shows no signs of having forgotten"
+        if (lost := next((each for each in layers if each["diagnosis"] != "kept"), None)) is None:
+            return "Without unknown data to try, your network shows no signs of having forgotten"
+        return (
+            f"Your network may have forgotten the unknown by {_name(lost)}, which keeps only "
+            f"{lost['neighbours_kept']:.0%} of each input's neighbours"
+        )
     if last["diagnosis"] == "alike":
         return "Your network cannot tell this unknown data from the known, and nor can its input"
     return "Your network still holds what tells this unknown data from the known"

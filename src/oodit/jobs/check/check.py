@@ -17,10 +17,12 @@ from oodit.errors import InputError, counted
 from oodit.jobs.check.comparisons import Comparison, compare, percent
 from oodit.jobs.check.counts import Counts
 from oodit.jobs.check.two_sample import Change
+from oodit.jobs.check.wording import cautions_on_inputs, cautions_on_model, headline_of
 from oodit.jobs.groups.flags import FlagSample, FlagSampler
 from oodit.jobs.groups.groups import FlagGroups
 from oodit.jobs.running import in_sequence, pieces_of
 from oodit.jobs.score.reasons import reasons_for
+from oodit.jobs.verdict import verdict_of
 from oodit.kinds.abilities import Columns
 from oodit.kinds.grouping import GroupReader
 from oodit.model.model import Model, Scored
@@ -31,14 +33,12 @@ from oodit.sources.labels import LabelReader, class_numbers
 
 SIGNIFICANCE = 0.01
 MOST_GROUPS = 1000
-_MOST_CHARTED, _MOST_EXPLAINED = 12, 150
-#: Fewer inputs than this show only gross faults.
-_SMALL_BATCH = 30
+_MOST_CHARTED, _MOST_EXPLAINED = 24, 150
 _DAY_OR_NUMBER = re.compile(r"[\d-]*")
 _BLIND_SPOT = "No estimate sees a change in the labels alone. When they come, pass --label."
-_NO_PROFILE = (
-    "This model holds no profile of its data, so only its flags and unreadable inputs were "
-    "counted. Fit it again to compare each column, the mix of classes and the latent too."
+_OF_GROUPS = (
+    *("passed", "status", "cautions", "n", "n_unknown", "n_unreadable"),
+    *("accuracy", "findings", "tolerated"),
 )
 
 #: Of a chunk: the counts of each of its groups, and under None of all; and a sample of its flags.
@@ -86,19 +86,17 @@ class Check:
         significance = self.significance / (1 + len(groups))
         found = self.verdict(whole, significance)
         found["sources"] = [source.name for source in sources if source.name]
-        found["groups"] = []
+        found["groups"], charts = [], {chart["name"]: chart for chart in found["charts"]}
         for name in sorted(groups, key=_natural_order):
-            verdict, shown = self.verdict(groups[name], significance), name or "(empty)"
-            kept = ("passed", "n", "n_unknown", "n_unreadable", "accuracy", "findings", "tolerated")
-            found["groups"].append({"name": shown} | {key: verdict[key] for key in kept})
-            # A fault of one day is lost among the others, so that day's columns are charted.
-            found["charts"] += [chart | {"group": shown} for chart in verdict["charts"][:1]]
-        del found["charts"][_MOST_CHARTED:]
-        failed = [group["name"] for group in found["groups"] if not group["passed"]]
-        in_order = all(_DAY_OR_NUMBER.fullmatch(name) for name in groups)
-        found["first_changed"] = next((n for n in failed if in_order and n in groups), None)
-        found["passed"] &= not failed
-        found["headline"] = self._headline(found, len(failed))
+            verdict, shown = self.verdict(groups[name], significance, False), name or "(empty)"
+            found["groups"].append({"name": shown} | {key: verdict[key] for key in _OF_GROUPS})
+            # A fault of one day is lost among the others, so a column's first such day is charted.
+            for chart in verdict["charts"]:
+                if charts.get(chart["name"], {}).get("group") is None:
+                    charts[chart["name"]] = chart | {"group": shown}
+        found["charts"] = [*charts.values()][:_MOST_CHARTED]
+        self._with_groups(found, all(map(_DAY_OR_NUMBER.fullmatch, groups)))
+        found["headline"] = headline_of(found, found["groups"])
         found["advice"] = self._advice(found, whole, labels is not None)
         counts = whole.tally.readable, found["n_unknown"]
         of_flags = FlagGroups.of(self.model, sources, flags, counts, self.alpha)
@@ -107,11 +105,24 @@ class Check:
             found["groups"] = found["flag_groups"]
         return found, of_flags
 
+    def _with_groups(self, found: dict[str, Any], are_in_order: bool) -> None:
+        groups = found["groups"]
+        failed = [group["name"] for group in groups if not group["passed"]]
+        dated = (name for name in failed if are_in_order and name != "(empty)")
+        found["first_changed"], found["passed"] = next(dated, None), found["passed"] and not failed
+        changed = defaultdict(list)
+        for group in groups:
+            for each in (*group["findings"], *group["tolerated"]):
+                changed[each["test"], each["name"]].append(group["name"])
+        for column in found["columns"]:
+            column["changed_in"] = changed["column", column["name"]]
+        if doubted := sum(group["status"] == "caution" for group in groups):
+            found["cautions"].append(f"{counted(doubted, 'group')} passed only with caution.")
+        found |= verdict_of(not found["passed"], found["cautions"])
+
     def _advice(self, found: dict[str, Any], whole: Counts, has_labels: bool) -> list[str]:
         model, accuracy = self.model, found["accuracy"] or {}
-        advice = [] if model.profile.latents else [_NO_PROFILE]
-        if found["passed"] and found["n"] < _SMALL_BATCH:
-            advice.append("So few inputs show only gross faults.")
+        advice = []
         if model.accuracy is None and model.guards:
             advice.append(model.why_no_accuracy())
         if has_labels and "actual" not in accuracy:
@@ -155,7 +166,7 @@ class Check:
                 self._check_groups(len(names))
                 for code, name in enumerate(names):
                     tallies[name].add(observed.take(codes == code))
-            return dict(tallies), sampler.flags_of(scored)
+            return dict(tallies), sampler.flags_of(scored, source.name)
 
         return tallied
 
@@ -176,8 +187,9 @@ class Check:
             blamed[rows[places]] = [each.column for each in reasons_for(model, scored, places)]
         return blamed
 
-    def verdict(self, counts: Counts, significance: float) -> dict[str, Any]:
-        """As plain data, with the findings in the order of `Comparison.rank`."""
+    def verdict(self, counts: Counts, significance: float, is_whole: bool = True) -> dict[str, Any]:
+        """As plain data, with the findings in the order of `Comparison.rank`. A part of a batch
+        does not repeat the cautions that hold for the whole."""
         tally = counts.tally
         comparisons = self._comparisons(tally)
         comparisons.sort(key=lambda each: each.rank(significance))
@@ -186,13 +198,20 @@ class Check:
             drop = counts.accuracy.drop(self.max_drop)
             findings = [drop] if drop is not None and drop.fails(significance) else []
             findings += [each for each in changes if each.is_fault]
+        chance = self.model.calibrator.chance(self.alpha)
+        cautions = cautions_on_model(self.model, self.alpha, len(tally)) if is_whole else []
+        if not findings and changes:
+            cautions.append("The data has changed, though the limit on accuracy lets that pass.")
+        elif not findings and self.max_unknown is None:
+            cautions += cautions_on_inputs(tally, chance, significance)
         return {
             "passed": not findings,
+            **verdict_of(bool(findings), cautions, is_whole=is_whole),
             "n": len(tally),
             "n_unknown": int(tally.flagged[0]),
             "n_unreadable": tally.unreadable,
             "alpha": self.alpha,
-            "expected_unknown_share": self.model.calibrator.chance(self.alpha),
+            "expected_unknown_share": chance,
             "significance": self.significance,
             "max_unknown": self.max_unknown,
             "max_drop": self.max_drop,
@@ -231,20 +250,6 @@ class Check:
             found.append(Comparison("limit", name, Change(np.pi, 0), words))
         return found
 
-    def _headline(self, found: dict[str, Any], failed: int) -> str:
-        inputs = counted(found["n"], "input")
-        if found["passed"] and self.max_drop is not None:
-            return f"Passed: no sure loss of over {self.max_drop:g} points of accuracy in {inputs}"
-        if found["passed"]:
-            return f"Passed: no change that matters in {inputs}"
-        if failed:
-            first = found["first_changed"]
-            since = "" if first is None else f", first at {self.by} {first}"
-            return f"Failed: {failed:,} of {counted(len(found['groups']), 'group')} changed{since}"
-        if not found["n"]:
-            return "Failed: the batch is empty"
-        return f"Failed: {counted(len(found['findings']), 'finding')} in {inputs}"
-
 
 def _natural_order(name: str) -> list[Any]:
     """Store 2 comes before store 10."""
@@ -263,6 +268,7 @@ class WindowedCheck:
         #: Of the last whole window.
         self.verdict: dict[str, Any] | None = None
         self._pieces: list[Observed] = []
+        self._so_far: tuple[Observed, dict[str, Any]] | None = None
 
     def add(self, observed: Observed) -> bool:
         """Whether that ended a window."""
@@ -270,10 +276,21 @@ class WindowedCheck:
         self.waiting += len(observed.p_values)
         if self.waiting < self.size:
             return False
-        counts = self.check.new_counts()
-        counts.add(Observed.join(self._pieces))
+        self.verdict = self._judged(self._pieces, 1)
         self._pieces, self.waiting = [], 0
         self.windows += 1
-        significance = self.check.significance / (self.windows * (self.windows + 1))
-        self.verdict = self.check.verdict(counts, significance)
         return True
+
+    def so_far(self) -> dict[str, Any] | None:
+        """Of the inputs since the last window. It may be asked after each, from any thread."""
+        if not (pieces := list(self._pieces)):
+            return None
+        if self._so_far is None or self._so_far[0] is not pieces[-1]:
+            self._so_far = pieces[-1], self._judged(pieces, self.size)
+        return self._so_far[1]
+
+    def _judged(self, pieces: list[Observed], looks: int) -> dict[str, Any]:
+        counts, number = self.check.new_counts(), self.windows + 1
+        counts.add(Observed.join(pieces))
+        significance = self.check.significance / (number * (number + 1) * looks)
+        return self.check.verdict(counts, significance, is_whole=looks == 1)

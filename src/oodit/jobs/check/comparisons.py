@@ -29,7 +29,7 @@ _FOR_GAPS = 0.2
 _SYMPTOMS = ("unknown", "classes", "latent")
 #: A column is named if it has this share of the blame, and twice as much as the next.
 _LEAST_BLAME = 0.25
-_MOST_NAMED, _MOST_BARS = 3, 12
+_MOST_NAMED, _MOST_BARS, _LONGEST_NAME = 3, 12, 200
 #: However much the known days varied, this share of flags or of gaps is no ordinary day.
 _HALF = 0.5
 #: A column is frozen if it holds one value this many times longer than it ever did.
@@ -167,7 +167,7 @@ def _latents(profile: DataProfile, tally: Tally) -> list[Comparison]:
 
 def _classes(profile: DataProfile, tally: Tally, classes: list[Any]) -> Comparison:
     known = np.pad(profile.classes, (0, len(classes) - len(profile.classes)))
-    names = [shortened(str(name), 40) for name in classes]
+    names = [shortened(str(name), _LONGEST_NAME) for name in classes]
     change, words = _mix(known, tally.classes, names, profile.class_variation, len(names))
     bars = _bars(names, known, tally.classes, in_order=False)
     return Comparison("classes", "predicted classes", change, words, bars)
@@ -272,7 +272,7 @@ def _are_under(histogram: Histogram) -> Array:
 
 def _bin_names(histogram: Histogram, variable: Variable) -> list[str]:
     if variable.categories:
-        names = [shortened(variable.categories[code], 40) for code in histogram.edges]
+        names = [shortened(variable.categories[code], _LONGEST_NAME) for code in histogram.edges]
         return ["rare or new", *names, "empty", "of another type"]
     edges = [variable.show(float(edge)) for edge in histogram.edges]
     is_under = _are_under(histogram)

@@ -1,12 +1,13 @@
 """A bounded random sample of the flagged inputs, with all that it takes to group and show them."""
 
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from oodit.core import Array, Reason, is_flagged
+from oodit.core import Array, Reason, is_flagged, pick
 from oodit.core.cells import as_objects
 from oodit.jobs.score.reasons import reasons_for
 from oodit.kinds.abilities import Columns, Preview, Previews
@@ -28,6 +29,9 @@ class Flag(NamedTuple):
     preview: Preview
     reason: Reason
     prediction: Any
+    #: Its source's name, and its line there if that is a text file.
+    source: str = ""
+    line: int | None = None
     #: Among all the inputs of the batch.
     position: int = 0
 
@@ -40,7 +44,7 @@ class FlagSampler:
     alpha: float
     _lowest: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
 
-    def flags_of(self, scored: Scored) -> Array:
+    def flags_of(self, scored: Scored, source: str = "") -> Array:
         """For each record, a `Flag` or None."""
         model, found = self.model, np.full(len(scored.scores), None, object)
         scores, spaces = scored.scores[scored.batch.rows], model.spaces()
@@ -67,6 +71,7 @@ class FlagSampler:
         order = {
             each.name.removeprefix("column "): at for at, each in enumerate(columns.variables())
         }
+        lines = pick(kept.batch.records.lines, kept.batch.rows)
         flags = map(
             Flag,
             draws.tolist(),
@@ -78,6 +83,8 @@ class FlagSampler:
             Previews.of(model.kind).previews(kept.batch),
             reasons,
             classes,
+            repeat(source),
+            repeat(None) if lines is None else lines.tolist(),
         )
         found[kept.batch.rows] = np.fromiter(flags, object)
         return found

@@ -57,12 +57,25 @@ class FlagGroups:
                 "name": name,
                 "ids": [_plain_id(flag.id) for flag in group.flags],
                 "examples": [
-                    {"id": as_text(flag.id), "preview": flag.preview}
+                    {"id": as_text(flag.id), "line": flag.line, "preview": flag.preview}
                     for flag in group.flags[:_EXAMPLES]
                 ],
             }
             for group, name in zip(self.groups, self.names, strict=True)
         ]
+
+    def members(self) -> dict[str, list[Any]]:
+        """By column: each grouped flag of the sample."""
+        found = [(n, flag) for n, group in enumerate(self.groups, 1) for flag in group.flags]
+        plain = _plain_id if self.model.kind.id_column() is None else as_text
+        return {
+            "group": [f"{number}. {self.names[number - 1]}" for number, _ in found],
+            "id": [plain(flag.id) for _, flag in found],
+            "source": [flag.source for _, flag in found],
+            "line": [flag.line for _, flag in found],
+            "p_value": [flag.p_value for _, flag in found],
+            "reason": [flag.reason.sentence() for _, flag in found],
+        }
 
     def save(self, folder: Path) -> None:
         """The inputs are read again, since a sample holds too little of each."""

@@ -31,7 +31,13 @@ def name_of(group: Group, model: Model) -> str:
         return ", ".join(named)
     name, count = Counter(flag.prediction for flag in flags).most_common(1)[0]
     taken = f", taken for {as_text(name)}" if name is not None and 2 * count > len(flags) else ""
-    return f"like input {as_text(flags[0].id)}{taken}"
+    first = flags[0]
+    is_numbered = first.line and model.kind.id_column() is None
+    return (
+        f"like line {first.line}{taken}"
+        if is_numbered
+        else f"like input {as_text(first.id)}{taken}"
+    )
 
 
 def _words(texts: list[str], known: Sequence[str]) -> list[str]:
@@ -83,4 +89,4 @@ def _usual(flags: list[Flag], cells: Array, variable: Variable) -> str:
         for flag, code in zip(flags, cells, strict=True)
     )
     value, count = values.most_common(1)[0]
-    return f"is {shortened(value, 40)}" if value and 2 * count > len(cells) else "is odd"
+    return f"is {shortened(value, 200)}" if value and 2 * count > len(cells) else "is odd"

@@ -12,9 +12,17 @@ import pandas as pd
 from oodit.core import Array, Reason
 from oodit.core.cells import as_text
 from oodit.errors import counted, joined
-from oodit.jobs.scan.findings import Scan
+from oodit.jobs.scan.findings import SCAN_COLUMNS, Scan
+from oodit.jobs.verdict import verdict_of
 
-_SHOWN, _UNREADABLE = 24, 50
+_SHOWN, _UNREADABLE = 200, 50
+_LISTED = ["id", "source", "verdict", "p_value", "score", "reason", *SCAN_COLUMNS]
+_FAULTS = {
+    "n_outliers": "outlier",
+    "n_wrong_labels": "likely wrong label",
+    "n_duplicates": "duplicate",
+    "n_unreadable": "unreadable input",
+}
 _COUNTS = (
     *("n", "n_outliers", "n_wrong_labels", "estimated_wrong_labels"),
     *("n_duplicates", "n_conflicts", "n_unreadable"),
@@ -42,11 +50,25 @@ def tally(scan: Scan, table: pd.DataFrame) -> dict[str, Any]:
         "views": [view.name for view in scan.outliers.cross.folds[0].ensemble.views],
         "has_labels": inputs.labels is not None,
         **_cards(scan, readable, flagged),
+        "listed": _listed(scan, table),
         "unreadable": [
             (row.Index, {"id": as_text(row.id), "source": row.source, "reason": row.reason})
             for row in unreadable[:_UNREADABLE].itertuples()
         ],
     }
+
+
+def _listed(scan: Scan, table: pd.DataFrame) -> pd.DataFrame:
+    """Each record with a finding, by its place among all, and where it is in its source."""
+    batch = scan.inputs.training.batch
+    listed = table[_LISTED].assign(line=batch.records.lines, is_wrong=False, is_copy=False)
+    listed.loc[batch.rows[scan.wrong_labels], "is_wrong"] = True
+    listed.loc[batch.rows[scan.copies], "is_copy"] = True
+    if (past := batch.past) is not None:
+        when = {"time": past.times, "local": past.local, "series": past.names}
+        listed = listed.join(pd.DataFrame(when, batch.rows))
+    is_found = listed.is_wrong | listed.is_copy | listed.verdict.isin(["unknown", "unreadable"])
+    return listed.set_index(scan.inputs.rows)[is_found.to_numpy()]
 
 
 def summarise(tallies: list[dict[str, Any]]) -> dict[str, Any]:
@@ -69,7 +91,12 @@ def summarise(tallies: list[dict[str, Any]]) -> dict[str, Any]:
         "duplicates": worst("duplicates", lambda card: card["label"] == card["others"][0]["label"]),
         "unreadable": [row for _, row in heapq.merge(*each("unreadable"))][:_UNREADABLE],
     }
-    return {"headline": _headline(data), "advice": _advice(data, first["has_labels"]), **data}
+    has_faults = any(data[key] for key in _FAULTS)
+    verdict = verdict_of(
+        has_faults, is_sure=data["n_wrong_labels"] is not None or not first["has_labels"]
+    )
+    said = {"headline": _headline(data), **verdict, "advice": _advice(data, first["has_labels"])}
+    return said | data | {"listed": pd.concat(each("listed"))}
 
 
 def _conflicts(scan: Scan) -> Array:
@@ -120,11 +147,16 @@ def _cards(scan: Scan, table: pd.DataFrame, flagged: Array) -> dict[str, list[di
     places = sorted({at for place, others in pairs for at in (place, *others) if at >= 0})
     previews = dict(zip(places, scan.inputs.training.previews(np.array(places, int)), strict=True))
 
+    batch = scan.inputs.training.batch
+
     def shown(place: int) -> dict[str, Any]:
         row = table.iloc[place]
         label = None if row.label is None else str(row.label)
         preview = previews[place]
-        return {"id": as_text(row.id), "source": row.source, "label": label, "preview": preview}
+        record = batch.rows[place]
+        line = None if batch.records.lines is None else int(batch.records.lines[record])
+        where = {"source": row.source, "row": int(scan.inputs.rows[record]), "line": line}
+        return {"id": as_text(row.id), **where, "label": label, "preview": preview}
 
     def card(place: int, others: Sequence[int]) -> dict[str, Any]:
         row = table.iloc[place]
@@ -143,13 +175,7 @@ def _cards(scan: Scan, table: pd.DataFrame, flagged: Array) -> dict[str, list[di
 
 
 def _headline(data: dict[str, Any]) -> str:
-    things = {
-        "n_outliers": "outlier",
-        "n_wrong_labels": "likely wrong label",
-        "n_duplicates": "duplicate",
-        "n_unreadable": "unreadable input",
-    }
-    found = [counted(data[key], thing) for key, thing in things.items() if data[key]]
+    found = [counted(data[key], thing) for key, thing in _FAULTS.items() if data[key]]
     return f"Among {data['n']:,} inputs, the scan found {joined(found) if found else 'no fault'}"
 
 

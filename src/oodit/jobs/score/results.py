@@ -83,10 +83,13 @@ def found_of(batch: Batch, p_values: Array, scores: Array) -> dict[str, Array]:
     """What there is to say of a batch's records before anything is explained."""
     found = blank(len(scores)) | {"p_value": p_values, "score": scores}
     found["id"] = np.asarray(batch.records.ids)
+    if batch.records.lines is not None:
+        found["line"][:] = batch.records.lines
     for row, problem in batch.records.problems.items():
         found["problem"][row] = problem
     if batch.past is not None:
         found["time"][batch.rows], found["series"][batch.rows] = batch.past.times, batch.past.names
+        found["local"][batch.rows] = batch.past.local
     return found
 
 
@@ -106,7 +109,7 @@ def _notes(past: Past) -> Array:
 
 
 def blank(count: int) -> dict[str, Array]:
-    numbers = ("p_value", "score", "aleatoric", "epistemic", "error_risk", "time")
+    numbers = ("p_value", "score", "aleatoric", "epistemic", "error_risk", "time", "local", "line")
     texts = ("series", "source", "view", "column", "cell", "problem", "suspicion", "doubt", "note")
     others = ("prediction", "expected", "nearest", "map")
     found: dict[str, Array] = {"id": np.arange(count)}

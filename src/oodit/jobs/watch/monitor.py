@@ -100,7 +100,7 @@ class Monitor:
         """It changes the p-values of `found`, whose readable rows have `points`."""
         frozen, whys, reasons = found["p_value"].copy(), dict[int, Why](), dict[int, Reason]()
         series, times, scores = (found[name].tolist() for name in ("series", "time", "score"))
-        moment = partial(self._moment, found["id"], times, self.count)
+        moment = partial(self._moment, found["id"], times, found["local"], self.count)
         chunk = Chunk(series, times, scores, moment, lambda row: whys.setdefault(row, Why()))
         readable, episodes, start = np.flatnonzero(~np.isnan(frozen)), list[int](), 0
         while start < len(frozen):
@@ -121,9 +121,9 @@ class Monitor:
             why.reason = whole["problem"][row] or whole["suspicion"][row]
         return whole | {"frozen_p_value": frozen, "episode": np.array(episodes, np.int64)}
 
-    def _moment(self, ids: Array, times: list[float], first: int, row: int) -> Any:
+    def _moment(self, ids: Array, times: list[float], local: Array, first: int, row: int) -> Any:
         if isinstance(kind := self.model.kind, InTime) and not math.isnan(times[row]):
-            return kind.show_time(times[row])
+            return kind.show_time(times[row], local[row])
         if self.numbers_inputs:
             return first + row
         return int(ids[row]) if isinstance(ids[row], int | np.integer) else as_text(ids[row])

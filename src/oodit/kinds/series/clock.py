@@ -79,8 +79,15 @@ class Clock(Stateful):
         own = map_distinct(cells, zones.offset_of, float) if cells.dtype == object else np.nan
         return times + np.where(np.abs(own - self.offset) <= _HOUR, own, self.offset)
 
-    def show(self, time: float) -> str:
-        return self.column.show(time / _DAY if self.has_calendar else time)
+    def show(self, time: float, local: float = np.nan) -> str:
+        """A time that came with a zone is shown on the wall's clock, with its offset. Without the
+        row's own `local` time, that offset is the zone's, or else the last one of the fit."""
+        if self.zone is None and self.offset is None:
+            return self.column.show(time / _DAY if self.has_calendar else time)
+        local = self.local(np.zeros(1), np.array([time]))[0] if np.isnan(local) else local
+        hours, minutes = divmod(round(abs(local - time) / 60), 60)
+        wall = str(np.datetime64(round(local), "s")).replace("T", " ")
+        return f"{wall}{'-' if local < time else '+'}{hours:02}:{minutes:02}"
 
     def show_wait(self, wait: float) -> str:
         return f"{wait:,.6g}" if self.column.type == "number" else times.format_duration(wait)

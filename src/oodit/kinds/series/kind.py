@@ -136,8 +136,8 @@ class SeriesKind(SeriesReader, InTime):
     def rows_per_second(self) -> float | None:
         return len(self.names) / self.clock.step if self.clock.has_calendar else None
 
-    def show_time(self, time: float) -> str:
-        return self.clock.show(time)
+    def show_time(self, time: float, local: float = np.nan) -> str:
+        return self.clock.show(time, local)
 
     def describe(self) -> str:
         count = f"{len(self.names):,}" if self.series else "a"

@@ -1,9 +1,13 @@
 """What a table and a series have alike."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from oodit.core import Array, Batch, Features, Kind
-from oodit.core.cells import map_distinct, shortened
+from oodit.core.cells import as_text, map_distinct, shortened
+from oodit.errors import counted
 from oodit.kinds.abilities import (
     CELLS_SHOWN,
     Columns,
@@ -24,6 +28,7 @@ from oodit.kinds.table.columns.ongoing import DriftingNumberColumn
 from oodit.kinds.table.explanations import TableExplainer
 from oodit.kinds.table.features import TableFeatures
 from oodit.kinds.vector.columns import warn_of_wild_values
+from oodit.sources.parsing import zones
 from oodit.sources.roles import Roles
 
 
@@ -58,13 +63,24 @@ class Rows(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
         return sum(not isinstance(column, IntervalColumn) for column in self.columns)
 
     def previews(self, batch: Batch) -> list[Preview]:
-        def shown(column: Column, value: float, row: int) -> str:
-            cell = column.show_cell(value, batch.records.items[column.name][row])
-            return shortened(cell, 30) or "(empty)"
+        left = len(self.columns) - CELLS_SHOWN
+        more = {"...": f"and {counted(left, 'more column')}"} if left > 0 else {}
+        return [cells | more for cells in self._shown(batch, self.columns[:CELLS_SHOWN], 60)]
 
+    def in_full(self, batch: Batch) -> Sequence[Preview]:
+        return self._shown(batch, self.columns, 1000)
+
+    def _shown(self, batch: Batch, columns: list[Column], most: int) -> list[dict[str, str]]:
+        def shown(column: Column, value: float, row: int) -> str:
+            cell = batch.records.items[column.name][row]
+            is_zoned = column.type == "date" and not math.isnan(zones.offset_of(cell))
+            text = as_text(cell) if is_zoned else column.show_cell(value, cell)
+            return shortened(text, most) or "(empty)"
+
+        rows = zip(batch.rows, batch.values[:, : len(columns)].tolist(), strict=True)
         return [
-            {c.name: shown(c, value, row) for c, value in zip(self.columns, values, strict=False)}
-            for row, values in zip(batch.rows, batch.values[:, :CELLS_SHOWN].tolist(), strict=True)
+            {c.name: shown(c, value, row) for c, value in zip(columns, values, strict=True)}
+            for row, values in rows
         ]
 
     def variables(self) -> list[Variable]:

@@ -117,6 +117,9 @@ class TextKind(ContentKind, Previews, Slips):
     def previews(self, batch: Batch) -> list[Preview]:
         return [shortened(text, _CHARACTERS_SHOWN) for text in batch.originals]
 
+    def in_full(self, batch: Batch) -> list[Preview]:
+        return [shortened(text, 20 * _CHARACTERS_SHOWN) for text in batch.originals]
+
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
         shifted = _shifted_texts(batch.originals, random)
         return {name: self.prepare(Records(texts)) for name, texts in shifted.items()}

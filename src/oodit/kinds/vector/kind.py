@@ -140,6 +140,10 @@ class VectorKind(ContentKind, Columns, Explains, Previews):
         given = batch if self.factors is None else Batch(batch.values / self.factors)
         return super().previews(given)
 
+    def in_full(self, batch: Batch) -> list[list[float]]:
+        values = batch.flat if self.factors is None else batch.flat / self.factors
+        return [[float(f"{value:.4g}") for value in row] for row in values.tolist()]
+
     def adapt(self, source: Source) -> Source:
         if source.holds == "images" and len(self.shape) > 1:
             if isinstance(next(source.chunks(), Records(np.zeros(0))).items, list):

@@ -87,6 +87,11 @@ class ClassifierSource(Representation):
         """Its head, and the layers before its latent, in order. Raises InputError without one."""
         raise NotImplementedError
 
+    @property
+    def head_name(self) -> str | None:
+        """Of its last linear layer, once `find_anatomy` has run."""
+        return None
+
     def class_names(self) -> list[str] | None:
         """What it calls its outputs, if it says."""
         return None

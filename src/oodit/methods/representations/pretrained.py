@@ -141,6 +141,10 @@ class Pretrained(ClassifierSource):
             raise no_head(self.location, layers)
         return self.network.head, layers
 
+    @property
+    def head_name(self) -> str | None:
+        return getattr(self.network, "_head_name", None)
+
     def class_names(self) -> list[str] | None:
         return self.network.class_names
 

@@ -188,6 +188,10 @@ class TorchModule(ClassifierSource):
             layers = anatomy.find_layers(self.model, run, self.head, len(inputs))
         return LinearHead.of_layer(self.model.get_submodule(self.head)), layers
 
+    @property
+    def head_name(self) -> str | None:
+        return self.head
+
     def class_names(self) -> list[str] | None:
         names = getattr(getattr(self.model, "config", None), "id2label", None)
         return [str(names[number]) for number in sorted(names)] if isinstance(names, dict) else None

@@ -1,0 +1,19 @@
+"""The one rule by which a terminal, a JSON report or a page may say that all is well."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from oodit.errors import warnings_so_far
+
+STATUS_WORDS = {"ok": "Nothing amiss", "caution": "Caution", "alarm": "Needs attention"}
+
+
+def verdict_of(
+    has_faults: bool, cautions: Sequence[str] = (), is_sure: bool = True, is_whole: bool = True
+) -> dict[str, Any]:
+    """`cautions` say why finding no fault would prove little. So does any warning of the job,
+    unless this is the verdict on only a part of its data."""
+    warnings = [each for each in warnings_so_far() if is_whole and each not in cautions]
+    is_clear = is_sure and not cautions and not warnings
+    status = "alarm" if has_faults else "ok" if is_clear else "caution"
+    return {"status": status, "cautions": list(cautions), "warnings": warnings}
