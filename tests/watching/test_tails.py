@@ -197,3 +197,79 @@ def test_vectors_come_as_json_lists(cli):
     table = cli("watch m a.jsonl --state s --once").table
     np.testing.assert_allclose(table.score[:20], detector.outlier_score(data.known[:20]))
     assert table.verdict[20] == "unreadable"
+
+
+@pytest.mark.parametrize("name", ["a.csv.1", "a.csv.bak"])
+@pytest.mark.parametrize("seen", [0, 1, 101])
+def test_a_rotation_needs_no_new_header_and_takes_in_no_neighbour(watch, name, seen):
+    append("a.csv", LINES[:seen])
+    watch("a.csv")
+    append("a.csv", LINES[seen:201])
+    os.rename("a.csv", name)
+    append("a-2.csv", LINES)
+    append("a.csv", LINES[201:])
+    are_of(watch("a.csv"))
+
+
+def test_a_file_that_is_caught_as_it_is_written_again_in_place_waits(watch):
+    for count in (301, 100, 601):
+        Path("a.csv").write_text("".join(LINES[:count]))
+        table = watch("a.csv")
+    are_of(table)
+
+
+def test_one_bad_byte_changes_how_no_other_line_is_read(watch):
+    append("a.csv", "".join(LINES[:50]).encode() + b"1,\xff,3,4\n" + "".join(LINES[50:]).encode())
+    np.testing.assert_allclose(
+        watch("a.csv").score.drop(49), reading_detector().outlier_score(ROWS)
+    )
+
+
+def test_files_that_are_moved_within_a_folder_are_not_new(watch):
+    os.makedirs("in/done")
+    append("in/a.csv", LINES[:101])
+    ROWS[100:200].to_parquet("in/b.parquet")
+    append("in/c.csv", LINES[:1] + LINES[201:301])
+    watch("in")
+    append("in/a.csv", LINES[301:401])
+    os.rename("in/a.csv", "in/a-1.csv")
+    append("in/a.csv", LINES[401:])
+    os.rename("in/b.parquet", "in/done/b.parquet")
+    Path("in/c.csv.gz").write_bytes(gzip.compress(Path("in/c.csv").read_bytes()))
+    os.remove("in/c.csv")
+    are_of(watch("in"))
+
+
+def test_a_bad_file_in_a_folder_stops_nothing(watch):
+    os.mkdir("in")
+    append("in/0.csv", LINES[:101])
+    append("in/1.csv", "a,b,c,site,c\n1,2,3,4,5\n")
+    append("in/2.csv", ",,\n,,\n")
+    ROWS.drop(columns="c").to_csv("in/3.csv", index=False)
+    append(os.fsdecode(b"in/caf\xe9.csv"), LINES[:1] + LINES[101:])
+    table = watch("in")
+    assert table.verdict[100:702].eq("unreadable").all()
+    assert table.reason[102:702].str.contains("'c'").all()
+    np.testing.assert_allclose(table.score.dropna(), reading_detector().outlier_score(ROWS))
+    assert len(watch("in")) == len(table)
+
+
+def test_wrong_data_on_a_pipe_does_not_spoil_the_state(watch, cli, monkeypatch):
+    def pipe(data):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+
+    pipe(b"x,y\n1,2\n3,4\n")
+    cli("watch m - --state s").refused("'a'")
+    pipe(FORMS["a.jsonl"])
+    are_of(watch("-"))
+    pipe(FORMS["a.jsonl"][9:])
+    assert watch("-").verdict[600:].eq("unreadable").tolist() == [True] + [False] * 599
+
+
+def test_a_new_model_that_does_not_suit_the_source_uses_none_of_it_up(watch, cli):
+    append("a.csv", LINES[:101])
+    watch("a.csv")
+    append("a.csv", LINES[101:])
+    oodit.Detector(["raw:knn"]).fit(ROWS.assign(d=ROWS.a**2)).save("other")
+    cli("watch other a.csv --state s -o out.csv --once").refused("'d'")
+    are_of(watch("a.csv"))

@@ -20,8 +20,8 @@ WINDOW, BLOCK = 1024, 64
 _MOST_AXES, _RIDGE = 128, 1e-3
 #: In standard deviations: where an empty cell lies, and the farthest that any cell can.
 _EMPTY, _FARTHEST = 3.0, 1e6
-#: Categories are spread around a circle by this angle, so that any two differ.
-_GOLDEN_ANGLE = 2.399963
+#: Categories are spread around two circles by these angles, so that any two lie apart.
+_ANGLES = (2.399963, 4.442883)
 #: The logarithm of the caution moves by this for each flag too many, up to a limit.
 _STEP, _MOST_CAUTION = 0.02, 2.0
 
@@ -71,7 +71,7 @@ class Whitening(NamedTuple):
         tame = rising.clip(rising[edge], rising[-1 - edge])
         centre = tame.mean(axis=0)
         scale = tame.std(axis=0) + 1e-6 * np.abs(centre) + 1e-12
-        scale[len(scale) - 2 * is_category.sum() :] = 1
+        scale[len(scale) - 4 * is_category.sum() :] = 1
         axes = np.eye(len(scale), min(len(scale), _MOST_AXES))
         if len(scale) > _MOST_AXES:
             axes = np.random.default_rng(0).normal(0, len(scale) ** -0.5, axes.shape)
@@ -89,8 +89,9 @@ class Whitening(NamedTuple):
 
 
 def _numbers(points: Array, is_category: Array) -> Array:
-    """The quantities, and then two coordinates for each category."""
-    angles = _GOLDEN_ANGLE * np.nan_to_num(points[:, is_category].astype(float), False, -2, -3, -3)
+    """The quantities, and then four coordinates for each category."""
+    codes = np.nan_to_num(points[:, is_category].astype(float), False, -2, -3, -3)
+    angles = np.hstack([angle * codes for angle in _ANGLES])
     return np.column_stack([points[:, ~is_category], np.cos(angles), np.sin(angles)])
 
 

@@ -84,6 +84,8 @@ class Source:
     path: Path | None = None
     #: In a stream, how each series stood when this source began: see `StreamState`.
     before: Endings = field(default_factory=dict)
+    #: Whether its rows count in the order in which they come, even where their times go back.
+    is_live: bool = False
     #: If it is a part of another source: that source, and the arguments of its `part`.
     cut_from: "tuple[Source, RowChoice, int] | None" = None
 

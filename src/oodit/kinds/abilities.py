@@ -101,6 +101,10 @@ class Columns(Ability):
         """Those `variable_cells`, with the real values of any variable that has a `longest_run`."""
         return cells
 
+    def distinct_cells(self, batch: Batch) -> Array:
+        """Those `variable_cells`, with a negative code of its own for each new category."""
+        return self.variable_cells(batch)
+
     def first_values(self) -> FirstValues | None:
         return None
 

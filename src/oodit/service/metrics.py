@@ -10,7 +10,6 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from oodit.core import is_flagged
 from oodit.jobs.score.results import VERDICTS
-from oodit.jobs.watch.events import still_open
 from oodit.jobs.watch.feed import DurableFeed
 
 MINUTES = 60
@@ -54,9 +53,7 @@ class Metrics:
         self._feed = feed
         self._frozen = Counter("frozen_flags", "Inputs that the fit alone would flag.", **ours)
         gauges: dict[tuple[str, str], Callable[[], float]] = {
-            ("open_episodes", "Alerts that have not closed."): lambda: len(
-                still_open(feed.store.latest_events())
-            ),
+            ("open_episodes", "Alerts that have not closed."): lambda: len(feed.store.still_open()),
             ("adapting", "1 while recent inputs are the reference."): lambda: (
                 feed.monitor.baseline.reference is not None
             ),

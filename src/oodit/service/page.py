@@ -10,7 +10,6 @@ from oodit.core import Kind
 from oodit.jobs.score.feed import Feed
 from oodit.jobs.score.json_inputs import input_schema
 from oodit.jobs.score.results import VERDICTS
-from oodit.jobs.watch.events import still_open
 from oodit.jobs.watch.feed import DurableFeed
 from oodit.jobs.watch.reloading import Reloading
 from oodit.kinds.abilities import Previews
@@ -82,7 +81,7 @@ def _watch_fragment(feed: DurableFeed) -> str:
     events, monitor = feed.store.latest_events(), feed.monitor
     return _fragment(
         "serve_watch.html",
-        still_open=still_open(events)[::-1],
+        still_open=feed.store.still_open()[::-1],
         events=events[::-1],
         timeline=monitor.timeline,
         alpha=monitor.alpha,

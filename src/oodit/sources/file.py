@@ -57,14 +57,6 @@ _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 _SAMPLE_BYTES = 4 * 2**20
 
 
-def encoding_of(sample: bytes) -> str:
-    found = chardet.detect(
-        sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
-    )["encoding"]
-    # What follows a sample of plain ASCII is most likely UTF-8.
-    return "utf-8" if found is None or found == "ascii" else found
-
-
 @contextmanager
 def open_lines(file: File, newline: str | None = None) -> Iterator[Iterator[str]]:
     with (
@@ -72,7 +64,14 @@ def open_lines(file: File, newline: str | None = None) -> Iterator[Iterator[str]
         file.naming_damage(EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error),
     ):
         with file.unpacked() as stream:
-            encoding = encoding_of(stream.read(_SAMPLE_BYTES))
+            encoding = chardet.detect(
+                stream.read(_SAMPLE_BYTES),
+                max_bytes=_SAMPLE_BYTES,
+                include_encodings=_ENCODINGS,
+                no_match_encoding="utf-8",
+            )["encoding"]
+        # What follows a sample of plain ASCII is most likely UTF-8.
+        encoding = "utf-8" if encoding in (None, "ascii") else encoding
         with io.TextIOWrapper(file.unpacked(), encoding, newline=newline) as text:
             yield _bounded_lines(text, file.name)
 

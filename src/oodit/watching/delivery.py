@@ -7,7 +7,6 @@ import time
 from contextlib import suppress
 
 from oodit.errors import InputError, counted
-from oodit.jobs.watch.events import still_open
 from oodit.jobs.watch.state import State, StateError
 from oodit.watching.http import RequestError
 from oodit.watching.receivers import Receiver
@@ -67,5 +66,5 @@ class Delivery:
                 state.mark_sent(receiver.key, number)
                 self._sent += 1
         if time.monotonic() - self._reminded >= _REMINDER:
-            receiver.remind(still_open(state.latest_events()))
+            receiver.remind(state.still_open())
             self._reminded = time.monotonic()

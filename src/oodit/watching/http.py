@@ -27,7 +27,10 @@ class Endpoint:
         if route:
             url = url.copy_with(path=url.path.rstrip("/").removesuffix(route) + route)
         self.name = f"{role} at {url.netloc.decode()}"
-        self._url, self._client = url, httpx.Client(timeout=httpx.Timeout(30, connect=5))
+        # httpx logs each address that it calls, so a password goes apart from that.
+        self._url = url.copy_with(userinfo=b"")
+        login = (url.username, url.password) if url.userinfo else None
+        self._client = httpx.Client(auth=login, timeout=httpx.Timeout(30, connect=5))
 
     def post(self, **request: Any) -> httpx.Response:
         try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oodit.core import Source
+from oodit.core.cells import valid_text
 from oodit.errors import InputError, printable, without_warnings
 from oodit.jobs.watch.events import Event
 from oodit.jobs.watch.feed import DurableFeed, Keep, Refused
@@ -37,6 +38,8 @@ class Watch:
         #: Of this run.
         self.verdicts, self.events = Counter[str](), Counter[str]()
         self._most, self._warned = _MOST_RECORDS, dict[str, None]()
+        #: Of the last two refusals, if nothing was scored since.
+        self._problems: list[str] = []
 
     def run(self, every: float, once: bool) -> None:
         try:
@@ -82,17 +85,30 @@ class Watch:
             try:
                 self._take(arrival, arrival.source)
             except InputError as error:
-                if arrival.size > 1 and not self.feed.state.count:
-                    raise  # the source does not suit the model
-                if arrival.size > 1:
-                    self._most = arrival.size // 2  # to close in on the record at fault
+                if (refused := self._refusal(arrival, arrival.source, error)) is None:
                     return True
-                name = next(iter(arrival.places)) if arrival.source.named else None
-                self._take(arrival, Refused(arrival.source.name, str(error), name))
-            self.output.flush()
+                self._take(arrival, refused)
             self._tell(self.feed.events)
+            self.output.flush()
         self.tail.moved(arrival.places)
         return True
+
+    def _refusal(
+        self, arrival: Arrival, source: Source | Refused, error: InputError
+    ) -> Refused | None:
+        """None if fewer records should be tried, to close in on the one at fault."""
+        if not self.feed.is_proven and (arrival.size > 1 or arrival.shares_columns):
+            self.tail.give_up()
+            raise error  # the source does not suit the model
+        # If one row after another fails alike, then their header is at fault.
+        is_general = arrival.shares_columns and self._problems == [str(error)] * 2
+        if arrival.size > 1 and not is_general:
+            self._most = arrival.size // 2
+            return None
+        self._problems = [*self._problems[-1:], str(error)]
+        self._most = _MOST_RECORDS if is_general else 1
+        name = next(iter(arrival.places)) if source.named else None
+        return Refused(source.name, str(error), name and valid_text(name), arrival.size)
 
     def _take(self, arrival: Arrival, source: Source | Refused) -> None:
         start = self.feed.state.count
@@ -103,7 +119,8 @@ class Watch:
 
         columns = self.score(source if isinstance(source, Refused) else [source], keep)
         self.verdicts.update(columns["verdict"])
-        self._most = min(self._most * (1 if isinstance(source, Refused) else 2), _MOST_RECORDS)
+        if not isinstance(source, Refused):
+            self._most, self._problems = min(2 * self._most, _MOST_RECORDS), []
 
     def _tell(self, events: list[Event]) -> None:
         for event in events:

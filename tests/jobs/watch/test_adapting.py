@@ -114,3 +114,19 @@ def test_a_steady_trickle_of_gross_anomalies_is_no_storm_of_alerts(tmp_path):
     _, flagged, events = watched(reading_detector(), rows, tmp_path)
     assert flagged[odd].all()
     assert 0 < len([e for e in events if e["event"] == "opened"]) <= odd.sum() / 30
+    assert any("go untold" in each["text"] for each in events)
+
+
+def test_a_drift_that_runs_on_and_on_is_told_again(tmp_path):
+    rows = readings(9000, 8)
+    rows["c"] += np.linspace(0, 1, len(rows)) ** 2 * 200
+    events = watched(reading_detector(), rows, tmp_path, budget=2000)[2]
+    assert 2 <= [(e["event"], e["column"]) for e in events].count(("rebased", "c")) <= 4
+
+
+def test_one_new_category_does_not_excuse_the_next(tmp_path):
+    rows = readings(3000, 9).assign(site="east")
+    rows.loc[2000:2099, "site"] = "west"
+    _, flagged, events = watched(reading_detector(), rows, tmp_path)
+    assert flagged[2000:2100].all()
+    assert told(events[3:]) == [("opened", 2), ("closed", 2)]

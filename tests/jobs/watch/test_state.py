@@ -62,6 +62,15 @@ def test_each_series_has_episodes_of_its_own_across_restarts(tmp_path):
     np.testing.assert_allclose(table.score, detector.outlier_score(later))
 
 
+def test_late_and_repeated_rows_change_no_earlier_result(tmp_path):
+    train, later = cut(fleet(800, "ab"), 1200)
+    later = later.iloc[[*range(200), *range(150, 156), *range(200, 300), 20, *range(300, 400)]]
+    detector = oodit.Detector(time="time", series="machine").fit(train)
+    whole = fed(detector, [later], tmp_path / "a")[0]
+    pieces = fed(detector, split(later, [200, 203, 306, 307]), tmp_path / "b")[0]
+    pd.testing.assert_frame_equal(pieces, whole)
+
+
 def test_a_refused_call_changes_nothing(unbroken, tmp_path):
     rows, table, _ = unbroken
     feed = reading_detector().feed(state=tmp_path)

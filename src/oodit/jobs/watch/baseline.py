@@ -47,7 +47,7 @@ class Baseline:
 
     def points_of(self, scored: Scored) -> Array:
         if self.variables:
-            points = Columns.of(self.model.kind).variable_cells(scored.batch)[:, :_WIDEST]
+            points = Columns.of(self.model.kind).distinct_cells(scored.batch)[:, :_WIDEST]
         else:
             latent = scored.encodings[self.model.ensemble.views[0].key].latent
             points = latent[:, :: 1 + (latent.shape[1] - 1) // _WIDEST]

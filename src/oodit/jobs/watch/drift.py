@@ -1,6 +1,7 @@
 """Whether a stream has left the frozen reference, by an anytime-valid test, and how."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import betaincinv
 from oodit.calibration.adaptive import Seen
 from oodit.core import Array, Calibrator, is_flagged
 from oodit.jobs.check.comparisons import Comparison, compare, levels_for
+from oodit.kinds.abilities import Variable
 from oodit.model.model import Model
 from oodit.model.profile.data_profile import Observed
 
@@ -99,3 +101,12 @@ def moved_columns(model: Model, seen: Seen, alpha: float) -> list[Comparison]:
     tally.add(Observed(seen.frozen, blamed, cells, classes, features, seen.scores, labels, cells))
     found = [c for c in compare(model, tally) if c.test == "column" and c.fails(SIGNIFICANCE)]
     return sorted(found, key=lambda each: each.rank(SIGNIFICANCE))
+
+
+def levels_of(seen: Seen, variables: Sequence[Variable]) -> dict[str, tuple[float, float]]:
+    """Each column's median and standard deviation. Categories have no level that could move."""
+    found = {}
+    for variable, cells in zip(variables, seen.points.T, strict=False):
+        filled = cells[np.isfinite(cells) & (not variable.categories)]
+        found[variable.name] = (float(np.median(filled)), filled.std()) if len(filled) else (0, 0)
+    return found

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +24,8 @@ class Move:
     flagged: float
     expected: float
     columns: list[Comparison]
+    #: Each column's median and spread.
+    levels: dict[str, tuple[float, float]]
     #: Of one that is flagged.
     example: Why
 
@@ -61,6 +62,8 @@ def of_alert(name: str, alert: Alert, is_gone: bool = False) -> Event:
         return event(name, alert.why, f"{_title(alert)} opened at {start}{unread}", alert)
     how = " The inputs have not gone back: they now count as normal." * alert.is_absorbed
     how = " Its series has gone quiet." if is_gone else how
+    if alert.has_raised_bar:
+        how += " Such brief episodes exceed the budget, so weaker ones go untold for a while."
     flags = counted(alert.flagged, "flag")
     text = f"{_title(alert)} closed. It ran from {start} to {end}, with {flags}.{how} The strangest"
     return event(name, alert.why, text, alert)
@@ -73,17 +76,6 @@ def of_move(move: Move, alert: Alert | None) -> Event:
     text = f"{cause}, so from now on they are judged by the recent ones. What moved"
     span = {} if alert else {"start": move.start, "end": move.end}
     return event("rebased", move.why(), text, alert, **span)
-
-
-def still_open(events: Iterable[Event]) -> list[Event]:
-    """Those that opened an episode, or a silence, which none of these has closed."""
-    found: dict[int | None, Event] = {}
-    for each in events:
-        if each["event"] == "opened":
-            found[each["episode"]] = each
-        elif each["event"] == "closed":
-            found.pop(each["episode"], None)
-    return list(found.values())
 
 
 def with_id(found: Event, number: int) -> Event:

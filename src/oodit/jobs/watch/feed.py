@@ -44,12 +44,13 @@ class Tolerance:
 
 
 class Refused(NamedTuple):
-    """A record that the model would not take. It stands where a source would."""
+    """Records that the model would not take. They stand where a source would."""
 
     name: str
     problem: str
     #: None stands for its row number.
     id: str | None = None
+    size: int = 1
 
     @property
     def named(self) -> bool:
@@ -111,6 +112,8 @@ class DurableFeed(Feed):
         endings = {name: saved[_ending_key(name)][0] for name in own["series"]}
         self.state = StreamState(saved.get("monitor", {}).get("count", 0), endings)
         self._keys = set(saved)
+        #: Whether this model has read any input of the stream.
+        self.is_proven: bool = own["model"] == self._model and own.get("is_proven", False)
         if own["model"] != self._model:
             self.state = taken_over(self.state, own["model"]["reading"], model)
             saved = Monitor.for_another_model(saved)
@@ -124,19 +127,15 @@ class DurableFeed(Feed):
         if self._is_stale:
             self._restore()
         self._is_stale = True  # until it is saved: whatever stops this call, it never happened
-        given, kind = (
-            [sources] if isinstance(sources, Refused) else sources,
-            self.monitor.model.kind,
-        )
-        self.monitor.numbers_inputs = kind.id_column() is None and not any(s.named for s in given)
-        state = self.state.copy()
+        kind, state = self.template.model.kind, self.state.copy()
+        are_named = sources.named if isinstance(sources, Refused) else any(s.named for s in sources)
+        self.monitor.numbers_inputs = kind.id_column() is None and not are_named
         if isinstance(sources, Refused):
             found = self._refused(sources)
         else:
-            examine = self.monitor.examine
-            found = replace(
-                self.template, given=sources, state=state, examine=examine, **changes
-            ).found()
+            given = [replace(source, is_live=True) for source in sources]
+            changes |= {"given": given, "state": state, "examine": self.monitor.examine}
+            found = replace(self.template, **changes).found()
         columns = results.decide(found, changes.get("rate", self.template.rate))
         episodes = found.get("episode", np.zeros(0, np.int64))
         columns["episode"] = pd.arrays.IntegerArray(episodes, episodes == 0)
@@ -144,17 +143,19 @@ class DurableFeed(Feed):
         state.count = self.monitor.count
         if isinstance(kind, InTime):
             state.forget(kind.stale_series(state.endings))
+        self.is_proven |= bool(np.isfinite(found["score"]).any())
         self._save(state, {} if keep is None else keep(columns))
         return columns
 
     def _refused(self, refused: Refused) -> Findings:
-        found = results.blank(1)
-        found["source"][0], found["problem"][0] = refused.name, refused.problem
+        found = results.blank(refused.size)
+        found["source"][:], found["problem"][:] = refused.name, refused.problem
         found["id"] = np.array([refused.id], object) if refused.named else found["id"]
         return self.monitor.judge(found, np.zeros((0, 0)), lambda: found)
 
     def _save(self, state: StreamState, kept: Mapping[str, Any]) -> None:
-        own = self.monitor.saved() | {"stream": {"series": [*state.endings], "model": self._model}}
+        stream = {"series": [*state.endings], "model": self._model, "is_proven": self.is_proven}
+        own = self.monitor.saved() | {"stream": stream}
         own |= {_ending_key(name): (rows,) for name, rows in state.endings.items()}
         own = {key: each for key, each in own.items() if each is not None}
         changes = {f"feed/{key}": own.get(key) for key in self._keys | own.keys()}

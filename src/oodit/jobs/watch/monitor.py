@@ -19,18 +19,18 @@ from oodit.core.past import WARM_UP
 from oodit.jobs.score import results
 from oodit.jobs.score.results import Findings
 from oodit.jobs.watch import events
-from oodit.jobs.watch.alerts import UNREADABLE, Alert, Alerts, Chunk, Rules, Track, Why, bets_on
+from oodit.jobs.watch.alerts import UNREADABLE, Alert, Alerts, Chunk, Rules, Why
 from oodit.jobs.watch.baseline import Baseline
 from oodit.jobs.watch.budget import spike_score
-from oodit.jobs.watch.drift import moved_columns
+from oodit.jobs.watch.drift import levels_of, moved_columns
 from oodit.jobs.watch.events import Event, Move
 from oodit.jobs.watch.reasons import beside_recent
 from oodit.jobs.watch.timeline import Timeline
 from oodit.kinds.abilities import InTime
 from oodit.model.model import Model, Scored
 
-#: An input that cannot be read is taken to be this rare, unless the known data had more.
-_RARE = 0.001
+#: A column that has been told of is told of again once it is so many standard deviations further.
+_FURTHER = 10
 #: A drift is described by so many of the latest inputs.
 _DESCRIBED = WINDOW // 2
 
@@ -42,16 +42,15 @@ class Monitor:
         self.model, self.alpha, self.patience = model, alpha, patience
         kind, profile = model.kind, model.profile
         reach = WARM_UP * kind.time_channels().step if isinstance(kind, InTime) else None
-        self.rules = Rules(period, reach, spike_score(model.calibrator, period))
         unreadable = profile.unreadable / ((profile.readable + profile.unreadable) or 1)
-        self._unread_bets = bets_on(np.array([1.0, max(unreadable, _RARE)])).tolist()
+        self.rules = Rules(alpha, period, reach, spike_score(model.calibrator, period), unreadable)
         self.baseline = Baseline(model, alpha, saved)
         own = saved.get("monitor", {})
         self.count: int = own.get("count", 0)
         self.alerts = Alerts.from_dict(own["alerts"]) if own else Alerts()
         self.timeline = Timeline(**own.get("timeline", {}))
-        #: The columns that have been said to move, and when that was last asked.
-        self._told: list[str] = own.get("told", [])
+        #: The median of each column when it was said to move, and when that was last asked.
+        self._told: dict[str, float] = own.get("told", {})
         self._asked: int = own.get("asked", 0)
         #: Of the latest flag; and where the last few blocks ended.
         self._example = Why(**own.get("example", {}))
@@ -69,7 +68,7 @@ class Monitor:
     @staticmethod
     def for_another_model(saved: Mapping[str, Any]) -> dict[str, Any]:
         """Episodes go on, but nothing that was learnt in the last model's terms."""
-        own = saved["monitor"] | {"told": [], "example": {}}
+        own = saved["monitor"] | {"told": {}, "example": {}}
         own["alerts"]["spikes"] = {}
         return {"monitor": own}
 
@@ -101,7 +100,9 @@ class Monitor:
         frozen, whys, reasons = found["p_value"].copy(), dict[int, Why](), dict[int, Reason]()
         series, times, scores = (found[name].tolist() for name in ("series", "time", "score"))
         moment = partial(self._moment, found["id"], times, self.count)
-        chunk = Chunk(series, times, scores, moment, lambda row: whys.setdefault(row, Why()))
+        chunk = Chunk(
+            self.count, series, times, scores, moment, lambda row: whys.setdefault(row, Why())
+        )
         readable, episodes, start = np.flatnonzero(~np.isnan(frozen)), list[int](), 0
         while start < len(frozen):
             stop = min(start + BLOCK - self.count % BLOCK, len(frozen))
@@ -144,67 +145,31 @@ class Monitor:
 
     def _follow(self, chunk: Chunk, rows: range, p_values: Array, seen: Seen) -> list[int]:
         """Gives each row's episode, or 0. The rows are of one block."""
-        tracks, alpha, reference = self.alerts.tracks, self.alpha, self.baseline.reference
-        gross = self.model.calibrator.resolution if reference is None else reference.resolution
-        episodes, previous, holders, opened = [], [], [], list[Alert]()
-        dependence, last_flag = self.baseline.dependence.factor, None
-        for row, p, bet in zip(rows, p_values.tolist(), bets_on(p_values).tolist(), strict=True):
-            is_unread = p != p
-            name = UNREADABLE if is_unread else chunk.series[row]
-            track = tracks.get(name) or tracks.setdefault(name, Track())
-            track.position = self.count
-            if (unread := tracks.get(UNREADABLE)) and (
-                is_unread or unread.evidence or unread.alert
-            ):
-                unread.position, bad = self.count, self._unread_bets[is_unread]
-                self._add(unread, chunk, row, UNREADABLE, bad, (is_unread, False), 1.0, opened)
-            if not is_unread:
-                if p <= alpha or bet > 0 or track.evidence or track.alert:
-                    self._add(
-                        track, chunk, row, name, bet, (p <= alpha, p <= gross), dependence, opened
-                    )
-                previous.append(track.p_value)
-                holders.append(track.episode if track.alert and not track.alert.is_absorbed else 0)
-                track.p_value, last_flag = p, row if p <= alpha else last_flag
-            episodes.append(track.episode if is_unread or p <= alpha else 0)
-            self.count += 1
-        if last_flag is not None:
-            self._example = chunk.why(last_flag)
-        if holders:
-            self.baseline.add(
-                seen._replace(previous=np.array(previous, float), holders=np.array(holders))
-            )
-        for alert in opened:
-            if alert.series != UNREADABLE:
-                self.baseline.hold_start(alert.episode, alert.position)
-        flags = [int(is_flagged(each, alpha).sum()) for each in (seen.p_values, seen.frozen)]
-        self.timeline.add(self.count - 1, [len(rows), *flags, len(opened), 0])
-        self.timeline.first = (
-            chunk.moment(0) if self.timeline.first is None else self.timeline.first
-        )
-        self.timeline.last = chunk.moment(rows[-1])
-        return episodes
-
-    def _add(
-        self,
-        track: Track,
-        chunk: Chunk,
-        row: int,
-        name: str,
-        bet: float,
-        flag: tuple[bool, bool],
-        dependence: float,
-        opened: list[Alert],
-    ) -> None:
-        if told := self.alerts.add(track, chunk, row, name, bet, flag, self.rules, dependence):
-            self._events.append(partial(events.of_alert, *told))
-            opened += [told[1]] * (told[0] == "opened")
+        baseline, timeline = self.baseline, self.timeline
+        gross = (baseline.reference or self.model.calibrator).resolution
+        rules = self.rules._replace(gross=gross, dependence=baseline.dependence.factor)
+        found = self.alerts.follow(chunk, rows, p_values, rules)
+        self.count += len(rows)
+        self._events += [partial(events.of_alert, *each) for each in found.told]
+        if found.holders:
+            previous, holders = np.array(found.previous, float), np.array(found.holders)
+            baseline.add(seen._replace(previous=previous, holders=holders))
+        opened = [alert for name, alert in found.told if name == "opened"]
+        for alert in (each for each in opened if each.series != UNREADABLE):
+            baseline.hold_start(alert.episode, alert.position)
+        if len(flagged := np.flatnonzero(is_flagged(p_values, self.alpha))):
+            self._example = chunk.why(rows[flagged[-1]])
+        frozen = int(is_flagged(seen.frozen, self.alpha).sum())
+        timeline.add(self.count - 1, [len(rows), len(flagged), frozen, len(opened), 0])
+        timeline.first = chunk.moment(0) if timeline.first is None else timeline.first
+        timeline.last = chunk.moment(rows[-1])
+        return found.episodes
 
     def _end_block(self) -> None:
         baseline, alerts = self.baseline, self.alerts
         self._moments = [*self._moments[-_DESCRIBED // BLOCK :], self.timeline.last]
         if not self.count % WINDOW:
-            for alert in alerts.forget(self.count - max(self.rules.period, 10 * WINDOW)):
+            for alert in alerts.forget(self.count):
                 self._events.append(partial(events.of_alert, "closed", alert, is_gone=True))
         baseline.end_block(self.count, [a.episode for a in alerts.open if not a.is_absorbed])
         for alert in alerts.out_of_patience(self.patience):
@@ -213,13 +178,13 @@ class Monitor:
                 self._tell(self._move(held), replace(alert))
                 baseline.adapt(held)
         if baseline.has_drifted:
-            self._told = []
+            self._told = {}
             self._tell(self._move(baseline.recent))
             baseline.adapt()
         elif baseline.reference is not None and self.count - self._asked >= self.rules.period:
             # One drift must not hide the next.
             move, self._asked = self._move(baseline.recent), self.count
-            if new := [each for each in move.columns if each.name not in self._told]:
+            if new := [each for each in move.columns if self._is_news(each.name, move)]:
                 self._tell(replace(move, columns=new))
 
     def _move(self, seen: Seen) -> Move:
@@ -227,10 +192,15 @@ class Monitor:
         flagged = float(is_flagged(seen.frozen, self.alpha).mean())
         columns = moved_columns(self.model, seen, self.alpha)
         start = self._moments[0] if self.count > _DESCRIBED else self.timeline.first
-        return Move(start, self.timeline.last, flagged, chance, columns, self._example)
+        levels = levels_of(seen, self.baseline.variables)
+        return Move(start, self.timeline.last, flagged, chance, columns, levels, self._example)
+
+    def _is_news(self, column: str, move: Move) -> bool:
+        median, spread = move.levels[column]
+        return column not in self._told or abs(median - self._told[column]) > _FURTHER * spread
 
     def _tell(self, move: Move, alert: Alert | None = None) -> None:
-        self._told = sorted({*self._told, *(each.name for each in move.columns)})
+        self._told |= {each.name: move.levels[each.name][0] for each in move.columns}
         self._asked = self.count
         self.timeline.add(self.count - 1, [0, 0, 0, 0, 1])
         self._events.append(partial(events.of_move, move, alert))

@@ -39,7 +39,7 @@ class State:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
-        self._lock = threading.Lock()
+        self._lock, self._receivers = threading.Lock(), list[str]()
         #: The arrays that are in the file. They never change, so one that is the same is not sent.
         self._written: dict[str, tuple[Any, ...]] = {}
         try:
@@ -137,10 +137,20 @@ class State:
         rows = {at: with_id(event, at) for at, event in enumerate(events, last + 1)}
         texts = [(number, json.dumps(event)) for number, event in rows.items()]
         file.executemany("insert into events values (?, ?)", texts)
+        for event in rows.values():
+            key = f"open/{event['episode']}"
+            if event["event"] == "opened":
+                file.execute("replace into entries values (?, ?, null)", [key, json.dumps(event)])
+            elif event["event"] == "closed":
+                file.execute("delete from entries where key = ?", [key])
         (sent,) = file.execute("select coalesce(min(sent), ?) from receivers", [last]).fetchone()
         oldest = max(min(sent, last - _MOST_SENT), last - _MOST_UNSENT)
         file.execute("delete from events where number <= ?", [oldest])
         return list(rows.values())
+
+    def still_open(self) -> list[Event]:
+        """The events that opened an episode, or a silence, which has not closed."""
+        return list(self.read("open/").values())
 
     def latest_events(self, count: int = _MOST_SENT) -> list[Event]:
         """The oldest first."""
@@ -152,6 +162,7 @@ class State:
         """A new one gets only the events that are to come."""
         with self._using() as file:
             file.execute("insert or ignore into receivers values (?, ?)", [name, _last_event(file)])
+        self._receivers.append(name)
 
     def unsent(self, receiver: str) -> list[tuple[int, Event]]:
         """The next few, with their numbers."""
@@ -163,10 +174,10 @@ class State:
             return [(number, json.loads(text)) for number, text in file.execute(query, [receiver])]
 
     def backlog(self) -> int:
-        """How many events the slowest receiver still lacks."""
+        """How many events the slowest of this run's receivers still lacks."""
         with self._using() as file:
-            query = "select count(*) from events where number > (select min(sent) from receivers)"
-            return int(file.execute(query).fetchone()[0])
+            sent, last = dict(file.execute("select name, sent from receivers")), _last_event(file)
+        return int(max((last - sent[name] for name in self._receivers), default=0))
 
     def mark_sent(self, receiver: str, number: int) -> None:
         with self._using() as file:

@@ -1,5 +1,6 @@
 """From a table's chunks to rows that have their series, their time and their past."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -72,8 +73,11 @@ class SeriesReader(Rows):
 
     def chunks(self, source: Source, tracker: Tracker) -> Iterator[Records]:
         """In the source's order, whether or not that is the order of time."""
-        is_sorted = self._is_sorted(source)
-        for place, alike in enumerate(_gathered(self.timed(source), is_sorted)):
+        if source.is_live:
+            groups = ([run] for chunk in self.timed(source) for run in self._runs(chunk))
+        else:
+            groups = (each for each in _gathered(self.timed(source), self._is_sorted(source)))
+        for place, alike in enumerate(groups):
             with naming(source):
                 values = np.concatenate([self.table.prepare(each.records).values for each in alike])
             records, names, times, local = _joined(alike)
@@ -83,6 +87,20 @@ class SeriesReader(Rows):
             places = np.zeros(len(records), np.int64)
             places[records.readable] = past.rows
             yield replace(records, items=records.items | {PAST: replace(past, rows=places)})
+
+    def _runs(self, chunk: Timed) -> Iterator[Timed]:
+        """Cut before each row that goes back in its series, so that the tracker sorts nothing."""
+        cuts, readable = {0, len(chunk.records)}, chunk.records.readable
+        for rows in rows_by_series(chunk.names).values():
+            times = chunk.times[rows]
+            cuts.update(readable[rows[1:][~self.clock.goes_on(times[:-1], times[1:])]].tolist())
+        if len(cuts) == 2:
+            yield chunk
+            return
+        for start, stop in itertools.pairwise(sorted(cuts)):
+            places = slice(*np.searchsorted(readable, [start, stop]))
+            records = chunk.records.take(np.arange(start, stop))
+            yield Timed(records, *(each[places] for each in chunk[1:]))
 
     def _is_sorted(self, source: Source) -> bool:
         """Within each series. One chunk counts as sorted, since the tracker puts it in order."""

@@ -1,5 +1,7 @@
 """What a table and a series have alike."""
 
+import zlib
+
 import numpy as np
 
 from oodit.core import Array, Batch, Features, Kind
@@ -81,6 +83,16 @@ class Rows(Kind, Columns, Explains, JsonForm, Previews, Shifts, Slips):
                 keys = map_distinct(cells[column.name][batch.rows[rows]], column.key, object)
                 is_empty[rows, place] = keys == ""
         return np.where(is_empty, np.nan, batch.values)
+
+    def distinct_cells(self, batch: Batch) -> Array:
+        cells = self.variable_cells(batch)
+        for place, column in enumerate(self.columns):
+            rows = np.flatnonzero(cells[:, place] == UNSEEN)
+            if isinstance(column, CategoryColumn) and len(rows):
+                given = batch.records.items[column.name][batch.rows[rows]]
+                keys = map_distinct(given, column.key, object)
+                cells[rows, place] -= [zlib.crc32(ascii(key).encode()) % 2**20 for key in keys]
+        return cells
 
     def moving_cells(self, batch: Batch, cells: Array) -> Array:
         for place, column in enumerate(self.columns[: cells.shape[1]]):

@@ -22,6 +22,8 @@ def open_tail(name: str, query: str | None, state: State, ours: Collection[Path]
         if query is None:
             raise InputError("A Prometheus server as the SOURCE needs --query, such as 'up'.")
         return PrometheusTail(state, _key(query), name, query)
+    if "://" in name:
+        raise InputError(f"A watch cannot follow {name.partition(':')[0][:20]}:// addresses.")
     if query is not None:
         raise InputError("--query is for a Prometheus server or a database, and SOURCE is neither.")
     path = Path(name).expanduser().absolute()

@@ -2,6 +2,7 @@
 
 import threading
 from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from oodit.core import Source
 from oodit.errors import InputError
@@ -17,6 +18,8 @@ class Arrival(NamedTuple):
     size: int
     #: What changes in the tail's `places` once it is scored. None removes one.
     places: dict[str, Any]
+    #: Whether they are the rows of one table, and so not of any form that their writer chose.
+    shares_columns: bool = False
 
 
 class UnavailableError(InputError):
@@ -32,14 +35,16 @@ class Tail:
 
     def __init__(self, state: State, key: str) -> None:
         self.state, self._prefix = state, f"source/{key}/"
-        self.places = state.read(self._prefix)
+        saved = state.read(self._prefix)
+        self.places = {unquote(name, errors="surrogateescape"): saved[name] for name in saved}
 
     def read(self, model: Model, most: int) -> Arrival | None:
         """None if nothing is new."""
         raise NotImplementedError
 
     def entries(self, places: dict[str, Any]) -> dict[str, Any]:
-        return {self._prefix + name: place for name, place in places.items()}
+        """Quoted, since a file's name need not be Unicode."""
+        return {self._prefix + quote(n, errors="surrogateescape"): places[n] for n in places}
 
     def moved(self, places: dict[str, Any]) -> None:
         """Those have been saved."""
@@ -51,5 +56,8 @@ class Tail:
     def wait(self, seconds: float, stop: threading.Event) -> None:
         stop.wait(seconds)
 
+    def give_up(self) -> None:
+        """The watch stops, because the model takes none of what has come."""
+
     def close(self) -> None:
-        pass
+        """The watch stops, because it was asked to or has done."""

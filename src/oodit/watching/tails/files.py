@@ -3,21 +3,24 @@
 import itertools
 import re
 import time
+import zlib
 from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from oodit.core.cells import valid_text
 from oodit.core.records import IMAGES_PER_CHUNK
-from oodit.errors import listed, warn
+from oodit.errors import InputError, listed, warn
+from oodit.jobs.watch.feed import Refused
 from oodit.jobs.watch.state import State
 from oodit.model.model import Model
 from oodit.sources.file import File
 from oodit.sources.files import TABLE_FORMATS
 from oodit.sources.folders import CLUTTER, files_under, image_files_source, is_image
 from oodit.watching.tails.base import Arrival, Tail
-from oodit.watching.tails.growing import read_growing
+from oodit.watching.tails.growing import holds, read_growing, restarted
 from oodit.watching.tails.whole import WholeFile, breaks_off, is_young, stamp_of
 
 _OF_LINES = (".csv", ".tsv", ".txt", ".dat", ".log", ".jsonl", ".ndjson")
@@ -42,11 +45,25 @@ class FileTail(Tail):
             if looks:
                 self._queue.extend(self._changed(model))
             while self._queue:
-                with suppress(FileNotFoundError):
-                    if (found := self._from_first(model, most)) is not None:
-                        return found
+                if (found := self._unless_broken(model, most)) is not None:
+                    return found
                 self._queue.popleft()
         return None
+
+    def _unless_broken(self, model: Model, most: int) -> Arrival | None:
+        name, stamp = self._queue[0]
+        try:
+            return self._from_first(model, most)
+        except FileNotFoundError:  # it has been moved or rotated just now
+            return None
+        except (OSError, EOFError, zlib.error, InputError) as error:
+            if not self.places and self._file(name) == self.root:
+                raise
+            if not isinstance(error, InputError):
+                warn(f"{self._file(name).name} cannot be read, and will be tried again: {error}.")
+                return None
+            place = self.places.get(name, {}) | {"stamp": stamp, "is_read": True}
+            return Arrival(Refused(self._file(name).name, str(error)), 1, {name: place})
 
     def _file(self, name: str) -> File:
         return self.root
@@ -124,17 +141,13 @@ class FolderTail(FileTail):
         self._ours = tuple(f"{path.relative_to(root).as_posix()}/" for path in inside)
 
     def _file(self, name: str) -> File:
-        return File(self.root.path / name, str(Path(self.root.name, name)))
+        return File(self.root.path / name, valid_text(str(Path(self.root.name, name))))
 
     def _names(self, model: Model) -> list[str]:
         try:
             present = list(files_under(self.root.path))
         except FileNotFoundError:  # a subfolder went as it was listed
             return []
-        # A folder that looks empty may be a share that is not mounted.
-        if present and (gone := dict.fromkeys(self.places.keys() - set(present))):
-            self.state.write(self.entries(gone))
-            self.moved(gone)
         names = [
             name
             for name in present
@@ -149,8 +162,33 @@ class FolderTail(FileTail):
         }
         if others := sorted({Path(name).suffix or "no ending" for name in set(names) - wanted}):
             warn(f"{self.root.name}: passing over files with {listed(others, 'ending')}.")
+        # A folder that looks empty may be a share that is not mounted.
+        if present and (changes := self._renamed(wanted, self.places.keys() - set(present))):
+            self.state.write(self.entries(changes))
+            self.moved(changes)
         # part-2 comes before part-10.
         return sorted(wanted, key=lambda n: (re.sub(r"\d+", lambda d: d[0].zfill(20), n), n))
+
+    def _renamed(self, wanted: set[str], gone: set[str]) -> dict[str, Any]:
+        """The changes to the places. A file that was moved or compressed keeps its own."""
+        changes: dict[str, Any] = dict.fromkeys(gone)
+        if not (new := wanted - self.places.keys()):
+            return changes
+        whole = {(*p["stamp"],): p for n in gone if "stamp" in (p := self.places[n])}
+        left = {
+            name: place
+            for name, place in self.places.items()
+            if place.get("offset") and not self._is_read(name, self._stamp(name))
+            if not holds(self._file(name).path, place)
+        }
+        for name in sorted(new) if whole or left else ():
+            old = next((n for n in left if holds(self._file(name).path, left[n])), None)
+            if old is not None:
+                changes[name] = left.pop(old) | {"inode": None}
+                changes[old] = None if old in gone else restarted(changes[name])
+            elif (place := whole.pop((*self._stamp(name),), None)) is not None:
+                changes[name] = place
+        return changes
 
     def _lines(self, name: str, stamp: list[int], model: Model, most: int) -> Arrival | None:
         place, is_done = self.places.get(name), not is_young(stamp)

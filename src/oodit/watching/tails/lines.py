@@ -7,6 +7,8 @@ import codecs
 import csv
 import io
 import json
+import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,7 +24,7 @@ from oodit.model.model import Model
 from oodit.sources import csv_file, margins
 from oodit.sources.csv_blocks import PlainLines
 from oodit.sources.csv_file import Dialect
-from oodit.sources.file import File, encoding_of
+from oodit.sources.file import File
 from oodit.sources.frames import column_names
 from oodit.sources.header_place import header_place
 from oodit.sources.parsing.numbers import is_number
@@ -30,6 +32,8 @@ from oodit.sources.parsing.numbers import is_number
 #: What is known of the stream so far, as plain data: its encoding, its format and its header.
 Form = dict[str, Any]
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "json", ".ndjson": "json", ".json": "json"}
+_MARKED = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_UNDECODED = re.compile("[\udc80-\udcff]")
 #: A quoted cell may run over so many lines. Fewer lines than this are not worth parsing in bulk.
 _MOST_LINES = 200
 
@@ -41,12 +45,18 @@ class Taken(NamedTuple):
     form: Form
 
 
+def carried_on(form: Form) -> Form:
+    """For the next file, or a pipe that is opened again. That need not repeat its header."""
+    kept = {name: form[name] for name in ("dialect", "header") if name in form}
+    return kept | {"earlier_format": form.get("format") or form.get("earlier_format")}
+
+
 def take(data: bytes, is_whole: bool, form: Form, file: File, model: Model, most: int) -> Taken:
     """Unless the data `is_whole`, its last line may be half written. It may then use no bytes."""
-    encoding = form.get("encoding") or _encoding(data)
-    errors = "surrogatepass" if "16" in encoding else "surrogateescape"
+    encoding = form.get("encoding") or _MARKED.get(data[:2], "utf-8")
+    errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
     text = codecs.getincrementaldecoder(encoding)(errors).decode(data)
-    raw = io.StringIO(text, newline="").readlines()
+    raw, form = io.StringIO(text, newline="").readlines(), form | {"encoding": encoding}
     if not raw:
         return Taken(None, 0, len(data) * is_whole, form)
     if len(raw[0]) > limits.LINE_CHARACTERS or form.get("skips"):
@@ -56,36 +66,30 @@ def take(data: bytes, is_whole: bool, form: Form, file: File, model: Model, most
         return Taken(refused, 1, len(raw[0].encode(encoding, errors)), form)
     if not (is_whole or raw[-1].endswith("\n") or _is_object(raw[-1])):
         raw.pop()
-    is_plain = text.isascii() and "\0" not in text
-    lines = raw if is_plain else [valid_text(x).replace("\0", "").lstrip("\ufeff") for x in raw]
-    if (first := next((line for line in lines if line.strip()), None)) is None and (
-        form.get("format") != "text"
-    ):
-        return Taken(None, 0, len("".join(raw).encode(encoding, errors)), form)
-    plan = model.read_plan()
-    form = form | {"format": form.get("format") or _format(first or "", file, plan)}
-    source: Source | Refused | None
-    if form["format"] == "csv":
+    lines = (
+        raw if text.isascii() and "\0" not in text else [*map(_cleaned, raw[: most + _MOST_LINES])]
+    )
+    is_whole &= len(lines) == len(raw)
+    first, plan = next((line for line in lines if line.strip()), ""), model.read_plan()
+    source: Source | Refused | None = None
+    used = len(lines)
+    if first and "format" not in form:
+        form |= {"format": _format(first, file, plan, form.get("earlier_format"))}
+    if form.get("format") == "csv":
         source, used, form = _from_csv(lines, is_whole, form, file, plan, most)
-    else:
+    elif "format" in form:
         used = min(len(lines), most, TEXTS_PER_CHUNK)
         source = _READERS[form["format"]](lines[:used], file, model)
-    consumed = "".join(raw[:used]).encode(encoding, errors)
-    # Plain ASCII does not yet show which encoding it is.
-    form = form if consumed.isascii() and "16" not in encoding else form | {"encoding": encoding}
     size = 1 if isinstance(source, Refused) else 0 if source is None else source.length or 0
-    return Taken(source, size, len(consumed), form)
+    return Taken(source, size, len("".join(raw[:used]).encode(encoding, errors)), form)
 
 
-def _encoding(data: bytes) -> str:
-    """One that writes no mark of its own, so that the bytes of a text can be counted."""
-    if data.isascii() and b"\0" not in data:
-        return "utf-8"
-    found = encoding_of(
-        data[: data.rfind(b"\n") + 1] if b"\n" in data and b"\0" not in data else data
-    )
-    order = "be" if data.startswith(codecs.BOM_UTF16_BE) else "le"
-    return {"utf-8-sig": "utf-8", "utf-16": f"utf-16-{order}"}.get(found.lower(), found)
+def _cleaned(line: str) -> str:
+    """A line that is no UTF-8 is read as Windows writes it, which says nothing of the others."""
+    if _UNDECODED.search(line):
+        with suppress(UnicodeEncodeError):  # half a character of UTF-16
+            line = line.encode(errors="surrogateescape").decode("cp1252", "replace")
+    return valid_text(line).replace("\0", "").lstrip("\ufeff")
 
 
 def _parsed(line: str) -> Any:
@@ -100,14 +104,16 @@ def _is_object(line: str) -> bool:
     return line.rstrip().endswith("}") and isinstance(_parsed(line), dict)
 
 
-def _format(first: str, file: File, plan: ReadPlan) -> str:
+def _format(first: str, file: File, plan: ReadPlan, earlier: str | None) -> str:
     if (named := _FORMATS.get(file.path.suffix.lower())) is not None:
         return named
     is_table = plan.kind in ("table", "series", "vectors")
     if _is_object(first) or (is_table and first.lstrip().startswith(("{", "["))):
         return "json"
     header = csv_file.find_header([first], plan.columns)
-    return "csv" if is_table or (header is not None and header[0].delimiter != " ") else "text"
+    if header is not None and header[0].delimiter != " ":
+        return "csv"
+    return earlier or ("csv" if is_table else "text")
 
 
 def _from_text(lines: list[str], file: File, model: Model) -> Source | None:
@@ -144,8 +150,8 @@ def _from_csv(
 ) -> tuple[Source | None, int, Form]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_CHARACTERS))
     start = 0
-    if "header" not in form or form.get("may_lack_header"):
-        start, form = _find_header(lines[:_MOST_LINES], form, file, plan)
+    if not (is_sure := form.get("has_begun", False)):
+        start, form, is_sure = _find_header(lines[:_MOST_LINES], form, file, plan)
     dialect, header = Dialect(*form["dialect"]), form["header"]
     names, block = column_names(header, file.name), lines[start : start + most]
     numbers = [at for at, name in enumerate(header) if name in plan.numbers]
@@ -160,29 +166,25 @@ def _from_csv(
     cells = dict(zip(names, columns, strict=True))
     records = Records(cells, problems=problems, form=TableForm(dialect.delimiter, file.path.parent))
     source = _holding(records, "table", file)
-    # A header counts as read only with a record under it, which shows that the model takes it.
-    return source, (start + used) * (source is not None or not start or is_whole), form
+    # A lone line that does not name the model's columns may yet turn out to be a title.
+    return source, (start + used) * (source is not None or is_sure or is_whole), form
 
 
-def _find_header(head: list[str], form: Form, file: File, plan: ReadPlan) -> tuple[int, Form]:
-    """And how many lines come before the first record."""
+def _find_header(head: list[str], form: Form, file: File, plan: ReadPlan) -> tuple[int, Form, bool]:
+    """How many lines come before the first record, and whether the header is surely one."""
     csv_file.refuse_if_too_wide(head, file.name)
-    found = csv_file.find_header(head, plan.columns)
-    if "header" in form:  # a pipe that was opened again need not repeat it
-        is_there = found or Dialect(*form["dialect"]).split(head[0]) == form["header"]
-        if not is_there:
-            return 0, form | {"may_lack_header": False}
+    found, form = csv_file.find_header(head, plan.columns), form | {"has_begun": True}
+    if "header" in form and not found:  # if it is there again, it is passed over as any repeat is
+        return 0, form, True
     dialect = found[0] if found else csv_file.sniff(head)
     rows = [dialect.split(line) for line in head]
+    if not any(map(margins.has_cells, rows)):
+        raise InputError(f"{file.name} has no header. Add a first line that names the columns.")
     place = found[1] if found else header_place([*rows], file.name, plan.columns)
     header = rows[place][: margins.used_width(rows[place])]
     header = [""] * csv_file.has_row_names(head[place:], dialect) + header
     units = margins.lines_of_units(rows[place + 1 : place + 9], header, plan)
-    return place + 1 + units, form | {
-        "dialect": [*dialect],
-        "header": header,
-        "may_lack_header": False,
-    }
+    return place + 1 + units, form | {"dialect": [*dialect], "header": header}, found is not None
 
 
 def _rows(

@@ -32,7 +32,7 @@ class PipeTail(Tail):
         self._pieces = queue.Queue[bytes](_PIECES)
         #: Whether the saved bytes are an earlier run's, and whether the writer has closed the pipe.
         self._is_left_over, self._is_closed = True, False
-        self._fresh = b""
+        self._fresh, self._is_leaving = b"", False
         threading.Thread(target=self._listen, args=[name], daemon=True).start()
 
     def _listen(self, name: str) -> None:
@@ -42,7 +42,7 @@ class PipeTail(Tail):
             suppress(OSError),
             nullcontext(getattr(given, "raw", given)) if given else open(name, "rb", 0) as pipe,
         ):
-            while piece := pipe.read(_PIECE_BYTES):
+            while not self._is_leaving and (piece := pipe.read(_PIECE_BYTES)):
                 self._pieces.put(piece)
         self._pieces.put(b"")
 
@@ -53,10 +53,9 @@ class PipeTail(Tail):
         if (found := self._from_saved(model, most)) is not None:
             return found
         if self._is_left_over:
-            self._is_left_over, form = False, self.places.get("form", {})
-            kept = {name: form[name] for name in ("dialect", "header") if name in form}
+            self._is_left_over = False
             cut = Refused(self._file.name, "its line was cut short when the watch stopped")
-            places = {"unread": None, "form": kept | {"may_lack_header": True}}
+            places = {"unread": None, "form": lines.carried_on(self.places.get("form", {}))}
             return Arrival(cut if self._unread().strip() else None, 1, places)
         was_closed = self._is_closed
         if self._save_pieces() or self._is_closed != was_closed:
@@ -66,9 +65,14 @@ class PipeTail(Tail):
 
     def _from_saved(self, model: Model, most: int) -> Arrival | None:
         data, form = self._unread(), self.places.get("form", {})
-        taken = lines.take(data, self._is_closed, form, self._file, model, most)
+        try:
+            taken = lines.take(data, self._is_closed, form, self._file, model, most)
+        except InputError:
+            self.give_up()
+            raise
         places = {"unread": _entry(data[taken.bytes_used :]), "form": taken.form}
-        return Arrival(taken.source, taken.size, places) if taken.bytes_used else None
+        is_table = taken.form.get("format") == "csv"
+        return Arrival(taken.source, taken.size, places, is_table) if taken.bytes_used else None
 
     def _save_pieces(self) -> bool:
         for _ in range(_PIECES):
@@ -91,9 +95,15 @@ class PipeTail(Tail):
     def wait(self, seconds: float, stop: threading.Event) -> None:
         self._receive(min(seconds, 0.5))
 
+    def give_up(self) -> None:
+        """Or they would stop every later run too. If the stream once worked, they are kept."""
+        if "format" not in self.places.get("form", {}):
+            self.state.write(self.entries({"unread": None}))
+
     def close(self) -> None:
-        if not self._is_left_over:
-            self._save_pieces()
+        self._is_leaving = True
+        while not self._is_left_over and self._save_pieces():
+            pass
 
 
 def _entry(data: bytes) -> tuple[Any] | None:

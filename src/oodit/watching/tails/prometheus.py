@@ -40,4 +40,5 @@ class PrometheusTail(Tail):
             names[values[0]] = columns[0]
         # As records, in which a metric that is absent for a while is an empty cell.
         source = model.open(rows.rename(columns=names).to_dict("records"))
-        return Arrival(replace(source, name="Prometheus"), last - first + 1, {"time": last * step})
+        source = replace(source, name="Prometheus")
+        return Arrival(source, last - first + 1, {"time": last * step}, shares_columns=True)

@@ -59,7 +59,7 @@ class WholeFile:
             self._source = None
             if is_young(self.stamp):
                 return None
-            ended = {"stamp": self.stamp, "is_read": True}
+            ended = (place or {}) | {"stamp": self.stamp, "is_read": True}
             return Arrival(Refused(self.file.name, str(error)), 1, {self.key: ended})
 
     def _read(self, place: dict[str, Any], most: int) -> Arrival:
@@ -76,7 +76,7 @@ class WholeFile:
         records, done = self._chunk.take(rows), done + len(rows)
         source = replace(self._source, partitions=[Partition(lambda: iter([records]), len(rows))])
         moved = {"stamp": self.stamp, "done": done, "mark": self._mark(done - 1)}
-        return Arrival(source, len(rows), {self.key: moved})
+        return Arrival(source, len(rows), {self.key: moved}, shares_columns=True)
 
     def _open(self) -> None:
         self._source = file_source(self.file, self.model.read_plan())
