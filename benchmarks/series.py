@@ -5,7 +5,7 @@ Every row is judged as it is. No score is point-adjusted (Kim et al. 2022).
 
 import argparse
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,6 +68,14 @@ def nearest_rows(rows: np.ndarray, cut: int) -> np.ndarray:
     return NearestNeighbors(n_neighbors=5).fit(rows[:cut]).kneighbors(rows[cut:])[0][:, -1]
 
 
+def isolation_forest(rows: np.ndarray, cut: int) -> np.ndarray:
+    """Of each row beside its change, since PyOD's forest knows nothing of time."""
+    from pyod.models.iforest import IForest
+
+    both = np.column_stack([rows, np.diff(rows, axis=0, prepend=rows[:1])])
+    return IForest(random_state=0).fit(both[:cut]).decision_function(both[cut:])
+
+
 def matrix_profile(rows: np.ndarray, cut: int) -> np.ndarray:
     """Of the window that ends at each row, summed over the channels."""
     import stumpy
@@ -83,6 +91,7 @@ METHODS: dict[str, Method] = {
     "oodit": ours,
     "median": partial(plain, from_median),
     "5-NN": partial(plain, nearest_rows),
+    "PyOD": partial(plain, isolation_forest),
     "stumpy": partial(plain, matrix_profile),
     "no-time": rows_alone,
 }
@@ -107,6 +116,36 @@ def measure(folder: Path, method: Method) -> dict[str, Any]:
             named = pd.Series(judged.columns[first : last + 1][judged.flags[first : last + 1]])
             found["incidents"].append(named.mode()[0] in culprits.split() if len(named) else None)
     return found
+
+
+#: Each moves some of a pump's channels by so many of their standard deviations in training. Its
+#: course is a function of the share of the fault that has passed.
+FAULTS: dict[str, tuple[str, float, Callable[[np.ndarray], np.ndarray]]] = {
+    "the flow sinks slowly": ("Flow", -6, lambda passed: passed),
+    "the vibration steps up": ("Accelerometer", 4, np.ones_like),
+    "the vibration grows": ("Accelerometer", 10, lambda passed: passed),
+    "the water warms up": ("Thermocouple", 20, lambda passed: 1 - np.exp(-4 * passed)),
+    "the motor warms slowly": ("Temperature", 20, lambda passed: passed),
+}
+
+
+def made_faults(calm: Path, fault: str, method: Method) -> list[float]:
+    """The AUROC in each stretch of the calm run, cut and spoilt as SKAB's own runs are."""
+    rows = pd.concat([read(calm, "train"), read(calm, "later").drop(columns="anomaly")])
+    (name, size, course), found = FAULTS[fault], []
+    truth = (np.arange(700) >= 170) & (np.arange(700) < 570)
+    for first in range(0, len(rows) - 1100, 1100):
+        train, later = rows[first : first + 400], rows[first + 400 : first + 1100].copy()
+        for column in rows.filter(like=name):
+            later.loc[truth, column] += size * train[column].std() * course(np.linspace(0, 1, 400))
+        found.append(roc_auc_score(truth, method(train, later).scores))
+    return found
+
+
+def fault_cells(calm: Path, fault: str, names: list[str]) -> Iterator[str]:
+    for name in names:
+        found = kept(f"series {name} {fault}", partial(made_faults, calm, fault, METHODS[name]))
+        yield f"{100 * np.mean(found):.1f} ({100 * np.median(found):.1f})"
 
 
 def cells(family: str, runs: list[dict[str, Any]]) -> list[str]:
@@ -142,6 +181,11 @@ def main() -> None:
                 rows.append([family, name, ("first", "second")[half], *cells(family, runs)])
     header = ["mean (median)", "false alarms", "incidents flagged, and the culprit named"]
     print_table(["family", "method", "half", *header], rows)
+    if "calm" in arguments.only:
+        calm = arguments.data / "series" / "calm" / "pump"
+        names = [name for name in ("oodit", "no-time") if name in arguments.methods]
+        print()
+        print_table(["made fault", *names], ([f, *fault_cells(calm, f, names)] for f in FAULTS))
 
 
 if __name__ == "__main__":

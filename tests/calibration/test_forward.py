@@ -9,6 +9,7 @@ import pytest
 from sensors import autoregressive, cut, fleet, sensors
 
 from oodit import Detector, OoditWarning, View
+from oodit.calibration.forward import ForwardCalibrator
 from oodit.parts import Encoding, Representation
 
 
@@ -42,6 +43,17 @@ def test_the_rate_is_near_alpha_and_info_does_not_understate_it(process):
     # The first blocks are scored by views that saw little, so on short series it errs high.
     assert at_one < estimate < 0.06
     assert "an estimate" in info["guarantee"]
+
+
+@pytest.mark.parametrize("run", [1, 10, 30])
+def test_scores_that_come_in_runs_keep_the_rate(run):
+    random, rates = np.random.default_rng(0), []
+    for _ in range(400):
+        scores = np.repeat(random.exponential(size=1500 // run), run)
+        calibrator = ForwardCalibrator.fit(np.array_split(scores, 5), "forward")
+        rates.append(np.exp(-calibrator.threshold(0.01)))
+    # Plain ranks give 1.3% and 2% for the longer runs.
+    assert 0.005 < np.mean(rates) < 0.012
 
 
 def test_no_block_is_scored_by_views_that_saw_it_or_its_neighbours():

@@ -1,6 +1,7 @@
 """Calibrators whose rate cannot be promised, and so is measured forward in time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,14 @@ from oodit.calibration.conformal import FixedCalibrator
 from oodit.core import Array, Calibrator, Stateful, fitted, is_flagged
 
 _STRETCHES, _BLOCKS = 4, 5
+#: A run is of this share of the highest scores, and ends after so many rows without one.
+_HIGH, _RUN_GAP = 0.05, 8
+
+
+def run_length(scores: Array) -> int:
+    """How many high scores come together, on average."""
+    high = np.flatnonzero(scores > np.quantile(scores, 1 - _HIGH))
+    return max(round(len(high) / (1 + int(np.sum(np.diff(high) > _RUN_GAP)))), 1)
 
 
 @dataclass(eq=False)
@@ -47,9 +56,14 @@ class ForwardTest(Stateful):
 
 @dataclass(eq=False)
 class ForwardCalibrator(FixedCalibrator):
-    """For rows in time. Each block of held-out scores follows what its views learnt."""
+    """For rows in time. Each block of held-out scores follows what its views learnt.
+
+    A conformal rank allows for one more score above all the others. Here high scores come in runs,
+    so it allows for one more run.
+    """
 
     test: ForwardTest = fitted()
+    run: int = fitted(older=1)
 
     @classmethod
     def fit(
@@ -58,7 +72,19 @@ class ForwardCalibrator(FixedCalibrator):
         calibrator = super().fit(blocks, method, labels, contamination)
         kept = (block[block <= calibrator.scores[-1]] for block in blocks)
         calibrator.test = ForwardTest.of_blocks([block for block in kept if len(block)])
+        calibrator.run = run_length(np.concatenate(blocks))
         return calibrator
+
+    @cached_property
+    def _bounds(self) -> Array:
+        """The run's other scores lie beyond the highest, as an exponential tail would put them."""
+        bounds, count = super()._bounds, len(self) - self._wild
+        if self.run == 1:
+            return bounds
+        top = bounds[count - 1 - count // 10 : count]
+        beyond = np.mean(top - top[0]) * np.log(self.run / np.arange(self.run - 1, 0, -1))
+        ranked = np.append(bounds[:count], top[-1] + beyond)[-count:]
+        return np.append(ranked, bounds[count:] + beyond[-1])
 
     def refitted(self, scores: Array) -> Calibrator:
         return self.fit(np.array_split(scores, _BLOCKS), "forward")

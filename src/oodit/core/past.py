@@ -15,8 +15,8 @@ UNSEEN = -1
 #: What is tracked for each channel. The signal is what views read. The rest are in standard
 #: deviations: how far it is from what was expected, how far the level and the time of day have
 #: moved since the fit, and the logarithm of the noise's growth. A run counts the rows for which the
-#: level or the noise has been far off.
-SIGNAL, DEPARTURE, LEVEL, SEASON, NOISE, LEVEL_RUN, NOISE_RUN, TRACKED = range(8)
+#: level or the noise has been far off. The wander is how far a drifting level has lately gone.
+SIGNAL, DEPARTURE, LEVEL, SEASON, NOISE, LEVEL_RUN, NOISE_RUN, WANDER, TRACKED = range(9)
 #: The last rows of each series, by its name. A row is its time and its values, and then perhaps its
 #: local time and what is tracked.
 Endings = dict[str, Array]
@@ -106,13 +106,16 @@ class Past:
         return Past(History(*joined), np.concatenate(rows))
 
     def alone(self) -> History:
-        """Only these rows, for what needs no earlier ones."""
-        return History(*(array[self.rows] for array in self.history.arrays()))
+        """Only these rows, for what needs no earlier ones. It may share the history's arrays."""
+        rows: Array | slice = self.rows
+        if 2 * len(self) > len(self.history.times) and np.all(np.diff(self.rows) == 1):
+            rows = slice(self.rows[0], self.rows[-1] + 1)
+        return History(*(array[rows] for array in self.history.arrays()))
 
-    def trimmed(self) -> "Past":
-        """Without the rest of the history, which none of these rows looks back to."""
+    def trimmed(self, back: int = MEMORY) -> "Past":
+        """Without the rest of the history, if none of these rows looks further `back`."""
         count = len(self.history.depth) + 1
-        opens, closes = self.history.earlier(MEMORY, self.rows), self.rows + 1
+        opens, closes = self.history.earlier(back, self.rows), self.rows + 1
         edges = np.bincount(opens, minlength=count) - np.bincount(closes, minlength=count)
         kept = np.flatnonzero(edges.cumsum())
         history, places = Past(self.history, kept).alone(), np.arange(len(kept))

@@ -54,6 +54,50 @@ def test_flags_end_with_a_fault_and_an_old_level_is_known_again(random):
         assert flagged.loc[end : end + 150].mean() < 0.1
 
 
+def test_a_mild_change_of_level_becomes_usual_sooner(random):
+    values = random.normal(size=3000) + 2.5 * (np.arange(3000) >= 2100)
+    flagged = later(timed(values), 2000).flagged
+    assert flagged.loc[2130:2195].mean() > 0.9
+    assert flagged.loc[2260:].mean() < 0.04
+
+
+def test_a_drifting_channel_may_not_run_away(random):
+    values = np.linspace(0, 1.5, 1800) + random.normal(0, 0.02, 1800)
+    rows = timed(values, "s")
+    assert fitted(rows[:400]).info()["channels"]["x"]["drifts"]
+    assert later(rows, 400).flagged.mean() < 0.05
+    rows["x"] += np.clip(np.arange(1800) - 500, 0, 300) / 100
+    table = later(rows, 400)
+    assert table.flagged.loc[850:1000].all()
+    assert "a change of level, high" in table.reason[950]
+    assert table.flagged.loc[1400:].mean() < 0.05
+
+
+def test_flags_end_with_a_fault_in_a_drifting_channel(random):
+    values = np.linspace(0, 1.5, 1800) + random.normal(0, 0.02, 1800)
+    values[500:800] += 2
+    flagged = later(timed(values, "s"), 400).flagged
+    assert flagged.loc[500:799].all()
+    assert flagged.loc[850:1000].mean() < 0.1
+
+
+@pytest.mark.parametrize("rows", [100, 300])
+def test_a_trend_goes_on_after_a_short_fit(random, rows):
+    values = np.arange(2000) + random.normal(0, 3, 2000) - 1000
+    assert later(timed(values), rows).flagged.mean() < 0.08
+
+
+def test_a_reason_does_not_depend_on_the_other_flags(random):
+    rows = timed(random.normal(size=1600).cumsum()).assign(y=random.normal(size=1600))
+    rows.loc[1250:1280, "y"] = np.nan
+    rows.loc[[1281, 1500], ["x", "y"]] += 15
+    detector = fitted(rows[:1000])
+    few, most = (detector.set_params(alpha=a).inspect(rows[1000:]) for a in (0.01, 0.9))
+    flagged = few.verdict == "unknown"
+    assert flagged[[281, 500]].all()
+    assert few.reason[flagged].tolist() == most.reason[flagged].tolist()
+
+
 def test_a_lasting_change_of_noise_becomes_usual(random):
     values = random.normal(size=4000) * np.where(np.arange(4000) < 2100, 1, 4)
     values[3800] = 40
@@ -156,7 +200,7 @@ def solar(random, hours):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("process", "most"), [(growing, 0.03), (solar, 0.08)])
+@pytest.mark.parametrize(("process", "most"), [(growing, 0.03), (solar, 0.05)])
 def test_growth_and_seasons_keep_the_rate_and_a_drop_is_seen(process, most):
     rates = []
     for seed in range(5):
@@ -253,7 +297,7 @@ def test_an_update_lets_a_kind_of_false_alarm_pass(random):
 
 
 def test_a_later_stretch_recalibrates(random):
-    rows = timed(random.normal(size=6000) * np.where(np.arange(6000) < 2000, 1, 1.3))
+    rows = timed(np.append(random.normal(size=2000), random.standard_t(3, 4000) * 0.8))
     detector = fitted(rows[:2000])
     assert detector.is_outlier(rows[2000:]).mean() > 0.05
     assert 0.002 < detector.recalibrate(rows[2000:4000]).is_outlier(rows[4000:]).mean() < 0.03

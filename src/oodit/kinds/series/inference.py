@@ -26,7 +26,7 @@ from oodit.sources.roles import Roles, find_column, match_column
 #: If more rows than this repeat a time, they are probably of several series.
 _MOST_REPEATED = 0.3
 #: The channels are studied on about this many rows, in runs of this many.
-_ROWS_STUDIED, _RUN = 200_000, 1024
+_ROWS_STUDIED, _RUN = 100_000, 1024
 
 
 def open_series(source: Source, options: Options) -> tuple[SeriesReader, Source]:

@@ -119,7 +119,7 @@ class SeriesKind(SeriesReader, InTime):
             return DefaultViews("rows in time, none of whose numbers vary", ["baseline:extremes"])
         views = [
             "errors:extremes(pooled=true)",
-            "forecast:extremes(trust=0.8,pooled=true)",
+            "forecast:extremes(pooled=true)",
             "baseline:extremes(trust=0.5,pooled=true)",
         ]
         if window := self.traits.window:

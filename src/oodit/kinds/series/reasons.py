@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Batch, Past, Reason
-from oodit.core.past import DEPARTURE, LEVEL_RUN
+from oodit.core.past import DEPARTURE, LEVEL_RUN, WANDER
 from oodit.kinds.abilities import Blame
 from oodit.kinds.table.columns.base import Column
 from oodit.numerics.series.channels import Channels
@@ -35,7 +35,8 @@ class SeriesReasons:
             shown = f"{column.name} = {cell[:60]}" if cell else f"{column.name} is empty"
             if (channel := channels.get(blame.place)) is not None and cell:
                 if (run := int(runs[at, channel])) >= _NEW_LEVEL:
-                    side = "high" if history.tracked[at, DEPARTURE, channel] > 0 else "low"
+                    is_high = history.tracked[at, [DEPARTURE, WANDER], channel].sum() > 0
+                    side = "high" if is_high else "low"
                     symptom = f"a change of level, {side} for about {run} rows"
                 if self.signals is not None and self.signals.counts[channel]:
                     symptom = f"in its rate, {symptom}"

@@ -34,16 +34,19 @@ class Tracker:
     def follow(self, names: Array, times: Array, local: Array, values: Array) -> Past:
         """For the next rows, whose series and times are all readable."""
         channels = 0 if self.follower is None else len(self.follower.signals.places)
-        table = np.column_stack([times, values, local, np.zeros((len(times), TRACKED * channels))])
+        table = np.column_stack([times, values, local])
+        own, width = table.shape[1], table.shape[1] + TRACKED * channels
         places, runs, keys, is_new = np.empty(len(times), np.int64), [], [], []
+        befores = []
         count, changed = 0, Endings()
         for name, rows in rows_by_series(names).items():
             if not self.clock.goes_on(times[rows[:-1]], times[rows[1:]]).all():
                 rows = rows[np.argsort(times[rows], kind="stable")]
             for key, before, some in self._pieces(name, times[rows], changed):
-                is_tracked = before.shape[1] == table.shape[1]
-                before = before if is_tracked else _widened(before, values.shape[1], table.shape[1])
-                runs.append(np.concatenate([before, table[rows[some]]]))
+                is_tracked = before.shape[1] == width
+                before = before if is_tracked else _widened(before, values.shape[1], width)
+                befores.append((count, before[:, own:].reshape(len(before), TRACKED, channels)))
+                runs.append(np.concatenate([before[:, :own], table[rows[some]]]))
                 is_new.append(np.arange(len(runs[-1])) >= len(before) * is_tracked)
                 places[rows[some]] = count + np.arange(len(before), len(runs[-1]))
                 count += len(runs[-1])
@@ -51,11 +54,14 @@ class Tracker:
         table, lengths = np.concatenate([table[:0], *runs]), [len(run) for run in runs]
         history = self._history(table, keys, np.array(lengths, int), values.shape[1], channels)
         if self.follower is not None and runs:
+            for first, tracked in befores:
+                history.tracked[first : first + len(tracked)] = tracked
             self.follower.follow(history, np.flatnonzero(np.concatenate(is_new)))
-            table[:, 2 + values.shape[1] :] = history.tracked.reshape(len(table), -1)
         history.names = np.repeat(object_array([k.removeprefix(_ASIDE) for k in keys]), lengths)
-        for key, run in zip(keys, np.split(table, np.cumsum(lengths)[:-1]), strict=False):
-            changed[key] = run[-MEMORY:].copy()
+        tracked = history.tracked.reshape(len(table), width - own)
+        for key, length, stop in zip(keys, lengths, np.cumsum(lengths), strict=True):
+            last = slice(stop - min(length, MEMORY), stop)
+            changed[key] = np.hstack([table[last], tracked[last]])
         self.endings |= changed
         return Past(history, places, changed)
 
@@ -98,7 +104,7 @@ class Tracker:
             series=np.repeat(np.array(numbers, int), lengths),
             depth=places - np.maximum.accumulate(places * begins),
             local=rows[:, 1 + width].copy(),
-            tracked=rows[:, 2 + width :].reshape(len(rows), fields, channels).copy(),
+            tracked=np.zeros((len(rows), fields, channels)),
         )
 
 

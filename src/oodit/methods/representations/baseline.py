@@ -6,13 +6,14 @@ from typing import ClassVar
 import numpy as np
 
 from oodit.core import Array, Batch, Encoding, History, Kind, Past, fitted
-from oodit.core.past import DEPARTURE, LEVEL_RUN, NOISE, WARM_UP
+from oodit.core.past import LEVEL_RUN, NOISE, WARM_UP
 from oodit.errors import InputError
 from oodit.kinds.abilities import Blame, InTime
 from oodit.methods.representations.base import Representation
 from oodit.numerics.series.autoregression import reach_of
 from oodit.numerics.series.baseline import Baseline
 from oodit.numerics.series.cycles import DAY, WEEK
+from oodit.numerics.series.following import departures_of
 
 
 def past_of(batch: Batch) -> Past:
@@ -54,9 +55,8 @@ _WHEN = {0: "", DAY: " for the time of day", WEEK: " for the time of the week"}
 class FromBaseline(TimeRepresentation):
     """Each cell against the usual value for its series, and for the hour and the weekday.
 
-    A channel that drifts is held against its recent level. A departure that lasts counts up to
-    twice. A category, a gap or a word counts by how
-    rare it is.
+    A channel that drifts is held against its recent level, unless that has run away. A departure
+    that lasts counts up to twice. A category, a gap or a word counts by how rare it is.
     """
 
     name = "baseline"
@@ -71,8 +71,10 @@ class FromBaseline(TimeRepresentation):
 
     def _deviations(self, rows: History) -> Array:
         baseline = self.baseline
-        recent = rows.of_channels(DEPARTURE) * baseline.is_seen[rows.series, None]
-        return np.where(baseline.has_level(rows.series), baseline.deviations(rows), recent)
+        if (has_level := baseline.has_level(rows.series)).all():
+            return baseline.deviations(rows)
+        recent = departures_of(rows) * baseline.is_seen[rows.series, None]
+        return np.where(has_level, baseline.deviations(rows), recent)
 
     def _latent(self, batch: Batch) -> Array:
         rows, channels = past_of(batch).alone(), self.baseline.channels

@@ -6,8 +6,9 @@ from oodit.core import Array, Batch, Encoding, Past, fitted
 from oodit.errors import counted
 from oodit.kinds.abilities import Blame
 from oodit.methods.representations.baseline import past_of
-from oodit.methods.representations.forecast import Forecasting
+from oodit.methods.representations.forecast import LOOKS_BACK, Forecasting
 from oodit.numerics.series.autoregression import reach_of
+from oodit.numerics.series.trailing import weighted_mean
 
 _WEIGHTS = (2 / 3) ** np.arange(8)
 
@@ -43,20 +44,17 @@ class RecentErrors(Forecasting):
         ):
             if applies.any():
                 found = found + applies * self.errors(history, values, model) / reach
-        return np.nan_to_num(found)
+        return np.where(np.isnan(found), 0, found)
 
     def _latent(self, past: Past, errors: Array) -> Array:
-        squares, total = np.square(errors), np.zeros((len(past), errors.shape[1]))
-        for lag, weight in enumerate(_WEIGHTS / _WEIGHTS.sum()):
-            total += weight * squares[past.history.earlier(lag, past.rows)]
-        return np.sqrt(total)
+        return np.sqrt(weighted_mean(past, np.square(errors), _WEIGHTS))
 
     def encode(self, batch: Batch) -> Encoding:
         past = past_of(batch)
         return Encoding(self._latent(past, self._errors(past)).astype(np.float32))
 
     def blame(self, batch: Batch) -> list[Blame]:
-        past = past_of(batch)
+        past = past_of(batch).trimmed(LOOKS_BACK + len(_WEIGHTS))
         errors, forecasts = self._errors(past), self.forecasts(past)
         channels, lags = self._latent(past, errors).argmax(axis=1), np.arange(len(_WEIGHTS))
         recent = errors[past.history.earlier(lags, past.rows[:, None]), channels[:, None]]

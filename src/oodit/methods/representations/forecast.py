@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, Batch, Encoding, History, Past, fitted
-from oodit.core.past import NOISE
+from oodit.core.past import NOISE, WARM_UP
 from oodit.kinds.abilities import Blame
 from oodit.methods.representations.baseline import TimeRepresentation, noise_growth, past_of
 from oodit.numerics.series.autoregression import Autoregression, tame
@@ -17,6 +17,8 @@ _WEIGHTS = _SPANS**-0.25
 #: Without a level, the noise of this many earlier rows is what is usual.
 _RECENT = 120
 _LEAST_MOVEMENT, _BOUND = 0.05, 4.0
+#: How far back one forecast may look, if it has gaps to fill.
+LOOKS_BACK = WARM_UP + 4
 
 
 @dataclass(eq=False)
@@ -32,11 +34,14 @@ class Forecasting(TimeRepresentation):
 
     def errors(self, history: History, values: Array, model: Autoregression) -> Array:
         """In units of the usual one."""
-        errors = model.errors(history, values) / model.error / noise_growth(history)
+        errors = model.errors(history, values)
+        errors /= model.error
+        errors /= noise_growth(history)
         # The longer since the last row, the further a channel may have gone.
         waits = (history.times - history.times[history.earlier(1)]) / self.baseline.channels.step
         most = np.inf if model.of_changes else np.maximum(model.error**-2, 1)
-        return np.asarray(errors / np.sqrt(np.minimum(np.maximum(waits, 1)[:, None], most)))
+        errors[waits > 1] /= np.sqrt(np.minimum(waits[waits > 1, None], most))
+        return errors
 
     def forecasts(self, past: Past) -> Array:
         """Of the signals."""
@@ -72,50 +77,59 @@ class Forecast(Forecasting):
         steps = self._steps(past)[past.rows]
         movement = tame(steps).sum(axis=0) / np.maximum(np.isfinite(steps).sum(axis=0), 1)
         self.movement = np.where(movement > 0, movement, 1)
-        features = tame(np.stack([self._features(past, values, m) for m in self.models], axis=1))
-        self.centre = features.mean(axis=0) * (np.arange(len(_SPANS)) == len(_ERROR_SPANS))[:, None]
-        spread = np.sqrt(np.square(features - self.centre).mean(axis=0))
+        self.centre, spread = np.zeros((2, len(self.models), len(_SPANS), values.shape[1]))
+        for place, model in enumerate(self.models):
+            for span, each in enumerate(map(tame, self._features(past, values, model))):
+                self.centre[place, span] = each.mean(axis=0) * (span == len(_ERROR_SPANS))
+                spread[place, span] = np.square(each - self.centre[place, span]).mean(axis=0) ** 0.5
         self.spread = np.maximum(spread, _SPANS[:, None] ** -0.5)  # that of independent errors
 
     def _steps(self, past: Past) -> Array:
         history = past.history
-        values = self.baseline.channels.read(history) / self.baseline.scale[history.series]
-        steps = np.abs(values - history.filled(values)[history.earlier(1)])
+        values = self.baseline.channels.read(history)
+        values /= self.baseline.scale.take(history.series, axis=0)
+        steps = np.abs(values - history.filled(values).take(history.earlier(1), axis=0))
         steps[history.depth == 0] = np.nan
         return np.asarray(steps)
 
-    def _features(self, past: Past, values: Array, model: Autoregression) -> Array:
-        """(rows, spans, channels)"""
+    def _features(self, past: Past, values: Array, model: Autoregression) -> list[Array]:
+        """For each span, as (rows, channels)."""
         history, ones = past.history, np.ones(len(model.error))
         errors, bound = self.errors(history, values, model), self.bound or np.inf
         steps = self._steps(past) / self.movement / np.exp(history.of_channels(NOISE))
         steps, bounded = steps.clip(max=bound), errors.clip(-bound, bound)
-        means = [np.nan_to_num(errors[past.rows])]
+        latest = errors.take(past.rows, axis=0)
+        means = [np.where(np.isnan(latest), 0, latest)]
         means += [trailing_mean(past, bounded, span, 0 * ones) for span in _ERROR_SPANS[1:]]
         movement = trailing_mean(past, steps, _MOVEMENT_SPAN, ones)
         if model.of_changes:
             lately = np.maximum(trailing_mean(past, steps, _RECENT, ones, lag=8), 1)
             means = [means[0] / lately, means[1] / lately, 0 * means[2]]  # its slope wanders too
             movement = np.maximum(movement / lately, np.minimum(movement, 1))
-        return np.stack([*means, np.log(movement + _LEAST_MOVEMENT)], axis=1)
+        return [*means, np.log(movement + _LEAST_MOVEMENT)]
 
     def _latent(self, past: Past) -> Array:
         values = self.baseline.deviations(past.history)
         has_level = self.baseline.has_level(past.series)[:, None]
-        latent = np.zeros((len(past), *self.centre.shape[1:]))
-        for place, applies in enumerate((has_level, ~has_level)):
-            if applies.any():
-                features = self._features(past, values, self.models[place])
-                latent += applies * (features - self.centre[place]) / self.spread[place]
-        return np.asarray(latent * _WEIGHTS[:, None])
+
+        def standard(place: int) -> Array:
+            features = np.stack(self._features(past, values, self.models[place]), axis=1)
+            features -= self.centre[place]
+            features *= _WEIGHTS[:, None] / self.spread[place]
+            return features
+
+        if has_level.all():
+            return standard(0)
+        return np.where(has_level, standard(0), standard(1)) if has_level.any() else standard(1)
 
     def encode(self, batch: Batch) -> Encoding:
         return Encoding(self._latent(past_of(batch)).reshape(len(batch), -1).astype(np.float32))
 
     def blame(self, batch: Batch) -> list[Blame]:
         past, baseline = past_of(batch), self.baseline
-        latent, forecast = self._latent(past), self.forecasts(past)
         has_level = baseline.has_level(past.series)
+        past = past.trimmed(LOOKS_BACK + (_MOVEMENT_SPAN if has_level.all() else _RECENT + 8))
+        latent, forecast = self._latent(past), self.forecasts(past)
         lasting = np.where(has_level, baseline.usual(past.series, past.local), np.nan)
         highest = np.abs(latent).reshape(len(batch), -1).argmax(axis=1)
         found = []

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, History, Past, Stateful
+from oodit.numerics.compiled import kernel
 
 _ORDER = 3
 _RIDGE = 1e-3
@@ -61,10 +62,22 @@ class Autoregression(Stateful):
 
     def errors(self, history: History, values: Array) -> Array:
         """For each row of the history, in the units of `values`. NaN where a cell is missing."""
-        targets, lagged = self._targets(history, values)
-        errors = targets - self.mean
-        centred = np.nan_to_num(lagged - self.mean)
-        for lag, weights in enumerate(self.weights, 1):
-            errors -= weights * centred[history.earlier(lag)]
-        errors[history.depth == 0] = np.nan
-        return np.asarray(errors)
+        targets, lagged = map(np.ascontiguousarray, self._targets(history, values))
+        if self.weights.shape[1:] != self.mean.shape or self.mean.shape != values.shape[1:]:
+            raise ValueError("a forecast does not match its channels")
+        errors = np.empty(values.shape)
+        _errors(targets, lagged, history.depth, self.mean, self.weights, errors)
+        return errors
+
+
+@kernel
+def _errors(
+    targets: Array, lagged: Array, depth: Array, mean: Array, weights: Array, errors: Array
+) -> None:
+    for row in range(len(targets)):
+        for at in range(len(mean)):
+            error = targets[row, at] - mean[at] if depth[row] else np.nan
+            for lag in range(len(weights)):
+                before = lagged[row - min(depth[row], lag + 1), at] - mean[at]
+                error -= 0.0 if np.isnan(before) else weights[lag, at] * before
+            errors[row, at] = error

@@ -55,7 +55,7 @@ class Baseline(Stateful):
         return cls(channels, is_seen, centre.to_numpy(float), scale.to_numpy(float), profiles)
 
     def usual(self, series: Array, times: Array) -> Array:
-        usual: Array = self.centre[series]
+        usual: Array = self.centre.take(series, axis=0)
         for channel in np.flatnonzero(self.channels.cycles[:, 0]).tolist():
             cycle, profile = self.channels.cycle(channel), self.profiles[channel]
             usual[:, channel] += usual_values(profile, cycle, series, times - self.channels.origin)
@@ -64,8 +64,9 @@ class Baseline(Stateful):
     def deviations(self, history: History) -> Array:
         """For each row of it, in standard deviations. NaN for a cell that is no number."""
         values = self.channels.read(history) - self.usual(history.series, history.local)
-        return np.asarray(values / self.scale[history.series]).clip(-_FARTHEST, _FARTHEST)
+        values /= self.scale.take(history.series, axis=0)
+        return np.asarray(values.clip(-_FARTHEST, _FARTHEST, out=values))
 
     def has_level(self, series: Array) -> Array:
         """(rows, channels): whether the level is evidence."""
-        return np.asarray(self.is_seen[series, None] & ~self.channels.drifts)
+        return np.outer(self.is_seen, ~self.channels.drifts).take(series, axis=0)

@@ -27,7 +27,7 @@ from oodit.numerics.wild_values import tame_limits
 _DRIFT_SHARE, _STRETCHES = 0.35, 8
 #: A channel has shapes if its rhythm is this strong, or else if each slope is this like the last.
 _RHYTHMIC, _SMOOTH = 0.5, 0.3
-_SHORTEST_RHYTHM, _SHORTEST_WINDOW, LONGEST_WINDOW = 16, 48, 256
+_SHORTEST_RHYTHM, _SHORTEST_WINDOW, LONGEST_WINDOW = 16, 32, 256
 
 
 @dataclass(eq=False)
@@ -135,7 +135,9 @@ class Channels(Stateful):
         """The channels' signals, with NaN for whatever is no number."""
         is_tracked = history.tracked.shape[1] > SIGNAL
         values = history.tracked[:, SIGNAL] if is_tracked else history.values[:, self.places]
-        return np.where(np.isfinite(values), values, np.nan)
+        values = values.copy()  # side by side, which is faster to search
+        values[np.isinf(values)] = np.nan
+        return np.asarray(values)
 
     def surprises(self, cells: Array) -> Array:
         """For every cell, as a normal score: of a gap, a word, a category or a changed constant."""

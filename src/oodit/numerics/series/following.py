@@ -19,9 +19,9 @@ from oodit.core.past import (
     NOISE_RUN,
     SEASON,
     SIGNAL,
-    TRACKED,
+    WANDER,
 )
-from oodit.numerics.compiled import kernel
+from oodit.numerics.compiled import kernel, summing_kernel
 from oodit.numerics.series.baseline import Baseline
 from oodit.numerics.series.channels import Channels
 from oodit.numerics.series.cycles import DAY
@@ -29,7 +29,7 @@ from oodit.numerics.series.signals import Signals
 
 #: A change becomes the baseline after a day's rows, within these bounds.
 _SHORTEST_HOLD, _LONGEST_HOLD = 300, 512
-#: Over so many rows the level follows a steady channel, and one that drifts.
+#: Over so many rows the noise and a steady level are followed, and a level that drifts.
 _STEADY_SPAN, _DRIFTING_SPAN = 2048, 32
 #: The level is judged by a mean of the first number of rows, and the noise by the second.
 _SHORT, _LONG = 8, 32
@@ -37,6 +37,11 @@ _SHORT, _LONG = 8, 32
 _ADOPTED = 200
 #: In standard deviations of such a mean.
 _FAR = 3
+#: A mild change is under this many standard deviations, or this factor in the noise.
+_MILD = 3
+#: In standard deviations: how far a drifting channel may go from where it was. That place follows
+#: it over at most so many rows, and at twice the pace of any trend that the fit could have seen.
+_FREE_WANDER, _WANDER_SPAN = 6, 256
 #: How much of a day's departure is expected again on the next, if the days change as seasons do.
 _SEASON_GAIN, _LEAST_LIKENESS = 0.3, 0.3
 _LEAST_MOVEMENT = 0.05
@@ -73,15 +78,33 @@ class Follower(Stateful):
     def follow(self, history: History, rows: Array) -> None:
         """Fill in `history.tracked` for those rows, which rise."""
         baseline, signals = self.baseline, self.signals.of(history)
-        scale = baseline.scale[history.series]
+        scale = baseline.scale.take(history.series, axis=0)
         usual = baseline.usual(history.series, history.local)
         with np.errstate(over="ignore"):
             values = ((signals - usual) / scale).clip(-1e6, 1e6)
         step = baseline.channels.step if self.settings[_GAIN].any() else np.nan
         is_steady = baseline.has_level(history.series)
         places = history.starts(), history.depth, _yesterday(history, step)
-        _follow(values, is_steady, rows, *places, self.settings, self.hold, history.tracked)
-        history.tracked[rows, SIGNAL] = signals[rows] - history.tracked[rows, SIGNAL] * scale[rows]
+        # Each channel's departures, and the steps between them, side by side so that sums are fast.
+        departures = history.tracked[:, DEPARTURE].T.copy()
+        steps = np.abs(np.diff(departures, prepend=np.nan))
+        span = min(max(baseline.channels.length / 2, 1.0), float(_WANDER_SPAN))
+        own = self.settings.T.copy(), (self.hold, self._mild_hold), span
+        _follow(values, is_steady, rows, *places, *own, departures, steps, history.tracked)
+        history.tracked[rows, SIGNAL] = (signals - history.tracked[:, SIGNAL] * scale)[rows]
+
+    @property
+    def _mild_hold(self) -> int:
+        """For a change that leaves many rows in their known range, unless rows come fast."""
+        return self.hold if self.hold == _LONGEST_HOLD else self.hold // 3
+
+
+def departures_of(history: History) -> Array:
+    """Each channel's from its recent level, or if that is more, beyond what drift explains."""
+    near = history.of_channels(DEPARTURE)
+    whole = near + history.of_channels(WANDER)
+    beyond = whole - np.clip(whole, -_FREE_WANDER, _FREE_WANDER)
+    return np.where(np.abs(beyond) > np.abs(near), beyond, near)
 
 
 def _yesterday(history: History, step: float) -> Array:
@@ -138,29 +161,41 @@ def _follow(
     depth: Array,
     yesterday: Array,
     settings: Array,
-    hold: int,
+    holds: tuple[int, int],
+    wander_span: float,
+    departures: Array,
+    steps: Array,
     tracked: Array,
 ) -> None:
     """As the signal, it leaves what is to be taken off it."""
     for row in rows:
+        first = row - min(depth[row], _ADOPTED)
         for at in range(values.shape[1]):
-            now, own, steady = tracked[row, :, at], settings[:, at], is_steady[row, at]
-            for field in range(TRACKED):
-                now[field] = tracked[row - 1, field, at] if row > starts[row] else 0.0
-            now[SEASON] = 0.0
+            own, steady = settings[at], is_steady[row, at]
+            level = level_run = noise = noise_run = season = wander = 0.0
+            if row > starts[row]:
+                level, level_run = tracked[row - 1, LEVEL, at], tracked[row - 1, LEVEL_RUN, at]
+                noise, noise_run = tracked[row - 1, NOISE, at], tracked[row - 1, NOISE_RUN, at]
+                wander = tracked[row - 1, WANDER, at]
             if own[_GAIN] and yesterday[row] >= 0:
-                before = tracked[yesterday[row], :, at]
-                pull = _bounded(before[DEPARTURE], own[_PULL])
-                now[SEASON] = before[SEASON] + own[_GAIN] * pull
-            value = values[row, at] - now[SEASON]
-            if not steady and (depth[row] == 0 or np.isnan(now[LEVEL])):
-                now[LEVEL], now[LEVEL_RUN] = value, 0.0
-            now[DEPARTURE] = value - now[LEVEL]
-            now[SIGNAL] = now[SEASON] + (now[LEVEL] if steady else 0.0)
+                pull = _bounded(departures[at, yesterday[row]], own[_PULL])
+                season = tracked[yesterday[row], SEASON, at] + own[_GAIN] * pull
+            value = values[row, at] - season
+            if not steady and (depth[row] == 0 or np.isnan(level)):
+                level, level_run, wander = value, 0.0, 0.0
+            tracked[row, DEPARTURE, at] = departures[at, row] = value - level
+            tracked[row, SEASON, at] = season
+            tracked[row, SIGNAL, at] = season + (level if steady else 0.0)
+            steps[at, row] = abs(departures[at, row] - departures[at, max(row - 1, 0)])
             if not np.isnan(value):
-                recent = tracked[row - min(depth[row], _ADOPTED) : row + 1, DEPARTURE, at]
-                _follow_level(now, recent, own, steady, hold)
-                _follow_noise(now, recent, own, hold)
+                recent, moves = departures[at, first : row + 1], steps[at, first + 1 : row + 1]
+                level, level_run, wander = _next_level(
+                    level, level_run, wander, recent, own, steady, holds, wander_span
+                )
+                noise, noise_run = _next_noise(noise, noise_run, moves, own, holds)
+            tracked[row, LEVEL, at], tracked[row, LEVEL_RUN, at] = level, level_run
+            tracked[row, NOISE, at], tracked[row, NOISE_RUN, at] = noise, noise_run
+            tracked[row, WANDER, at] = wander
 
 
 @kernel
@@ -168,52 +203,67 @@ def _bounded(value: float, most: float) -> float:
     return 0.0 if np.isnan(value) else min(max(value, -most), most)
 
 
-@kernel
-def _mean(values: Array, most: float) -> float:
-    total, count = 0.0, 0
-    for value in values:
-        total += _bounded(value, most)
-        count += not np.isnan(value)
-    return total / max(count, 1)
+@summing_kernel
+def _mean(values: Array, last: int, most: float) -> tuple[float, int]:
+    """Of the numbers among the `last` values, and their count."""
+    total, count, latest = 0.0, 0, values[max(len(values) - last, 0) :]
+    for place in range(len(latest)):
+        total += _bounded(latest[place], most)
+        count += not np.isnan(latest[place])
+    return total / max(count, 1), count
 
 
 @kernel
-def _settled(recent: Array, is_steady: bool) -> float:
-    return _mean(recent if is_steady else recent[-_SHORT:], np.inf)
+def _next_level(
+    level: float,
+    run: float,
+    wander: float,
+    recent: Array,
+    own: Array,
+    is_steady: bool,
+    holds: tuple[int, int],
+    wander_span: float,
+) -> tuple[float, float, float]:
+    far, has_strayed = own[_LEVEL_FAR], abs(wander) > _FREE_WANDER
+    is_far = has_strayed or abs(_mean(recent, _SHORT, 4 * far)[0]) > far
+    run = run + 1 if is_far else max(run - 2, 0)
+    if run >= holds[1]:
+        change = _mean(recent, min(int(run), _ADOPTED) if is_steady else _SHORT, np.inf)[0]
+        if run >= holds[0] or abs(change + wander) < _MILD:
+            return level + change, 0.0, 0.0
+    if is_steady and run >= _SHORT and abs(level) > far:
+        is_back = abs(level + _mean(recent, _SHORT, np.inf)[0]) < far  # where the fit knew it
+        return (0.0, 0.0, 0.0) if is_back else (level, run, 0.0)
+    pull = _bounded(recent[-1], own[_PULL]) / own[_SPAN]
+    if is_steady:
+        return level + pull, run, 0.0
+    if abs(wander) > max(far, _MILD):
+        latest = _mean(recent, _SHORT, np.inf)[0]
+        if 2 * abs(latest + wander) < abs(latest):  # back where it was before a fault dragged it
+            return level - wander, 0.0, 0.0
+    fading = 0.0 if has_strayed else _bounded(wander, _FREE_WANDER / 2) / wander_span
+    return level + pull, run, wander + pull - fading
 
 
 @kernel
-def _follow_level(now: Array, recent: Array, own: Array, is_steady: bool, hold: int) -> None:
-    far, latest = own[_LEVEL_FAR], recent[-_SHORT:]
-    is_far = abs(_mean(latest, 4 * far)) > far
-    now[LEVEL_RUN] = now[LEVEL_RUN] + 1 if is_far else max(now[LEVEL_RUN] - 2, 0)
-    if now[LEVEL_RUN] >= hold:
-        now[LEVEL], now[LEVEL_RUN] = now[LEVEL] + _settled(recent, is_steady), 0.0
-    elif is_steady and now[LEVEL_RUN] >= _SHORT and abs(now[LEVEL]) > far:
-        if abs(now[LEVEL] + _mean(latest, np.inf)) < far:  # back where the fit knew it
-            now[LEVEL], now[LEVEL_RUN] = 0.0, 0.0
-    else:
-        now[LEVEL] += _bounded(now[DEPARTURE], own[_PULL]) / own[_SPAN]
-
-
-@kernel
-def _noise(recent: Array, own: Array, known: float) -> float:
+def _noise(steps: Array, last: int, own: Array, known: float) -> float:
     """As a logarithm, against the fit's. A step is bounded by those of the `known` noise."""
-    total, count, longest = 0.0, 0, own[_LONGEST_STEP] * np.exp(max(known, 0))
-    for place in range(1, len(recent)):
-        step = abs(recent[place] - recent[place - 1]) / own[_STEP]
-        total += _bounded(step, longest)
-        count += not np.isnan(step)
-    noise: float = np.log(total / max(count, 1) + _LEAST_MOVEMENT) - own[_USUAL_NOISE]
+    longest = own[_STEP] * own[_LONGEST_STEP] * (np.exp(known) if known > 0 else 1.0)
+    mean, count = _mean(steps, last, longest)
+    noise: float = np.log(mean / own[_STEP] + _LEAST_MOVEMENT) - own[_USUAL_NOISE]
     return noise if 2 * count >= _LONG else known
 
 
 @kernel
-def _follow_noise(now: Array, recent: Array, own: Array, hold: int) -> None:
-    noise = _noise(recent[-_LONG - 1 :], own, now[NOISE])
-    is_far = abs(noise - now[NOISE]) > own[_NOISE_FAR]
-    now[NOISE_RUN] = now[NOISE_RUN] + 1 if is_far else max(now[NOISE_RUN] - 2, 0)
-    if now[NOISE_RUN] >= hold:
-        now[NOISE], now[NOISE_RUN] = _noise(recent, own, noise + 1), 0.0
-    elif now[NOISE_RUN] >= _SHORT and abs(noise) < own[_NOISE_FAR] / 2:
-        now[NOISE], now[NOISE_RUN] = 0.0, 0.0
+def _next_noise(
+    known: float, run: float, steps: Array, own: Array, holds: tuple[int, int]
+) -> tuple[float, float]:
+    noise = _noise(steps, _LONG, own, known)
+    run = run + 1 if abs(noise - known) > own[_NOISE_FAR] else max(run - 2, 0)
+    if run >= holds[1]:
+        settled = _noise(steps, min(int(run), _ADOPTED), own, noise + 1)
+        if run >= holds[0] or abs(settled - known) < np.log(_MILD):
+            return settled, 0.0
+    if run >= _SHORT and abs(noise) < own[_NOISE_FAR] / 2:
+        return 0.0, 0.0
+    return known + _bounded(noise - known, own[_NOISE_FAR]) / _STEADY_SPAN, run

@@ -10,6 +10,7 @@ import pandas as pd
 from oodit.core import Array, History, Stateful
 from oodit.core.past import MEMORY
 from oodit.numerics.series import months
+from oodit.numerics.series.cycles import DAY
 
 #: As shares of the rises. A dip is a fall that does not look like a reset.
 _MOST_RESETS, _MOST_DIPS, _FEWEST_RISES = 0.05, 0.002, 10
@@ -17,6 +18,8 @@ _MOST_RESETS, _MOST_DIPS, _FEWEST_RISES = 0.05, 0.002, 10
 _LEAST_GAIN, _LEAST_GAIN_EACH = 4, 0.01
 #: Below this share of a channel's usual value, a transform is nearly a straight line.
 _SOFTNESS = 0.05
+#: The shape of a day is taken from each fortnight that shows it on so many days.
+_FORTNIGHT, _FEWEST_DAYS = 14 * DAY, 7
 
 
 def is_counter(steps: Array, after: Array) -> bool:
@@ -47,6 +50,7 @@ class Signals(Stateful):
         width = len(places)
         nothing = [np.zeros((0, 0))] * width
         signals = cls(places, np.zeros(width, bool), np.ones(width), np.ones(width), nothing, step)
+        hours = history.local % DAY // step if dated else np.full(len(history.local), np.nan)
         for channel in range(width):
             values = signals._cells(history, channel)
             before, _ = _last_seen(history, values)
@@ -57,7 +61,7 @@ class Signals(Stateful):
             signals.softness[channel] = softness = _SOFTNESS * usual
             # The noise of a count grows with its root, and a root sets a stall apart.
             most = 0.5 if signals.counts[channel] else 1.0
-            signals.power[channel] = min(_power_for(history, values, softness), most)
+            signals.power[channel] = min(_power_for(history, values, softness, hours), most)
         if dated:
             signals.monthly = [months.fit(history, each, series) for each in signals.of(history).T]
         return signals
@@ -123,17 +127,22 @@ def _restored(values: Array, power: float, softness: float) -> Array:
     return np.asarray(np.sign(values) * size * softness)
 
 
-def _power_for(history: History, values: Array, softness: float) -> float:
+def _power_for(history: History, values: Array, softness: float, hours: Array) -> float:
     """Of Box and Cox's (1964) powers, the one under which the noise is most alike at every level.
 
-    The noise is a row's distance from the middle of its neighbours. Each series has its own scale,
-    so only the changes of level within one count.
+    The noise is a row's distance from the middle of its neighbours, less what is usual at that
+    time of day. Each series has its own scale, so only the changes of level within one count.
     """
     rows = np.flatnonzero(history.depth >= 2)
+    if len(rows) < 100 or np.any(values < 0):
+        return 1.0
     level = (values[rows] + values[rows - 2]) / 2
-    noise = np.abs(values[rows - 1] - level)
+    bends = pd.Series(values[rows - 1] - level)
+    alike = bends.groupby([history.series[rows], hours[rows], history.local[rows] // _FORTNIGHT])
+    daily = alike.transform("median").where(alike.transform("count") >= _FEWEST_DAYS, 0)
+    noise = (bends - daily).abs().to_numpy()
     is_used = noise > 0
-    if is_used.sum() < 100 or np.nanmin(values) < 0:
+    if is_used.sum() < 100:
         return 1.0
     level, noise, series = level[is_used], noise[is_used], history.series[rows][is_used]
 

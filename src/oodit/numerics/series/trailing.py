@@ -28,6 +28,21 @@ def _add_trailing(
                 total[column] += usual[column] if np.isnan(cells[column]) else cells[column]
 
 
+def weighted_mean(past: Past, values: Array, weights: Array) -> Array:
+    """With a weight for each lag from 0. The first row of a run stands for those before it."""
+    means, values = np.zeros((len(past), values.shape[1])), np.ascontiguousarray(values, float)
+    _add_weighted(values, past.rows, past.history.depth, weights / weights.sum(), means)
+    return means
+
+
+@kernel
+def _add_weighted(values: Array, rows: Array, depth: Array, weights: Array, sums: Array) -> None:
+    for place, row in enumerate(rows):
+        for lag, weight in enumerate(weights):
+            for column in range(values.shape[1]):
+                sums[place, column] += weight * values[row - min(lag, depth[row]), column]
+
+
 def longest_run(values: Array) -> float:
     """The most that are equal in a row."""
     changes = np.flatnonzero(np.diff(values)) + 1
