@@ -138,9 +138,10 @@ def study(reader: SeriesReader, source: Source, numbers: dict[str, int]) -> Foll
         # Steps of the golden ratio spread the runs evenly, and keep time with no cycle.
         rows = past[np.flatnonzero(before // _RUN * 0.618034 % 1 < share)].alone()
         pieces.append((rows.names, rows.times, rows.local, rows.values))
-    history = (
-        Tracker(clock, numbers, {}).follow(*map(np.concatenate, zip(*pieces, strict=True))).history
-    )
+    columns = [*map(np.concatenate, zip(*pieces, strict=True))]
+    # By name, so that it does not matter which series the file begins with.
+    order = np.argsort(pd.factorize(columns[0], sort=True)[0], kind="stable")
+    history = Tracker(clock, numbers, {}).follow(*(each[order] for each in columns)).history
     sizes = [len(column.vocabulary) for column in reader.columns]
     pace = len(numbers), clock.step, clock.has_calendar
     signals = Signals.fit(history, varying_columns(history.values, sizes), *pace)

@@ -27,7 +27,7 @@ from oodit.numerics.wild_values import tame_limits
 _DRIFT_SHARE, _STRETCHES = 0.35, 8
 #: A channel has shapes if its rhythm is this strong, or else if each slope is this like the last.
 _RHYTHMIC, _SMOOTH = 0.5, 0.3
-_SHORTEST_RHYTHM, _SHORTEST_WINDOW, LONGEST_WINDOW = 16, 32, 256
+_SHORTEST_RHYTHM, _SHORTEST_WINDOW, LONGEST_WINDOW = 16, 48, 256
 
 
 @dataclass(eq=False)
