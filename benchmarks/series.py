@@ -181,9 +181,9 @@ def main() -> None:
                 rows.append([family, name, ("first", "second")[half], *cells(family, runs)])
     header = ["mean (median)", "false alarms", "incidents flagged, and the culprit named"]
     print_table(["family", "method", "half", *header], rows)
-    if "calm" in arguments.only:
+    names = [name for name in ("oodit", "no-time") if name in arguments.methods]
+    if names and "calm" in arguments.only:
         calm = arguments.data / "series" / "calm" / "pump"
-        names = [name for name in ("oodit", "no-time") if name in arguments.methods]
         print()
         print_table(["made fault", *names], ([f, *fault_cells(calm, f, names)] for f in FAULTS))
 

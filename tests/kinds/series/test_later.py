@@ -1,5 +1,7 @@
 """What a series does in the months after a fit: it moves, counts, grows and changes its clocks."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,6 +87,22 @@ def test_flags_end_with_a_fault_in_a_drifting_channel(random):
 def test_a_trend_goes_on_after_a_short_fit(random, rows):
     values = np.arange(2000) + random.normal(0, 3, 2000) - 1000
     assert later(timed(values), rows).flagged.mean() < 0.08
+
+
+def test_what_is_followed_does_not_depend_on_the_cuts(random):
+    steps = np.arange(2600)
+    rows = timed(steps / 800 + random.normal(0, 0.02, 2600) + np.clip(steps - 700, 0, 200) / 40)
+    rows["y"] = random.normal(size=2600) * (1 + (steps > 900)) + 2.5 * (steps > 1500)
+    rows.loc[random.choice(2600, 60), "y"] = np.nan
+    detector = fitted(rows[:500])
+    feed, cuts = (
+        detector.feed(),
+        [500, *np.sort(random.choice(2000, 25, replace=False)) + 501, 2600],
+    )
+    pieces = [feed.inspect(rows[a:b]) for a, b in itertools.pairwise(cuts)]
+    whole = detector.inspect(rows[500:])
+    np.testing.assert_array_equal(pd.concat(pieces).score, whole.score)
+    assert pd.concat(pieces).reason.tolist() == whole.reason.tolist()
 
 
 def test_a_reason_does_not_depend_on_the_other_flags(random):

@@ -54,8 +54,8 @@ class Tracker:
         table, lengths = np.concatenate([table[:0], *runs]), [len(run) for run in runs]
         history = self._history(table, keys, np.array(lengths, int), values.shape[1], channels)
         if self.follower is not None and runs:
-            for first, tracked in befores:
-                history.tracked[first : first + len(tracked)] = tracked
+            for first, known in befores:
+                history.tracked[first : first + len(known)] = known
             self.follower.follow(history, np.flatnonzero(np.concatenate(is_new)))
         history.names = np.repeat(object_array([k.removeprefix(_ASIDE) for k in keys]), lengths)
         tracked = history.tracked.reshape(len(table), width - own)
