@@ -39,8 +39,13 @@ def write_results(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping[
 def write_csv(tables: Iterable[pd.DataFrame], file: TextIO) -> None:
     for place, table in enumerate(tables):
         texts = (name for name in table if table[name].dtype.kind not in "iuf")
-        inert = {name: map_distinct(table[name].to_numpy(), _inert, object) for name in texts}
+        inert = {name: map_distinct(_cells(table[name]), _inert, object) for name in texts}
         file.write(table.assign(**inert).to_csv(header=not place, index=False, lineterminator="\n"))
+
+
+def _cells(column: pd.Series) -> Any:
+    """Most are missing, and as a text those are converted only once."""
+    return column.to_numpy(object, na_value="") if column.dtype.kind == "O" else column.to_numpy()
 
 
 def _inert(cell: Any) -> str:

@@ -159,6 +159,9 @@ def as_table(columns: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
+_VERDICTS = np.array(["unreadable", "unknown", "ambiguous", "known"], object)
+
+
 def decide(found: Findings, cutoff: float, episodes: Episodes | None = None) -> dict[str, Any]:
     """Flag the inputs whose p-value is at most `cutoff`. It gives each of `COLUMNS`."""
     flagged = is_flagged(found["p_value"], cutoff)
@@ -168,7 +171,7 @@ def decide(found: Findings, cutoff: float, episodes: Episodes | None = None) -> 
     for row in np.flatnonzero(found["note"] != ""):
         reason[row] = "; ".join(filter(None, [reason[row], found["note"][row]]))
     decided = {
-        "verdict": np.select(cases, ["unreadable", "unknown", "ambiguous"], "known").astype(object),
+        "verdict": _VERDICTS[np.select(cases, [0, 1, 2], 3)],
         "reason": reason,
         "view": np.where(flagged, found["view"], ""),
         "column": np.where(flagged, found["column"], ""),
