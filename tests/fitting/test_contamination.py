@@ -24,7 +24,26 @@ def test_far_rows_neither_vouch_for_each_other_nor_hide_other_faults(count, by):
     assert detector.is_outlier(normal(100, 2, 100, 8 * np.eye(8)[3])).mean() > 0.95
     assert 0.002 < detector.is_outlier(normal(3000, 3)).mean() < 0.02
     assert detector.info()["n_set_aside"] == count
-    assert detector.info()["guarantee"].startswith(f"approximate (contamination): the {count} ")
+    is_trimmed = detector.info()["guarantee"].startswith(
+        f"approximate (contamination): the {count - 5} "  # half of alpha is kept
+    )
+    assert is_trimmed == (count > 5)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+@pytest.mark.parametrize("method", ["split", "cross"])
+@pytest.mark.parametrize(("share", "expected"), [(0.02, 0.05), (0.05, 0.075)])
+def test_far_rows_that_are_normal_count_towards_alpha(share, expected, method):
+    rates = []
+    for trial in range(8):
+        detector = Detector(random_state=trial, calibration_method=method)
+        detector.fit(normal(1000, trial, int(1000 * share)))
+        assert detector.info()["n_set_aside"] == 1000 * share
+        flagged = detector.is_outlier(normal(2000, 100 + trial, int(2000 * share)))
+        assert flagged[: int(2000 * share)].all()
+        rates.append(flagged.mean())
+    assert expected - 0.012 < np.mean(rates) < expected + 0.008
 
 
 @pytest.mark.filterwarnings("ignore:.*(small cluster|Some training values)")

@@ -51,9 +51,11 @@ class CrossFitter:
     training: TrainingSet
     views: Sequence[ViewParts]
     #: For each input, whether it may be an anomaly. Then it only calibrates, and a share of the
-    #: calibration scores up to `contamination` may be dropped. If that is 0, it has no part at all.
+    #: calibration scores up to `contamination` may be dropped.
     is_suspect: Array | None = None
     contamination: float = 0.0
+    #: Suspects may make up this share of the calibration inputs. Any further ones have no part.
+    most_suspect: float = 1.0
 
     def needs(self, method: str, scores: int) -> Needs:
         return Needs(method, scores, are_slow(self.views), fuses=len(self.views) > 1)
@@ -61,9 +63,7 @@ class CrossFitter:
     def run(self, splits: Splits) -> FitResult:
         in_runs, labels = self.training.splitter.in_runs, self.training.labels
         offered = sum(len(each.held) for each in splits.rounds)
-        if not self.contamination:
-            kept = [Round(learnt, without(held, self.is_suspect)) for learnt, held in splits.rounds]
-            splits = splits._replace(rounds=kept)
+        splits = splits._replace(rounds=self._without_surplus_suspects(splits.rounds))
         rounds = [] if splits.tuning is not None else self._rounds(splits.rounds)
         fitted = self._fit(splits.learnt)
         # Rows in time cannot be dealt at random, which a trial without some classes would do.
@@ -88,6 +88,14 @@ class CrossFitter:
             if offered > len(held.rows):
                 calibrator.trimmed, calibrator.contaminated = offered - len(held.rows), True
         return FitResult(fitted, fusion, calibrator, held, MapScale.fit(self._trusted(held).levels))
+
+    def _without_surplus_suspects(self, rounds: list[Round]) -> list[Round]:
+        if self.is_suspect is None or not rounds:
+            return rounds
+        offered = np.concatenate([each.held for each in rounds])
+        surplus = offered[self.is_suspect[offered]][int(self.most_suspect * len(offered)) :]
+        is_surplus = np.isin(np.arange(len(self.is_suspect)), surplus)
+        return [Round(learnt, without(held, is_surplus)) for learnt, held in rounds]
 
     def _fit(self, rows: Array) -> FittedViews:
         return FittedViews.fit(self.training, self.views, without(rows, self.is_suspect))

@@ -55,10 +55,12 @@ def fit_model(data: Any, settings: Settings) -> Model:
         check_not_flattered(training, views, settings)
 
     share, splitter = settings.contamination or 0.0, training.splitter
-    is_suspect = find_suspects(training, views, share) if share else None
     if settings.contamination is None:
-        is_suspect = find_far_inputs(training, views)
-    fitter = CrossFitter(training, views, is_suspect, share)
+        # Far inputs may be normal, so they count as false alarms: up to half of those allowed.
+        is_suspect, most_suspect = find_far_inputs(training, views), settings.alpha / 2
+    else:
+        is_suspect, most_suspect = find_suspects(training, views, share) if share else None, 1.0
+    fitter = CrossFitter(training, views, is_suspect, share, most_suspect)
     scores = inputs_needed(settings.alpha) if holds_out else 0
     splits = splitter.for_fit(fitter.needs(settings.calibration_method, scores))
     result = fitter.run(splits)
