@@ -172,3 +172,15 @@ def why_names_count(name: str, keys: Array) -> LeftOut | None:
     ranks = np.argsort(sorted(range(len(digits)), key=digits.__getitem__))
     is_likely = len(distinct) >= 2 * ENOUGH_VALUES or words_of(name)[-1] in _PERIOD_WORDS
     return LeftOut.SERIAL if is_likely and keeps_growing(ranks[places]) else None
+
+
+def finite(values: Array) -> Array:
+    kept: Array = values[np.isfinite(values)].clip(-1e150, 1e150)  # so that they can be squared
+    return kept
+
+
+def is_in_order(values: Array) -> bool:
+    values = finite(values)
+    steps = np.diff(values)
+    is_sorted = len(steps) > 0 and max(np.mean(steps >= 0), np.mean(steps <= 0)) >= 0.98
+    return bool(is_sorted and len(np.unique(values)) >= ENOUGH_VALUES and keeps_growing(values))

@@ -1,15 +1,14 @@
 """What to make of each column of the training data."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from oodit.core import Array, TableForm
-from oodit.core.cells import MOST, map_distinct, sample_of_filled
-from oodit.errors import InputError, joined, listed, suggest, warn, without_warnings
-from oodit.kinds.table import counters
+from oodit.core.cells import map_distinct, sample_of_filled
+from oodit.errors import InputError, joined, listed, suggest, warn
+from oodit.kinds.table import clocks, counters
 from oodit.kinds.table.cache import CachedTable
 from oodit.kinds.table.columns import COLUMN_TYPES
 from oodit.kinds.table.columns.base import Column
@@ -20,9 +19,7 @@ from oodit.kinds.table.columns.number import NumberColumn
 from oodit.kinds.table.columns.ongoing import OngoingDateColumn
 from oodit.kinds.table.columns.time import DateColumn
 from oodit.kinds.table.left_out import LeftOut
-from oodit.kinds.table.periods import is_period
 from oodit.options import Options
-from oodit.sources.parsing.dates import order_evidence, read_dates
 from oodit.sources.roles import find_column
 
 _OPTIONS = "--type COLUMN=TYPE (types= in Python)"
@@ -90,7 +87,7 @@ def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
         elif name not in fixed:
             _guess(choice, name, table[name], table.form, name in kept)
     for name in (name for name, why in fixed.items() if why in (LeftOut.ID, LeftOut.IGNORED)):
-        choice.clock = choice.clock or _clock_in(name, table)
+        choice.clock = choice.clock or clocks.clock_in(name, table)
     as_they_are = {*given, *kept} if options.expects_later else set(table)
     _leave_out_periods(choice, table, as_they_are, options.time is not None)
     for column in choice.columns:
@@ -102,9 +99,7 @@ def choose_columns(table: CachedTable, options: Options, title: str) -> Choice:
     if len(choice.timestamps + dates) > 1:
         choice.columns += find_intervals(choice.timestamps + dates, table, table.form)
     for column in (each for each in dates if each.name not in as_they_are):
-        days = None if counters.is_named_as_birth(column.name) else _read_if_sure(column, table)
-        if days is not None and (ongoing := OngoingDateColumn.of(column, _finite(days))):
-            choice.columns[choice.columns.index(column)] = ongoing
+        choice.columns[choice.columns.index(column)] = clocks.as_ongoing(column, table)
     return choice
 
 
@@ -112,42 +107,15 @@ def _leave_out_periods(
     choice: Choice, table: CachedTable, asked: set[str], in_series: bool
 ) -> None:
     """In a series, a column that changes once and for all is a setting, unless its name says no."""
-    times = None if choice.clock is None or in_series else _read_if_sure(choice.clock, table)
-    dates = (c for c in [*choice.timestamps, *choice.columns] if isinstance(c, DateColumn))
-    days = [found for column in dates if (found := _read_if_sure(column, table)) is not None]
     plain = [c for c in choice.columns if c.type in ("number", "category") and c.name not in asked]
-    for column in plain:
-        values = _read_if_sure(column, table)
-        if (
-            values is not None
-            and len(choice.columns) > 1
-            and is_period(column, values, times, days)
-        ):
+    clock, others = None if in_series else choice.clock, [*choice.timestamps, *choice.columns]
+    for column, rises in clocks.periods_among(plain, clock, others, table):
+        if len(choice.columns) > 1:
             choice.columns.remove(column)
             choice.left_out[column.name] = LeftOut.PERIOD
-            steps = np.diff(_finite(values))
-            if column.is_measure and steps.any() and steps.min() >= 0:
-                choice.periods.append(column)
+            choice.periods += [column] if rises else []
     choice.clock = choice.clock or next(iter(choice.periods), None)
     choice.in_order = [name for name in choice.in_order if name not in choice.left_out]
-
-
-def _clock_in(name: str, table: CachedTable) -> Column | None:
-    """A column that the user set aside may still tell when each row was recorded."""
-    sample = sample_of_filled(table[name])
-    if not len(sample) or not DateColumn.recognises(sample, table.form):
-        return None
-    with without_warnings():
-        column = DateColumn.fit(name, table[name], table.form)
-        reason = _why_dates_are_left_out(column, table[name])
-    return column if reason is not None and reason.tells_time else None
-
-
-def _read_if_sure(column: Column, table: CachedTable) -> Array | None:
-    """None if the day and the month are in doubt."""
-    with suppress(InputError), without_warnings():  # the reading that fits gives them
-        return column.read(table[column.name], table.form)
-    return None
 
 
 def _type_named(name: str) -> type[Column]:
@@ -193,18 +161,12 @@ def _guess(choice: Choice, name: str, cells: Array, form: TableForm, keep: bool)
             choice.clock = choice.clock or column
         elif column.is_measure and reason is LeftOut.SERIAL and counters.is_named_as_period(name):
             choice.periods.append(column)
-        if reason.tells_time and _is_instant(column, sample, form):
+        if reason.tells_time and clocks.is_instant(column, sample, form):
             choice.timestamps.append(column)
         return
     choice.columns.append(column)
-    if not keep and column.is_measure and _is_in_order(column.read(cells, form)):
+    if not keep and column.is_measure and counters.is_in_order(column.read(cells, form)):
         choice.in_order.append(name)
-
-
-def _is_instant(column: Column, sample: Array, form: TableForm) -> bool:
-    if isinstance(column, NumberColumn):
-        return counters.is_epoch(_finite(column.read(sample, form)))
-    return isinstance(column, DateColumn)
 
 
 def recognised_type(sample: Array, form: TableForm) -> type[Column]:
@@ -216,19 +178,6 @@ def _has_no_text(cell: object) -> bool:
     return not isinstance(cell, str) and re.search(r" at 0x[0-9a-fA-F]+>", str(cell)) is not None
 
 
-def _finite(values: Array) -> Array:
-    finite: Array = values[np.isfinite(values)].clip(-1e150, 1e150)  # so that they can be squared
-    return finite
-
-
-def _is_in_order(values: Array) -> bool:
-    finite = _finite(values)
-    steps = np.diff(finite)
-    is_sorted = len(steps) > 0 and max(np.mean(steps >= 0), np.mean(steps <= 0)) >= 0.98
-    is_varied = len(np.unique(finite)) >= counters.ENOUGH_VALUES
-    return bool(is_sorted and is_varied and counters.keeps_growing(finite))
-
-
 def _why_left_out(column: Column, cells: Array, form: TableForm) -> LeftOut | None:
     if isinstance(column, ContentColumn):
         return None
@@ -236,22 +185,13 @@ def _why_left_out(column: Column, cells: Array, form: TableForm) -> LeftOut | No
         keys = map_distinct(cells, column.key, object)
         return counters.why_names_count(column.name, keys[keys != ""])
     if isinstance(column, DateColumn):
-        return _why_dates_are_left_out(column, cells)
-    values = _finite(column.read(cells, form))
+        return clocks.why_dates_are_left_out(column, cells)
+    values = counters.finite(column.read(cells, form))
     if isinstance(column, NumberColumn):
         return counters.why_numbers_count(column.name, values)
     grows = column.type == "time" and counters.keeps_growing(values)
     is_elapsed = counters.keeps_growing(values) and counters.why_numbers_count(column.name, values)
     return LeftOut.GROWING_TIME if grows or is_elapsed else None
-
-
-def _why_dates_are_left_out(column: DateColumn, cells: Array) -> LeftOut | None:
-    # A week's dates seldom show which number is the day, and a timestamp need not show it.
-    is_open = column.order is None and order_evidence(cells).doubtful is not None
-    readings = [read_dates(cells, o) for o in (("day", "month") if is_open else (column.order,))]
-    if np.isfinite(readings[0]).sum() < MOST * np.sum(~np.isnan(readings[0])):
-        return LeftOut.UNREAD_DATES
-    return next(filter(None, (counters.why_dates_count(_finite(days)) for days in readings)), None)
 
 
 def sole_content(choice: Choice, table: CachedTable, options: Options) -> ContentColumn | None:
@@ -297,7 +237,7 @@ def _only_describe(columns: list[Column], table: CachedTable) -> bool:
     """Whether these are ids and labels. Beside a text, a lone category is its label."""
     unnamed = 0
     for column in columns:
-        values = _finite(column.read(table[column.name], table.form))
+        values = counters.finite(column.read(table[column.name], table.form))
         distinct = len(np.unique(values))
         if column.type not in ("number", "category") or np.any(values % 1):
             return False
