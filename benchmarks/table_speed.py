@@ -18,7 +18,7 @@ from sklearn.ensemble import IsolationForest
 import oodit
 from benchmarks.markdown import print_table
 
-WIDTH, GRAPH_BATCH = 20, 256
+WIDTH, GRAPH_BATCH, GRAPH_ROWS = 20, 256, 4096
 
 
 def table(rows: int, seed: int) -> pd.DataFrame:
@@ -39,18 +39,21 @@ def jobs(rows: int, folder: Path) -> dict[str, Callable[[], Any]]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(folder / "m.onnx", options)
-    few, one = new[: 4 * GRAPH_BATCH], new[:1]
+    few, one, arrays = new[:GRAPH_ROWS], new[:1], oodit.Detector(threads=1).fit(known.to_numpy())
     feed = {end.name: few[end.name].to_numpy(np.float32) for end in session.get_inputs()}
-    starts = range(0, len(few), GRAPH_BATCH)
+    starts, row = range(0, 4 * GRAPH_BATCH, GRAPH_BATCH), one.to_numpy()
     batches = [{k: v[start : start + GRAPH_BATCH] for k, v in feed.items()} for start in starts]
     return {
         f"scoring {rows:,} rows": lambda: detector.p_value(new),
         "the same from a CSV file": lambda: detector.p_value(folder / "new.csv"),
         "the same by IsolationForest": lambda: forest.score_samples(new),
-        "one row, 100 times": lambda: [detector.p_value(one) for _ in range(100)],
+        "one row of a data frame, 100 times": lambda: [detector.p_value(one) for _ in range(100)],
+        "one row of an array, 100 times": lambda: [arrays.p_value(row) for _ in range(100)],
         "fitting 2,000 rows": lambda: oodit.Detector(threads=1).fit(small),
-        f"{len(few):,} rows in ONNX": lambda: [session.run(["score"], each) for each in batches],
+        f"4 batches of {GRAPH_BATCH} in ONNX": lambda: [session.run(["score"], b) for b in batches],
         "the same in Python": lambda: [detector.p_value(few[s : s + GRAPH_BATCH]) for s in starts],
+        f"one batch of {len(few):,} in ONNX": lambda: session.run(["score"], feed),
+        "that batch in Python": lambda: detector.p_value(few),
     }
 
 

@@ -4,6 +4,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numpy.typing import DTypeLike
+
+from oodit.core import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +23,12 @@ def _compiled(function: Function, **options: Any) -> Function:
         return cast(Function, numba.njit(**_SETTINGS, **options, cache=True)(function))
     except RuntimeError:  # neither the package's folder nor the user's home can be written
         return cast(Function, numba.njit(**_SETTINGS, **options)(function))
+
+
+def for_kernel(values: Array, dtype: DTypeLike) -> Array:
+    """Any other layout, or a read-only array, would have the kernel compiled again."""
+    values = np.ascontiguousarray(values, dtype)
+    return values if values.flags.writeable else values.copy()
 
 
 def kernel(function: Function) -> Function:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oodit.core import Array, Stateful
-from oodit.numerics.compiled import kernel
+from oodit.numerics.compiled import for_kernel, kernel
 
 _BLOCK = 64
 _u = np.uint64  # unsigned indices spare numba its check for negative ones
@@ -52,7 +52,7 @@ class Curves(Stateful):
                 f"there are {len(self.starts) - 1} curves for {values.shape[1]} columns"
             )
         heights = np.empty(values.shape)
-        given = np.require(values, np.float64, ["C", "W"])
+        given = for_kernel(values, np.float64)
         places = np.empty(_BLOCK, np.uint64)
         _interpolate(given, self.starts, self.knots, self.heights, heights, places)
         return heights

@@ -120,3 +120,15 @@ def test_a_row_alone_is_read_as_in_a_large_frame(bird_detector):
     typed = NEW.astype({"island": "category", "mass_g": "Int64", "bill_mm": "float32"})
     alone = [bird_detector.outlier_score(typed[row : row + 1])[0] for row in range(5)]
     np.testing.assert_allclose(alone, bird_detector.outlier_score(NEW)[:5], rtol=1e-5)
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf, 1e300])
+def test_the_quick_way_for_plain_numbers_scores_as_the_careful_one(odd):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(210, 3)), columns=["a", "b", "c"])
+    detector, new = Detector().fit(table[:200]), table[200:].copy()
+    new.loc[209, "b"] = odd
+    as_text = detector.outlier_score(new.map(repr).astype(object))
+    alone = [detector.outlier_score(new[at : at + 1])[0] for at in range(10)]
+    np.testing.assert_allclose(detector.outlier_score(new), as_text, rtol=1e-6)
+    np.testing.assert_allclose(alone, as_text, rtol=1e-6)
+    assert as_text.argmax() == 9

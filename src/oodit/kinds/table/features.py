@@ -5,6 +5,7 @@ rows is as new to it as one that arrives later.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -87,16 +88,34 @@ class TableFeatures(Features):
             weights *= random.choice([-1, 1], _OWN_AXES + 2)[axes]
             axes[:] = random.permutation(_SHARED_AXES)[axes]
 
-    @property
+    @cached_property
     def needs_float64(self) -> Array:
         """Whether float32 would blur each ordered column."""
         return np.asarray((self.scale > 0) & (1e3 * self.scale < np.abs(self.centre)))
 
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether every ordered column varies and was always filled."""
+        return bool(self.scale.all() and not self.missing_weight.any())
+
     def apply(self, values: Array) -> Array:
-        numbers = values[:, self.ordered]
+        blocks, never = self._number_blocks(values.take(self.ordered, axis=1))
+        blocks.append(np.zeros((len(values), self.shared_axes)))
+        for column, axes, weights in zip(self.categorical, self.axes, self.weights, strict=True):
+            codes = values[:, column].astype(int)
+            if not self.shared_axes:
+                blocks.append(np.zeros((len(values), axes[-1] + 1)))
+            blocks[-1][np.arange(len(values)), axes[codes]] += weights[codes]
+        return as_latent(np.concatenate([*blocks, never], axis=1))
+
+    def _number_blocks(self, numbers: Array) -> tuple[list[Array], Array]:
+        """Their own features, and the last one."""
         # So that 9.4 takes one branch of a tree, whether it was stored in 32 bits or in 64.
         numbers = np.where(self.needs_float64, numbers, numbers.astype(np.float32))
-        present, varies, gappy = np.isfinite(numbers), self.scale > 0, self.missing_weight > 0
+        present = np.isfinite(numbers)
+        if self._is_plain and present.all():
+            return [(numbers - self.centre) / self.scale], np.zeros((len(numbers), 1))
+        varies, gappy = self.scale > 0, self.missing_weight > 0
         offset = np.where(present, numbers - self.centre, 0)
         never = (
             (~varies & (np.abs(offset) > 1e-6 * np.abs(self.centre)))
@@ -107,11 +126,4 @@ class TableFeatures(Features):
             offset[:, varies] / self.scale[varies],
             (~present * self.missing_weight)[:, gappy],
         ]
-        blocks.append(np.zeros((len(values), self.shared_axes)))
-        for column, axes, weights in zip(self.categorical, self.axes, self.weights, strict=True):
-            codes = values[:, column].astype(int)
-            if not self.shared_axes:
-                blocks.append(np.zeros((len(values), axes[-1] + 1)))
-            blocks[-1][np.arange(len(values)), axes[codes]] += weights[codes]
-        blocks.append(self.novelty * np.sqrt(never.sum(axis=1, keepdims=True)))
-        return as_latent(np.concatenate(blocks, axis=1))
+        return blocks, self.novelty * np.sqrt(never.sum(axis=1, keepdims=True))

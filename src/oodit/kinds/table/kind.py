@@ -195,13 +195,26 @@ class TableKind(Rows, DriftingRows):
         values = np.empty((len(records), len(self.columns)))
         fields = {}
         for place, column in enumerate(self.columns):
+            given = cells[column.name]
             if isinstance(column, ContentColumn):
-                values[:, place], fields[column.name] = column.read_field(cells[column.name], form)
+                values[:, place], fields[column.name] = column.read_field(given, form)
+            elif self._are_plain[place] and given.dtype.kind in "iuf":
+                values[:, place] = given
             else:
-                values[:, place] = column.read(cells[column.name], form)
-        np.clip(values, -LARGEST, LARGEST, out=values, where=np.isfinite(values))
-        originals = values if np.all(self.factors == 1) else values / self.factors
+                values[:, place] = column.read(given, form)
+        if not np.abs(values).max(initial=0) <= LARGEST:
+            values = np.where(np.isinf(values), WORD, values.clip(-LARGEST, LARGEST))
+        originals = values / self.factors if self._is_resized else values
         return Batch.of(records, values, originals=originals, fields=fields)
+
+    @cached_property
+    def _are_plain(self) -> list[bool]:
+        """Whether each column would read numbers as they are."""
+        return [type(column) is NumberColumn and column.factor == 1 for column in self.columns]
+
+    @cached_property
+    def _is_resized(self) -> bool:
+        return bool(np.any(self.factors != 1))
 
     @cached_property
     def factors(self) -> Array:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from oodit.core import Array, Stateful, runtime
-from oodit.numerics.compiled import kernel, summing_kernel
+from oodit.numerics.compiled import for_kernel, kernel, summing_kernel
 from oodit.numerics.lanes import RUN, bit_count, bits_below, lower_to
 
 #: The queries, the reference, rows of candidates in it, and for each query its row of those.
@@ -67,14 +67,18 @@ def _squared_distance(a: Array, b: Array) -> float:
     return total
 
 
-@summing_kernel
-def _products(lifted: Array, rows: Array, candidates: Array, groups: Array, found: Array) -> None:
-    for i in range(len(lifted)):
-        for j in range(candidates.shape[1]):
-            place, total = _u(candidates[groups[i], j]), np.float32(0)
-            for axis in range(lifted.shape[1]):
-                total += lifted[i, axis] * rows[place, axis]
-            found[i, j] = total
+@kernel
+def _measure_all(points: Points, distances: Array, indices: Array) -> None:
+    queries, reference, candidates, groups = points
+    for i in range(len(queries)):
+        query, best = queries[i], distances[i]
+        best[:] = np.inf
+        for place in candidates[groups[i]]:
+            square = _squared_distance(query, reference[_u(place)])
+            if square < best[-1]:
+                _insert(best, indices[i], square, place)
+        for j in range(len(best)):
+            best[j] = np.sqrt(best[j])
 
 
 @kernel
@@ -162,7 +166,7 @@ class Neighbours(Stateful):
         """The distances to each query's `k` nearest rows, rising, and those rows' indices."""
         if queries.shape[1] != self.reference.shape[1]:
             raise ValueError(f"cannot compare {queries.shape} with {self.reference.shape}")
-        queries = np.require(queries, np.float32, ["C", "W"])
+        queries = for_kernel(queries, np.float32)
         shape = (len(queries), min(k, len(self.reference)))
         if runtime.on_cuda():
             return self._nearest_with_torch(queries, shape[1])
@@ -205,22 +209,13 @@ class Neighbours(Stateful):
     def _slack(self) -> float:
         return float(np.finfo(np.float32).eps * (8 + 2 * self.reference.shape[1] ** 0.5))
 
-    @cached_property
-    def _rows(self) -> Array:
-        return np.ascontiguousarray(self._columns.T)
-
     def _among(
         self, queries: Array, candidates: Array, groups: Array, k: int
     ) -> tuple[Array, Array]:
         """`nearest` for a few queries, each among the `candidates` of its group."""
-        lifted, shape = self._lift(queries), (len(queries), k)
-        bounds = np.empty((len(queries), candidates.shape[1]), np.float32)
-        _products(lifted, self._rows, candidates, groups, bounds)
-        squares, indices = np.full(shape, np.inf), np.zeros(shape, np.int64)
-        self._merge(
-            bounds, lifted, (queries, self.reference, candidates, groups), (squares, indices)
-        )
-        return np.sqrt(squares), indices
+        distances, indices = np.empty((len(queries), k)), np.zeros((len(queries), k), np.int64)
+        _measure_all((queries, self.reference, candidates, groups), distances, indices)
+        return distances, indices
 
     def _search_l2(self, queries: Array, squares: Array, indices: Array) -> None:
         lifted, groups = self._lift(queries), np.zeros(len(queries), np.int64)

@@ -1,10 +1,12 @@
 """Nearest neighbours among a fixed number of candidates, however large the reference is."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from oodit.core import Array, fitted, runtime
+from oodit.numerics.compiled import for_kernel
 from oodit.numerics.geometry.neighbours import Neighbours
 
 CANDIDATES = 512
@@ -66,8 +68,12 @@ class RegionalNeighbours(Neighbours):
         if not sound:
             raise ValueError("a region points outside its reference")
 
+    @cached_property
+    def _rows(self) -> Array:
+        return np.ascontiguousarray(self._columns.T)
+
     def nearest(self, queries: Array, k: int) -> tuple[Array, Array]:
-        queries, k = np.require(queries, np.float32, ["C", "W"]), min(k, CANDIDATES)
+        queries, k = for_kernel(queries, np.float32), min(k, CANDIDATES)
         regions = self.centres.nearest(queries, 1)[1].ravel()
         if len(queries) < _WORTH_A_PRODUCT * len(self.candidates):
             return self._among(queries, self.candidates, regions, k)

@@ -14,7 +14,7 @@ _HUGE, _TINY = 1e12, 1e-9
 
 
 def as_latent(values: Array) -> Array:
-    return np.ascontiguousarray(np.clip(values, -LARGEST, LARGEST), dtype=np.float32)
+    return np.ascontiguousarray(values.clip(-LARGEST, LARGEST), dtype=np.float32)
 
 
 def size_factors(values: Array) -> Array:

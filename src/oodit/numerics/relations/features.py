@@ -1,6 +1,7 @@
 """A table's cells as what trees can split on, and as what they are to predict."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class RelationFeatures(Stateful):
         tables = _category_tables(cells[:, columns], is_category[columns])
         return cls(numbers, centre, scale, limits, slopes, categories, *tables)
 
-    @property
+    @cached_property
     def columns(self) -> Array:
         return np.concatenate([self.numbers, self.categories])
 
@@ -66,20 +67,22 @@ class RelationFeatures(Stateful):
 
     def apply(self, cells: Array) -> tuple[Array, Array, Array]:
         """The features; the targets, with NaN for a gap; and each category's known share."""
-        values = cells[:, self.numbers]
+        values = cells.take(self.numbers, axis=1)
         present = is_tame(values, self.limits)
-        standard = np.where(present, (values - self.centre) / self.scale, 0)
-        standard = standard.clip(-FARTHEST, FARTHEST)
+        features = standard = ((values - self.centre) / self.scale).clip(-FARTHEST, FARTHEST)
+        if has_gaps := not present.all():
+            features, standard = np.where(present, standard, GAP), np.where(present, standard, 0)
+        targets = (standard - standard @ self.slopes).astype(np.float32)
+        if has_gaps:
+            targets[~present] = np.nan
+        if not len(self.categories):
+            return features.astype(np.float32), targets, np.zeros((len(cells), 0))
         codes = cells[:, self.categories]
         entries = np.minimum(codes.astype(np.int64) + 1 + self.starts[:-1], self.starts[1:] - 1)
-        features = [
-            np.where(present, standard, GAP),
-            self.embedding[entries].reshape(len(cells), -1),
-        ]
-        targets = [np.where(present, standard - standard @ self.slopes, np.nan), codes]
+        embedded = self.embedding[entries].reshape(len(cells), -1)
         return (
-            np.concatenate(features, axis=1, dtype=np.float32),
-            np.concatenate(targets, axis=1, dtype=np.float32),
+            np.concatenate([features, embedded], axis=1, dtype=np.float32),
+            np.concatenate([targets, codes], axis=1, dtype=np.float32),
             self.shares[entries],
         )
 
