@@ -27,22 +27,40 @@ from oodit.jobs.scan.inputs import Inputs
 WRONG_SHARE, COPIED_PHOTOS = 0.08, 60
 
 
-def outliers(data: Path) -> None:
+def business_sets(data: Path) -> Iterator[tuple[Any, Any]]:
+    """Up to 1,500 clean rows, and anomalies that make up at most 5% with them."""
+    for table in map(np.load, sorted((data / "oddbench").glob("*.npz"))):
+        clean = np.random.default_rng(0).permutation(table["train"])[:1500]
+        yield clean, table["hidden"][: round(len(clean) / 19)]
+
+
+def outlier_figures(clean: Any, anomalies: Any) -> list[float]:
     from pyod.models.iforest import IForest
     from pyod.models.knn import KNN
 
-    found = []
-    for clean, anomalies, _, _ in contaminated_sets(data):
-        X = np.concatenate([clean, anomalies])
-        order = np.random.default_rng(0).permutation(len(X))
-        X, truth = X[order], order >= len(clean)
-        rows, standard = oodit.scan(X).rows, StandardScaler().fit_transform(X)
-        peers = (peer.fit(standard).decision_scores_ for peer in (IForest(random_state=0), KNN()))
-        flagged = (rows.verdict == "unknown").to_numpy()
-        areas = [roc_auc_score(truth, scores) for scores in (rows.score, *peers)]
-        found.append([*areas, flagged[truth].mean(), flagged[~truth].mean()])
-    header = ["oodit", "IsolationForest", "k-NN", "anomalies flagged", "others flagged"]
-    print_table(header, [[f"{100 * mean:.1f}" for mean in np.mean(found, axis=0)]])
+    X = np.concatenate([clean, anomalies])
+    order = np.random.default_rng(0).permutation(len(X))
+    X, truth = X[order], order >= len(clean)
+    rows, standard = oodit.scan(X).rows, StandardScaler().fit_transform(X)
+    peers = (peer.fit(standard).decision_scores_ for peer in (IForest(random_state=0), KNN()))
+    areas = [roc_auc_score(truth, scores) for scores in (rows.score, *peers)]
+    flagged = (rows.verdict == "unknown").to_numpy()
+    ceiling = np.mean(rows.score[truth] > np.quantile(rows.score[~truth], 0.99))
+    alone = oodit.scan(np.random.default_rng(0).permutation(clean)).rows.verdict == "unknown"
+    return [*areas, ceiling, flagged[truth].mean(), flagged[~truth].mean(), alone.mean()]
+
+
+def outliers(data: Path) -> None:
+    """The rule for flags was chosen on every other set, from the first."""
+    rows = []
+    for name, sets in (("ADBench", contaminated_sets), ("OddBench", business_sets)):
+        found = 100 * np.array([outlier_figures(*each[:2]) for each in sets(data)])
+        for half, part in (("chosen on", found[::2]), ("held back", found[1::2])):
+            cells = [f"{mean:.1f}" for mean in part.mean(axis=0)]
+            cells[-1] += f" ({np.median(part[:, -1]):.1f}, {part[:, -1].max():.1f})"
+            rows.append([f"{name}, {half}", *cells])
+    flags = ["anomalies flagged", "others flagged", "flagged if clean (median, most)"]
+    print_table(["", "oodit", "IsolationForest", "k-NN", "above 99% of others", *flags], rows)
 
 
 def labelled_sets(data: Path) -> Iterator[tuple[str, Any, np.ndarray, dict[str, str]]]:
@@ -154,9 +172,6 @@ def clean(data: Path) -> None:
             [path.parent.name, *("" if found[k] is None else f"{found[k]:,}" for k in keys)]
         )
     print_table(["as published", "inputs", "outliers", "wrong labels", "duplicates"], rows)
-    normal = [oodit.scan(X).to_dict()["n_outliers"] / len(X) for X, *_ in contaminated_sets(data)]
-    figures = (f"{each(normal):.1%}" for each in (np.median, np.mean, np.max))
-    print("\nADBench's normal rows that are flagged: median {}, mean {}, most {}".format(*figures))
 
 
 def scale(data: Path) -> None:

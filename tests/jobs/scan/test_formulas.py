@@ -7,6 +7,7 @@ from scipy.special import log_softmax, softmax
 
 from oodit.jobs.scan import tails
 from oodit.jobs.scan.label_noise import Votes, true_classes
+from oodit.jobs.scan.screening import beyond_gap
 
 
 def test_the_posterior_is_that_of_bayes_rule_under_the_true_confusions():
@@ -32,3 +33,31 @@ def test_the_tail_is_recovered_from_below_the_outliers(shape):
     )
     far = stats.genpareto(shape).isf([1e-3, 1e-5])
     np.testing.assert_allclose(tails.evidence(far, spoilt, 0.1, shape), -np.log([1e-3, 1e-5]), 0.03)
+
+
+def _flags(scores, most):
+    p_values = tails.p_values(scores, np.ones(len(scores), bool), 0.1, most)
+    return stats.false_discovery_control(p_values) <= 0.05
+
+
+def test_clean_scores_get_even_p_values_and_seldom_a_flag():
+    draws = np.random.default_rng(0).exponential(size=(300, 2000))
+    assert 0.02 < np.mean([_flags(scores, 0.05).any() for scores in draws]) < 0.12
+    p_values = np.array([tails.p_values(s, np.ones(2000, bool), 0.1, 0.05) for s in draws])
+    for level in (0.001, 0.01, 0.05):
+        assert 0.9 * level < np.mean(p_values <= level) < 1.25 * level
+
+
+def test_outliers_that_stand_out_no_longer_hide_the_others():
+    draws = np.random.default_rng(0).exponential(size=(100, 2000))
+    draws[:, :100] = np.linspace(4, 14, 100)
+    once, again = (np.array([_flags(scores, most) for scores in draws]) for most in (0, 0.05))
+    assert again[:, :100].mean() > once[:, :100].mean() + 0.1
+    assert 0.01 < again[:, 100:].sum() / again.sum() < 0.05
+
+
+def test_a_heavy_tail_has_no_gap_but_a_cluster_beyond_it_does():
+    heavy = 1 + stats.pareto(0.3).ppf(np.linspace(0, 0.999, 5000))
+    assert beyond_gap(heavy, 0, 0.45).mean() < 0.01
+    spoilt = np.append(np.linspace(1, 2, 700), np.linspace(3, 5, 300))
+    assert list(np.flatnonzero(beyond_gap(spoilt, 2, 0.45))) == list(range(700, 1000))

@@ -26,7 +26,6 @@ _USUAL_SHARE = 0.05
 _SCREEN_TRUST = 1.5
 #: Real distances have a tail that is somewhat heavier than an exponential one.
 _TAIL_SHAPE = 0.15
-_MOST_EVIDENCE = 690
 _FOLDS, _SLOW_FOLDS, _LARGE_FOLDS = 5, 3, 2
 
 
@@ -68,8 +67,7 @@ def find_outliers(
         [tails.evidence(each, each[is_usual], doubtful, _TAIL_SHAPE) for each in cross.scores.T]
     )
     scores = root_sum_of_squares(np.column_stack([evidence, is_mistyped * _TYPING_EVIDENCE]))
-    fused = tails.evidence(scores, scores[is_usual], doubtful, 0)
-    p_values = np.exp(-np.minimum(fused, _MOST_EVIDENCE))
+    p_values = tails.p_values(scores, is_usual, doubtful, share)
     is_apart = screening.is_far | beyond_gap(scores, 0, share)
     by_fdr = fdr_cutoff(*np.unique(p_values, return_counts=True), settings.alpha)
     cutoff = max(by_fdr, _apart_cutoff(p_values, is_apart))

@@ -17,7 +17,8 @@ from oodit.model.fusion import Fusion
 from oodit.numerics.sampling import sample_of
 
 _REFERENCE, _SMALL_REFERENCE = 1500, 200
-#: A gap is a stretch of distances, this wide, that holds a tenth as many inputs as lie beyond it.
+#: A gap is a stretch of distances, this wide, that holds a tenth as many inputs as the next two do.
+#: If all that lie beyond it counted, any tail that is heavy enough would have gaps all along it.
 _GAP, _IN_GAP = 1.3, 0.1
 #: The largest shares of junk that is scattered, and of junk that forms a cluster.
 _MOST_SCATTERED, _LARGEST_CLUSTER = 0.45, 0.25
@@ -69,8 +70,9 @@ def screen(training: TrainingSet, views: Sequence[ViewParts], share: float) -> S
 def beyond_gap(distances: Array, least: float, most: float) -> Array:
     """The largest set of inputs, of at most the share `most`, that a gap parts from the others."""
     rising = np.sort(distances)
-    beyond = np.arange(1, int(most * len(rising)) + 1)
-    edges = rising[-beyond]
-    in_gap = len(rising) - beyond - np.searchsorted(rising, edges / _GAP)
+    places = np.arange(len(rising) - int(most * len(rising)), len(rising))
+    edges = rising[places]
+    in_gap = places - np.searchsorted(rising, edges / _GAP)
+    beyond = np.searchsorted(rising, edges * _GAP**2, side="right") - places
     edges = edges[(in_gap <= _IN_GAP * beyond) & (edges > least)]
     return np.asarray(distances >= edges.min(initial=np.inf))
