@@ -2,9 +2,11 @@ import io
 import os
 import shutil
 import tomllib
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
+import data_servers
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,3 +120,47 @@ def site(tmp_path_factory):
     project = tomllib.loads((package / "pyproject.toml").read_text("utf-8"))["project"]
     offer(folder, "oodit_example", project["entry-points"])
     return folder
+
+
+def _skip_without(program, what):
+    if program is None:
+        assert not os.environ.get("OODIT_TEST_SERVERS"), f"CI installs {what}"
+        pytest.skip(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    _skip_without(data_servers.postgres_programs(), "PostgreSQL's initdb")
+    with data_servers.postgres() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """The URL of an empty database."""
+    import psycopg
+
+    with psycopg.connect(postgres_server, autocommit=True) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return postgres_server
+
+
+@pytest.fixture(params=["postgresql", "sqlite"])
+def database(request, tmp_path):
+    is_file = request.param == "sqlite"
+    return f"sqlite:///{tmp_path}/shop.db" if is_file else request.getfixturevalue("postgres")
+
+
+@pytest.fixture(scope="session")
+def s3_port():
+    _skip_without(data_servers.weed_program(), "SeaweedFS's weed, on PATH or in WEED")
+    with data_servers.seaweed() as port:
+        yield port
+
+
+@pytest.fixture
+def s3(s3_port, monkeypatch):
+    """The URL of an empty folder, which the environment lets oodit reach."""
+    for name, value in data_servers.s3_environment(s3_port).items():
+        monkeypatch.setenv(name, value)
+    return f"s3://{data_servers.BUCKET}/{uuid.uuid4().hex}"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from oodit.report.audit import audit
     from oodit.report.repair import repair
     from oodit.report.scan import scan
+    from oodit.sources.databases.address import sql
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "repair",
     "scan",
     "score_report",
+    "sql",
 ]
 
 # Imported on first use, so that `import oodit` and `oodit --help` stay instant.
@@ -48,6 +50,7 @@ _MODULES = {
     "score_report": "detector",
     "decompose": "numerics.uncertainty.measures",
     "load": "detector",
+    "sql": "sources.databases.address",
 }
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
-from oodit.core import Array, Engine, Source, is_flagged, runtime
+from oodit.core import Array, Source, is_flagged, runtime
+from oodit.core.engine import current_engine
 from oodit.errors import InputError
 from oodit.files import check_output
 from oodit.fitting.fit import fit_model
@@ -33,6 +34,7 @@ from oodit.options import OPTIONS, Options, checked, declared, in_scope
 from oodit.persistence.model_file import ModelFile, read_model, write_model
 from oodit.report.batch import BatchReport
 from oodit.report.check import CheckReport
+from oodit.report.outputs import check_results_output, write_stream
 from oodit.report.scoring import Collector
 
 
@@ -57,8 +59,8 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         """Learn what is known.
 
         Args:
-            X: A path, array, tensor, data frame, list of strings or PIL images, Dataset or
-                DataLoader.
+            X: A path or URL, `oodit.sql`, an array, tensor or data frame, a list of strings or PIL
+                images, an iterator, or a Dataset or DataLoader.
             y: Optional labels: one for each input, a file of them, or a table's column.
             calibration: Known inputs that nothing was trained on. Without them, `X` is shared.
             groups: Given as `y` is. Related inputs (a patient, a video) are held out together.
@@ -132,7 +134,7 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         check = Check(model, self._alpha(alpha), significance, max_unknown, by, max_drop)
         with self._running():
             sources = [self._open(data, by, label) for data in (X, *more)]
-            found, groups = check.run(sources, Engine(), label)
+            found, groups = check.run(sources, current_engine(), label)
         charts = {"changes": found.pop("charts"), "preview_style": groups.preview_style}
         return CheckReport("check.html", found, charts, groups)
 
@@ -166,8 +168,28 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
             raise InputError("Give either alpha or fdr, not both.")
         rate = self._alpha(alpha) if fdr is None else model.calibrator.reachable(fdr, "fdr")
         with self._running():
-            sources = [self._open(data) for data in (X, *more)]
-        return ResultStream(model, sources, rate, fdr is not None, self._ratio(), self._running)
+            sources, engine = [self._open(data) for data in (X, *more)], current_engine()
+        settings = rate, fdr is not None, self._ratio()
+        return ResultStream(model, sources, *settings, self._running, engine=engine)
+
+    def inspect_to(
+        self,
+        output: str | os.PathLike[str],
+        X: Any,
+        *more: Any,
+        alpha: float | None = None,
+        fdr: float | None = None,
+    ) -> dict[str, int]:
+        """Write the table of `inspect`, as `oodit score -o` does. It gives each verdict's count.
+
+        Args:
+            output: A .csv, .parquet or .jsonl file, a new folder of parts whose name ends in a
+                slash, or a database's URL.
+            X: As for `inspect_batches`, and so are the others.
+        """
+        with self._running():
+            check_results_output(output, [X, *more])
+            return dict(write_stream(self.inspect_batches(X, *more, alpha=alpha, fdr=fdr), output))
 
     def feed(self, alpha: float | None = None) -> Feed:
         """For rows that arrive a few at a time. Each call of its `inspect` follows the last.
@@ -215,6 +237,21 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
             from oodit.export.model_graph import write_onnx
 
             write_onnx(model, checked(self, "alpha"), Path(path))
+
+    def log_mlflow(self, name: str, **arguments: Any) -> Any:
+        """Log it as a pyfunc model, whose `predict` gives the table of `inspect`.
+
+        It needs the extra `mlflow`, and returns MLflow's `ModelInfo`.
+
+        Args:
+            name: The model's name in the active run.
+            **arguments: For `mlflow.pyfunc.log_model`, such as `registered_model_name`.
+        """
+        model = self._fitted
+        with self._running():
+            from oodit.persistence.mlflow_model import log_model
+
+            return log_model(model, self.save, name, arguments)
 
     def outlier_score(self, X: Any) -> Array:
         """Higher is stranger. NaN for an unreadable input."""
@@ -359,6 +396,8 @@ def load(
     threads: int | None = None,
     verbose: bool = False,
     warm: bool = False,
+    engine: Any = "local",
+    ray_address: str | None = None,
 ) -> Detector:
     """Open a saved detector.
 
@@ -375,10 +414,13 @@ def load(
         threads: As for `Detector`.
         verbose: As for `Detector`.
         warm: Load its backbone and compile its kernels now, so that the first input need not wait.
+        engine: As for `Detector`.
+        ray_address: As for `Detector`.
     """
     with runtime.plain_torch():
         file = read_model(Path(path))
     detector = Detector(device=device, threads=threads, verbose=verbose)
+    detector.set_params(engine=engine, ray_address=ray_address)
     if unknown := sorted(file.parameters.keys() - detector.get_params().keys()):
         raise InputError(
             f"{path} has the parameter {unknown[0]}, from a newer oodit: upgrade oodit."

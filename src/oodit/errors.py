@@ -13,8 +13,8 @@ from pathlib import Path
 class InputError(ValueError):
     """Data, an option or a file that oodit cannot use. The message names the cause."""
 
-    def __str__(self) -> str:
-        return printable(super().__str__())
+    def __init__(self, message: object = "") -> None:
+        super().__init__(printable(without_secrets(str(message))))
 
 
 class OoditWarning(UserWarning):
@@ -22,6 +22,11 @@ class OoditWarning(UserWarning):
 
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+#: In a URL, even one that has lost a slash as a path: what follows the user's name, and options.
+_PASSWORD = re.compile(r"(\b[a-z][\w+]{1,30}:/+[^:/\s]{0,200}):\S{0,1000}@", re.I)
+_SECRET_OPTION = re.compile(
+    r"([?&;]\w{0,30}(?:password|pwd|token|secret|sig)\w{0,30}=)[^&\s]*", re.I
+)
 _withheld = ContextVar[list[str] | None]("oodit_withheld", default=None)
 
 
@@ -53,8 +58,10 @@ def warn(message: str) -> None:
 _EXTRAS = {
     "deep": "torch transformers huggingface_hub zuko pi_heif matplotlib pooch",
     "onnx": "onnx onnxruntime onnxscript",
+    "mlflow": "mlflow",
     "ray": "ray",
     "serve": "fastapi starlette pydantic uvicorn prometheus_client python_multipart",
+    "sql": "sqlalchemy psycopg duckdb",
 }
 
 
@@ -108,6 +115,11 @@ def joined(words: Sequence[str]) -> str:
 def printable(text: str) -> str:
     """With the codes that a terminal would obey spelt out, since the text may be a user's."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def without_secrets(text: str) -> str:
+    """With the password left out of each URL."""
+    return _SECRET_OPTION.sub(r"\1***", _PASSWORD.sub(r"\1@", text))
 
 
 def suggest(wrong: str, names: Iterable[str]) -> str:

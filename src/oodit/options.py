@@ -220,9 +220,22 @@ class Options:
     device: str = _option("auto", "auto, cpu, cuda or mps.", "NAME", check=_name, scope="process")
     threads: int | None = _option(
         None,
-        "How many to compute on. By default, one for each core.",
+        "How many to compute on. By default, one for each core that may be used.",
         "N",
         shell=int,
+        scope="process",
+    )
+    engine: Any = _option(
+        "local",
+        "local, or ray to spread the work over cores or a cluster.",
+        "NAME",
+        scope="process",
+    )
+    ray_address: str | None = _option(
+        None,
+        "A Ray cluster to work on. By default, ray starts one on this machine.",
+        "ADDRESS",
+        check=_name,
         scope="process",
     )
     verbose: bool = _option(False, "Show progress on standard error.", scope="process")

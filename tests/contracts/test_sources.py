@@ -1,6 +1,7 @@
 """What every source must do. The last one comes from another package."""
 
 import json
+import sqlite3
 from pathlib import Path
 
 import cloudpickle
@@ -10,8 +11,8 @@ import pytest
 from PIL import Image
 
 import oodit
-from oodit.core.engine import shards
-from oodit.parts import ReadPlan
+from oodit.core.engine import Job, Work
+from oodit.parts import ReadPlan, Source
 from oodit.sources.dispatch import open_source
 from oodit.sources.files import TABLE_FORMATS
 
@@ -61,6 +62,8 @@ SOURCES = {
     "texts": lambda: [str(n) for n in range(5000)],
     "hub dataset": hub_dataset,
     "loader": loader,
+    "iterator": lambda: iter(numbered().to_numpy()),
+    ".sqlite": written("a.sqlite", lambda name: numbered().to_sql("t", sqlite3.connect(name))),
     ".npy": written("a.npy", lambda name: np.save(name, numbered().to_numpy())),
     ".csv": written("a.csv", lambda name: numbered().to_csv(name, index=False)),
     ".xlsx": written("a.xlsx", lambda name: numbered(300).to_excel(name, index=False)),
@@ -113,24 +116,24 @@ def test_it_gives_the_same_records_however_it_is_read(source, monkeypatch):
     assert read(source.only(rows)) == [whole[row] for row in rows]
     assert read(source.only(rows).only(np.array([1, 7]))) == [whole[rows[1]], whole[rows[7]]]
 
-    def work(part):
-        for chunk in part.chunks_with_ids():
-            yield len(chunk), list(zip(chunk.ids, marks(chunk), strict=True))
+    def pairs(named, chunks):
+        return (pair for chunk in chunks for pair in zip(chunk.ids, marks(chunk), strict=True))
 
     monkeypatch.chdir("/")  # a worker is another process, with a working folder of its own
-    shipped = cloudpickle.loads(cloudpickle.dumps(shards([source], 3)))
-    pieces = sorted(piece for shard in reversed(shipped) for piece in shard.run(work))
-    assert [pair for _, pairs in pieces for pair in pairs] == whole
+    job = Job(Work(Source.chunks_with_ids, pairs), [source], 3)
+    shipped = cloudpickle.loads(cloudpickle.dumps(job))
+    assert [pair for shard in job.shards() for pair in shipped.run(shard)] == whole
 
 
 def test_a_shard_reads_only_its_own_partitions(tmp_path):
     parts(tmp_path / "parts")
-    first, second = shards([open_source(tmp_path / "parts")], 2)
-    (tmp_path / "parts/city=1/0.parquet").unlink()
-    counts = second.run(lambda part: ((len(chunk), len(chunk)) for chunk in part.chunks()))
-    assert sum(count for _, count in counts) == ROWS / 2
-    with pytest.raises(oodit.InputError, match="city=1"):
-        list(first.run(lambda part: ((len(chunk), None) for chunk in part.chunks())))
+    work = Work(Source.chunks, lambda named, chunks: map(len, chunks))
+    job = Job(work, [open_source(tmp_path / "parts")], 2)
+    first, *others = job.shards()
+    (tmp_path / "parts/city=0/0.parquet").unlink()
+    assert [sum(job.run(shard)) for shard in others] == [ROWS / 4] * 3
+    with pytest.raises(oodit.InputError, match="city=0"):
+        list(job.run(first))
 
 
 def test_an_installed_source_and_kind_work_on_the_command_line(cli, site, monkeypatch):

@@ -17,6 +17,8 @@ def audit(
     data: o.KnownData,
     unknown: o.Unknown = None,
     output: Annotated[Path | None, o.output("Also write an HTML report.")] = None,
+    table: o.Table = None,
+    query: o.Query = None,
     json: o.Json = False,
     sweep: Annotated[
         bool,
@@ -31,8 +33,8 @@ def audit(
         check_page_output(output, inputs)
     from oodit.report.audit import audit, for_shell
 
-    sets = {name: name for name in unknown or ()}
-    found = audit(data, label_file, unknown=sets, sweep=sweep, calibration=calibration, **options)
+    sets, (source,) = o.named_sets(unknown), o.located([data], table, query)
+    found = audit(source, label_file, unknown=sets, sweep=sweep, calibration=calibration, **options)
     report = for_shell(found)
     if output is not None:
         report.to_html(output)

@@ -11,12 +11,14 @@ from oodit.files import check_new_folder, check_page_output
 _ACCURACIES = {"estimate": "estimated accuracy", "low": "from", "high": "to", "actual": "real"}
 
 
-@o.with_scoring_model
+@o.with_model("sheet", "device", "threads", *o.ENGINE)
 def check(
     model: o.SavedModel,
     data: Annotated[
         list[str], typer.Argument(metavar="DATA...", help="The batch. - is standard input.")
     ],
+    table: o.Table = None,
+    query: o.Query = None,
     significance: Annotated[
         float, typer.Option(metavar="RATE", help="At most this share of clean batches fail.")
     ] = 0.01,
@@ -48,7 +50,7 @@ def check(
         check_new_folder(groups)
     detector = model.load()
     found = detector.check(
-        *data,
+        *o.located(data, table, query),
         significance=significance,
         max_unknown=max_unknown,
         max_drop=max_drop,

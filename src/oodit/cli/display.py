@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from oodit.errors import printable
+from oodit.stores import shown
 
 _PIPED_WIDTH = 160
 
@@ -16,9 +17,9 @@ def print_text(text: str, stderr: bool = False) -> None:
     print(printable(text), file=sys.stderr if stderr else sys.stdout)
 
 
-def print_written(*paths: Path | None) -> None:
+def print_written(*paths: Path | str | None) -> None:
     for path in filter(None, paths):
-        print_text(f"Wrote {path}.", stderr=True)
+        print_text(f"Wrote {shown(path) if isinstance(path, Path) else path}.", stderr=True)
 
 
 def print_json(data: Any) -> None:

@@ -37,7 +37,7 @@ def evaluate(
     detector = model.load()
     if missing := [folder for folder in masks or () if not os.path.isdir(folder)]:
         raise InputError(f"There is no folder of masks {missing[0]}.")
-    sets = {name: name for name in unknown or ()}
+    sets = o.named_sets(unknown)
     report = detector.evaluate(known, sets, label_file, alpha, masks or None)
     if json:
         print_json(report)

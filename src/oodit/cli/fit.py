@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from oodit import stores
 from oodit.cli import options as o
 from oodit.cli.display import print_table, print_text
 from oodit.cli.info import print_summary
@@ -19,6 +20,8 @@ def fit(
     options: dict[str, Any],
     data: o.KnownData,
     output: Annotated[Path, o.output("The model file to write.")],
+    table: o.Table = None,
+    query: o.Query = None,
     label_file: o.LabelFile = None,
     calibration: o.CalibrationData = None,
     calibration_label_file: Annotated[
@@ -31,8 +34,8 @@ def fit(
     )
     from oodit.detector import Detector
 
-    detector = Detector(**options)
-    _save(detector.fit(data, label_file, calibration, None, calibration_label_file), output)
+    detector, (source,) = Detector(**options), o.located([data], table, query)
+    _save(detector.fit(source, label_file, calibration, None, calibration_label_file), output)
 
 
 @o.with_scoring_model
@@ -40,11 +43,13 @@ def recalibrate(
     model: o.SavedModel,
     data: o.KnownData,
     output: Annotated[Path, o.output("The new model file.")],
+    table: o.Table = None,
+    query: o.Query = None,
     label_file: o.LabelFile = None,
 ) -> None:
     """Take a model's p-values from new known inputs, without retraining."""
     check_output(output, [model.path, model.backbone, data, label_file])
-    _save(model.load().recalibrate(data, label_file), output)
+    _save(model.load().recalibrate(o.located([data], table, query)[0], label_file), output)
 
 
 @o.with_scoring_model
@@ -73,7 +78,7 @@ def export(
     model.load(device="cpu", verbose=False).export(output)
     from oodit.export.checking import open_graph
 
-    graph = open_graph(output.read_bytes())
+    graph = open_graph(stores.content(output))
     sides = {"input": graph.get_inputs(), "output": graph.get_outputs()}
     rows = [(side, p.name, p.type, p.shape) for side, ports in sides.items() for p in ports]
     print_table(["", "name", "type", "shape"], rows)
@@ -87,4 +92,4 @@ def _save(detector: "Detector", output: Path) -> None:
 
 
 def _print_size(output: Path) -> None:
-    print_text(f"Wrote {output} ({output.stat().st_size / 1e6:,.2f} MB).")
+    print_text(f"Wrote {stores.shown(output)} ({stores.size(output) / 1e6:,.2f} MB).")

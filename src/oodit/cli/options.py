@@ -27,6 +27,27 @@ def output(meaning: str) -> Any:
     return typer.Option("-o", "--output", metavar="PATH", help=meaning)
 
 
+def located(data: list[str], table: str | None, query: str | None) -> list[Any]:
+    """With --table or --query, each database among the data becomes those rows of it."""
+    if table is None and query is None:
+        return list(data)
+    from oodit.sources.databases.address import rows_at, sql
+
+    if not any(map(rows_at, data)):
+        raise InputError(
+            "--table and --query are for a database: a URL such as postgresql://host/name, or a "
+            ".sqlite or .duckdb file."
+        )
+    return [sql(each, query, table=table) if rows_at(each) else each for each in data]
+
+
+def named_sets(data: list[str] | None) -> dict[str, str]:
+    """A database's name goes without its password."""
+    from oodit.sources.databases.address import rows_at
+
+    return {str(rows_at(name) or name): name for name in data or ()}
+
+
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by oodit fit.")]
 KnownData = Annotated[
     str,
@@ -57,6 +78,8 @@ Alpha = Annotated[
 Unknown = Annotated[
     list[str] | None, _option("--unknown", "DATA", "Inputs that should be flagged. Repeatable.")
 ]
+Table = Annotated[str | None, _option("--table", "NAME", "The table to read, of a database.")]
+Query = Annotated[str | None, _option("--query", "SQL", "Instead of --table: a query.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Report = Annotated[Path | None, _option("--report", "OUT.html", "Also write an HTML report.")]
 Groups = Annotated[
@@ -149,7 +172,7 @@ def with_model(*names: str) -> Callable[[Command], Command]:
     added = [
         inspect.Parameter("model", _KEYWORD, annotation=ModelFile),
         inspect.Parameter("backbone", _KEYWORD, default=None, annotation=MovedBackbone),
-        *(_parameter(name, None, keeps_default=name == "device") for name in names),
+        *(_parameter(name, None, keeps_default=name in ("device", "engine")) for name in names),
     ]
 
     def gather(given: dict[str, Any]) -> SavedModel:
@@ -161,3 +184,5 @@ def with_model(*names: str) -> Callable[[Command], Command]:
 
 #: For a command that scores DATA with a saved model.
 with_scoring_model = with_model("sheet", "device", "threads")
+#: Those of a command that can work on a cluster.
+ENGINE = ("engine", "ray_address")

@@ -1,7 +1,6 @@
 """`oodit scan`."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -32,31 +31,34 @@ def scan(
         typer.Argument(metavar="DATA...", help="The inputs. Several are checked for leaks too."),
     ],
     output: Annotated[
-        Path | None, o.output("A row for each input: a .csv, .parquet or .jsonl file.")
+        str | None, o.output("A row for each input, to a file or a database as for score.")
     ] = None,
+    table: o.Table = None,
+    query: o.Query = None,
     report: o.Report = None,
     json: o.Json = False,
     label_file: o.LabelFile = None,
 ) -> None:
     """Find the outliers, wrong labels and duplicates in one data set."""
-    check_outputs(output, report, [*data, *o.files_of_fit(options, label_file)])
+    sources = o.located(data, table, query)
+    check_outputs(output, report, [*data, *sources, *o.files_of_fit(options, label_file)])
     if len(set(data)) < len(data):
         raise InputError(f"{max(data, key=data.count)} is named twice.")
-    from oodit.report.result_files import write_results
+    from oodit.report.outputs import shown, write_tables
     from oodit.report.scan import scan
 
     # A file goes by its own name, whatever its key.
-    others = {str(place): name for place, name in enumerate(data[1:])}
-    found = scan(data[0], label_file, others=others, **options)
+    others = {str(place): name for place, name in enumerate(sources[1:])}
+    found = scan(sources[0], label_file, others=others, **options)
     if output is not None:
         ids, classes = (_one_of_each_type(found.batches(), name) for name in ("id", "label"))
         examples = dict.fromkeys(("id", "nearest", "duplicate_of"), ids)
         examples |= dict.fromkeys(("prediction", "label", "suggested_label"), classes)
-        write_results(found.batches(), output, examples)
+        write_tables(found.batches(), output, examples)
     if report is not None:
         found.to_html(report)
     (print_json if json else _print_findings)(found.to_dict())
-    print_written(output, report)
+    print_written(output and shown(output), report)
 
 
 def _one_of_each_type(tables: Iterable[Any], column: str) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +11,7 @@ import typer
 from oodit.cli import options as o
 from oodit.cli.display import print_table, print_text, print_written
 from oodit.errors import InputError, counted
-from oodit.files import check_new_folder, check_output, check_page_output
+from oodit.files import check_new_folder, check_page_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = 20
 
 
-@o.with_model("ambiguous_ratio", "sheet", "device", "threads")
+@o.with_model("ambiguous_ratio", "sheet", "device", "threads", *o.ENGINE)
 def score(
     model: o.SavedModel,
     data: Annotated[
@@ -29,8 +29,11 @@ def score(
         typer.Argument(metavar="DATA...", help="The inputs to screen. - is standard input."),
     ],
     output: Annotated[
-        Path | None, o.output("A .csv, .parquet or .jsonl file. [default: print]")
+        str | None,
+        o.output("A .csv, .parquet or .jsonl file, a new FOLDER/, or a database. [default: print]"),
     ] = None,
+    table: o.Table = None,
+    query: o.Query = None,
     alpha: o.Alpha = None,
     fdr: Annotated[
         float | None,
@@ -43,36 +46,22 @@ def score(
         Path | None, typer.Option(metavar="DIR", help="Also write a heat map of each image.")
     ] = None,
     groups: o.Groups = None,
-    engine: Annotated[
-        str, typer.Option(metavar="local|ray", help="ray spreads the work over cores or a cluster.")
-    ] = "local",
-    ray_address: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A cluster to join. [default: start one]")
-    ] = None,
 ) -> None:
     """Give each input a verdict, a p-value and a reason."""
     from oodit.report.map_files import MapWriter
+    from oodit.report.outputs import shown, write_stream
     from oodit.report.scoring import Collector
 
-    if engine not in ("local", "ray"):
-        raise InputError(f"--engine must be local or ray, not {engine!r}.")
-    check_outputs(output, report, [model.path, model.backbone, *data])
+    sources = o.located(data, table, query)
+    check_outputs(output, report, [model.path, model.backbone, *data, *sources])
     if groups is not None:
         check_new_folder(groups)
-    # A cluster's device need not exist on this machine.
-    device = model.options["device"]
-    detector = model.load(device="cpu" if ray_address else device)
-    stream = detector.inspect_batches(*data, alpha=alpha, fdr=fdr)
-    if engine == "ray" or ray_address is not None:
-        from oodit.engines.ray_engine import RayEngine
-
-        stream.engine = RayEngine(ray_address, device)
+    stream = model.load().inspect_batches(*sources, alpha=alpha, fdr=fdr)
     collector = None if report is None and groups is None else Collector(stream)
     if maps is not None:
         MapWriter(stream, maps)
 
-    counts: Counter[str] = Counter()
-    _write(stream, _counting(stream, counts), output)
+    counts = _print(stream) if output is None else write_stream(stream, output)
     print_text(_summary(stream, counts), stderr=True)
     if collector is not None:
         found = collector.report()
@@ -80,43 +69,30 @@ def score(
             found.to_html(report)
         if groups is not None:
             found.save_groups(groups)
-    print_written(output, report, maps, groups)
+    print_written(output and shown(output), report, maps, groups)
 
 
-def check_outputs(
-    output: Path | None, report: Path | None, inputs: list[Path | str | None]
-) -> None:
-    from oodit.report.result_files import check_suffix
+def check_outputs(output: str | None, report: Path | None, inputs: list[Any]) -> None:
+    from oodit.report.outputs import check_results_output
 
     if output is not None:
-        check_output(output, inputs)
-        check_suffix(output)
+        check_results_output(output, inputs)
     if report is not None:
-        check_page_output(report, inputs)
-        if output is not None and output.resolve() == report.resolve():
+        check_page_output(report, [each for each in inputs if isinstance(each, str | Path)])
+        if output is not None and Path(output).resolve() == report.resolve():
             raise InputError(f"{report} is named for both the results and the report.")
 
 
-def _counting(tables: Iterable["pd.DataFrame"], counts: Counter[str]) -> Iterator["pd.DataFrame"]:
-    for table in tables:
-        counts.update(table["verdict"].value_counts().to_dict())
-        yield table
+def _print(stream: "ResultStream") -> Counter[str]:
+    from oodit.report.outputs import counting
+    from oodit.report.result_files import write_csv
 
-
-def _write(stream: "ResultStream", tables: Iterable["pd.DataFrame"], output: Path | None) -> None:
-    from oodit.report import result_files
-
-    if output is not None:
-        model = stream.model
-        named = model.kind.id_column() is not None or any(s.named for s in stream.given)
-        known = model.explaining.known_inputs
-        has_numbers = known is not None and known.are_numbered
-        examples = {"id": [0] * (not named), "nearest": [0] * has_numbers}
-        result_files.write_results(tables, output, examples | {"prediction": model.classes.names})
-    elif sys.stdout.isatty():
-        _print_strangest(tables)
+    counts: Counter[str] = Counter()
+    if sys.stdout.isatty():
+        _print_strangest(counting(stream, counts))
     else:
-        result_files.write_csv(tables, sys.stdout)
+        write_csv(counting(stream, counts), sys.stdout)
+    return counts
 
 
 def _summary(stream: "ResultStream", counts: Counter[str]) -> str:

@@ -19,6 +19,16 @@ def _libraries() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+@cache
+def usual_blas_threads() -> int:
+    """As the process began, which may be fewer than it has cores."""
+    with _lock:
+        _restore.close()
+        found = max((each.num_threads for each in _libraries().lib_controllers), default=1)
+        _apply_wishes()
+    return int(found)
+
+
 def _apply_wishes() -> None:
     _restore.close()
     if _wishes:

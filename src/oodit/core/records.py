@@ -103,7 +103,8 @@ class Records:
         return np.delete(np.arange(len(self)), list(self.problems))
 
     def take(self, rows: Array) -> "Records":
-        problems = {new: self.problems[old] for new, old in enumerate(rows) if old in self.problems}
+        places = enumerate(rows if self.problems else ())
+        problems = {new: self.problems[old] for new, old in places if old in self.problems}
         beside = {name: pick(getattr(self, name), rows) for name in _BESIDE_ITEMS}
         items, table = pick(self.items, rows), pick(self.table, rows)
         return replace(self, items=items, table=table, problems=problems, **beside)

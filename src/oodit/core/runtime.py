@@ -12,10 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from oodit.core.blas import blas_threads
+from oodit.core.blas import blas_threads, usual_blas_threads
 from oodit.errors import InputError, naming_extras, printable
 
 if TYPE_CHECKING:
@@ -33,6 +34,9 @@ class Runtime:
     verbose: bool = False
     #: Whether a cell may name a file. Not where the data comes from a stranger.
     follows_paths: bool = True
+    #: An `Engine`, or its name.
+    engine: Any = "local"
+    ray_address: str | None = None
 
 
 _current: ContextVar[Runtime] = ContextVar("oodit_runtime", default=Runtime())  # noqa: B039
@@ -64,7 +68,9 @@ def using(**settings: Any) -> Iterator[None]:
         stack.callback(_current.reset, _current.set(runtime))
         if settings.get("threads") is not None:
             stack.enter_context(blas_threads(int(settings["threads"])))
-        if settings.get("device", "auto") not in ("auto", "cpu"):
+        elif threads is None and (quota := _quota()) is not None:
+            stack.enter_context(blas_threads(min(quota, usual_blas_threads())))
+        if "device" in settings and _own_device() not in ("auto", "cpu"):
             torch_device()  # refuse a missing device before any work
         yield
 
@@ -89,9 +95,38 @@ def follows_paths() -> bool:
     return _current.get().follows_paths
 
 
+def engine_settings() -> tuple[Any, str | None, str]:
+    """The engine, its cluster's address, and its workers' device."""
+    runtime = _current.get()
+    return runtime.engine, runtime.ray_address, runtime.device
+
+
+def _own_device() -> str:
+    """A cluster's GPUs need not exist on this machine."""
+    runtime = _current.get()
+    return "auto" if runtime.ray_address and runtime.device.startswith("cuda") else runtime.device
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def allowed_cores(cores: int) -> int:
+    """Of so many. It is cached because finding out takes longer than scoring a row."""
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
+def _quota() -> int | None:
+    """A container sees all of its host's cores, though it may use only this many."""
+    cores = _cores()
+    return allowed if (allowed := allowed_cores(cores)) < cores else None
+
+
 def thread_count() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _current.get().threads or usable or 1
+    return _current.get().threads or _quota() or _cores()
 
 
 def in_threads(
@@ -142,13 +177,13 @@ def even_slices(rows: int, most: int, threads: int | None = None) -> list[slice]
 
 def on_cuda() -> bool:
     """Whether CUDA was asked for by name. `auto` does not import torch just to search."""
-    return _current.get().device.startswith("cuda")
+    return _own_device().startswith("cuda")
 
 
 def torch_device() -> "torch.device":
     import torch
 
-    name = _current.get().device
+    name = _own_device()
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     usable = [kind for kind, there in present.items() if there] + ["cpu"]
     if name == "auto":
@@ -166,6 +201,8 @@ def torch_session() -> Iterator["torch.device"]:
     import torch
 
     threads = 1 if _lost_torch_threads.is_set() else _current.get().threads
+    if threads is None and (quota := _quota()) is not None:
+        threads = min(quota, torch.get_num_threads())
     device = torch_device()
     with ExitStack() as stack:
         if threads is not None and threads != torch.get_num_threads():

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,11 +61,13 @@ RowChoice = Callable[[int, int], list[Array]]
 
 
 class Partition(NamedTuple):
-    """Some records that can be read without the others, as often as needed, in any process."""
+    """Some records that can be read without the others, as often as needed."""
 
     read: Reader
     #: None if only reading would tell.
     length: int | None = None
+    #: Whether any process can read it, as it can a file. Otherwise an engine sends its records.
+    is_stored: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,8 @@ class Source:
     before: Endings = field(default_factory=dict)
     #: If it is a part of another source: that source, and the arguments of its `part`.
     cut_from: "tuple[Source, RowChoice, int] | None" = None
+    #: On an engine's worker: which of the job's shards it is doing.
+    shard: int = 0
 
     @property
     def title(self) -> str:
@@ -95,6 +99,11 @@ class Source:
     def length(self) -> int | None:
         lengths = [each.length for each in self.partitions if each.length is not None]
         return sum(lengths) if len(lengths) == len(self.partitions) else None
+
+    @cached_property
+    def starts(self) -> Array:
+        """If it has a `length`: the first row of each partition, and then the end."""
+        return np.cumsum([0, *(each.length or 0 for each in self.partitions)])
 
     @property
     def whole(self) -> "Source":
@@ -129,23 +138,36 @@ class Source:
         """The same inputs in another form."""
         return replace(self, holds=holds or self.holds, partitions=[Partition(read, self.length)])
 
+    def stored(self, is_stored: bool = True) -> "Source":
+        partitions = [each._replace(is_stored=is_stored) for each in self.partitions]
+        return replace(self, partitions=partitions)
+
+    def span(self, places: range) -> "Source":
+        """Only those partitions. Its rows keep their numbers."""
+        if len(places) == len(self.partitions):
+            return self
+        first, stop = self.starts[[places.start, places.stop]].tolist()
+
+        def choose(start: int, end: int) -> list[Array]:
+            return [np.arange(max(start, first), min(end, stop))] * (start < stop and first < end)
+
+        partitions = [self._chosen(place, choose, stop) for place in places]
+        return replace(self, partitions=partitions, cut_from=(self, choose, stop))
+
+    def _chosen(self, place: int, choose: RowChoice, stop: int) -> Partition:
+        """Of a source that has a `length`."""
+        partition, (start, end) = self.partitions[place], self.starts[place : place + 2].tolist()
+        read = partial(_chosen_records, partition.read, start, choose, stop)
+        return Partition(read, sum(map(len, choose(start, end))), partition.is_stored)
+
     def part(self, choose: RowChoice, stop: int, length: int | None = None) -> "Source":
         """Nothing is read from the row `stop` on, nor any partition that holds no wanted row."""
-
-        def read() -> Iterator[Records]:
-            start = 0
-            for partition in self.partitions:
-                if partition.length is not None and not choose(start, start + partition.length):
-                    start += partition.length
-                    continue
-                for chunk in partition.read():
-                    for rows in choose(start, start + len(chunk)):
-                        yield chunk.numbered_from(start).take(rows - start)
-                    start += len(chunk)
-                    if start >= stop:
-                        return
-
-        return replace(self, partitions=[Partition(read, length)], cut_from=(self, choose, stop))
+        if self.length is None:
+            partitions = [Partition(partial(_chosen_records, self.chunks, 0, choose, stop), length)]
+        else:
+            every = (self._chosen(place, choose, stop) for place in range(len(self.partitions)))
+            partitions = [partition for partition in every if partition.length]
+        return replace(self, partitions=partitions, cut_from=(self, choose, stop))
 
     def only(self, rows: Array) -> "Source":
         """`rows` are distinct and rising."""
@@ -155,6 +177,17 @@ class Source:
             return [here] if len(here) else []
 
         return self.part(choose, int(rows.max(initial=-1)) + 1, len(rows))
+
+
+def _chosen_records(read: Reader, start: int, choose: RowChoice, stop: int) -> Iterator[Records]:
+    """`start` is the number of the first row that is read."""
+    for chunk in read():
+        for rows in choose(start, start + len(chunk)):
+            numbered = chunk.numbered_from(start)
+            yield numbered if len(rows) == len(chunk) else numbered.take(rows - start)
+        start += len(chunk)
+        if start >= stop:
+            return
 
 
 @contextmanager

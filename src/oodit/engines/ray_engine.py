@@ -1,51 +1,44 @@
-"""Working with Ray Data.
+"""Working on Ray, with a task for each shard.
 
-Workers read their own shards, so they must see the same paths. The driver files each chunk's result
-under its first row, so a shard that Ray runs again after losing a worker can neither double a row
-nor change the order.
+If a worker dies, Ray runs its task again and passes over the results that it had already given.
 """
 
 import itertools
 import pickle
-import tempfile
-import warnings
+import uuid
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from oodit.core import Engine, Source, Work, runtime
-from oodit.core.engine import Result, Shard, shards
+from oodit.core.engine import Job, Result, Shard
 from oodit.engines.ray_cluster import connected
-from oodit.errors import InputError, warn
+from oodit.errors import InputError, warn, without_warnings
+
+#: Without a bound, a file that kills its worker would be tried for ever.
+_RETRIES = 5
+#: For each worker, so many shards are under way or wait for their turn to be given.
+_SHARDS_AHEAD = 3
+#: In a worker: its latest job by name, so that it loads a model only once.
+_latest: dict[str, Job[Any]] = {}
 
 
-class Worker:
-    """Gets the work once, then does shard after shard."""
+def run_shard(name: str, stored: list[Any], shard: Shard, device: str) -> Iterator[bytes]:
+    """Each message is a result, or at the end a refusal or the warnings."""
+    import ray
 
-    def __init__(self, stored: Any, device: str) -> None:
-        import ray
-
-        self.work, self.shards = pickle.loads(ray.get(stored))
-        self.device = device
-
-    def __call__(self, batch: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        for number in batch["id"]:
-            for message in self._messages(int(number)):
-                yield {"message": np.array([pickle.dumps(message)], object)}
-
-    def _messages(self, number: int) -> Iterator[tuple[str, Any]]:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            try:
-                with runtime.using(device=self.device, threads=1):
-                    for key, result in self.shards[number].run(self.work):
-                        yield "result", (key, pickle.dumps(result))
-            except (InputError, OSError) as error:
-                yield "refusal", str(error)
-                return
-        yield "done", (number, [str(warning.message) for warning in caught])
+    if name not in _latest:
+        _latest.clear()
+        _latest[name] = pickle.loads(ray.get(stored[0]))
+    try:
+        with without_warnings() as warned, runtime.using(device=device, threads=1):
+            for result in _latest[name].run(shard):
+                yield pickle.dumps(("result", result))
+    except (InputError, OSError) as error:
+        yield pickle.dumps(("refusal", str(error)))
+    else:
+        yield pickle.dumps(("warnings", warned))
 
 
 @dataclass(frozen=True)
@@ -56,67 +49,56 @@ class RayEngine(Engine):
     device: str
 
     def map(self, work: Work[Result], sources: Sequence[Source]) -> Iterator[tuple[int, Result]]:
-        with tempfile.TemporaryFile() as waiting:
-            offsets = {}
-            with connected(self.address) as ray:
-                for key, content in self._run(ray, work, sources):
-                    offsets[key] = waiting.tell()
-                    waiting.write(content)
-            for key in sorted(offsets):
-                waiting.seek(offsets[key])
-                yield key[0], pickle.load(waiting)
+        ray, on_gpu = connected(self.address), self.device.startswith("cuda")
+        resource = "GPU" if on_gpu else "CPU"
 
-    @property
-    def _on_gpu(self) -> bool:
-        return self.device.startswith("cuda")
+        def workers() -> int:
+            """Asked again and again, since a cluster may grow."""
+            return int(ray.cluster_resources().get(resource, 0))
 
-    def _run(
-        self, ray: Any, work: Work[Any], sources: Sequence[Source]
-    ) -> Iterator[tuple[tuple[int, int], bytes]]:
-        """Each chunk's key and its pickled result, as they arrive."""
-        resource = "GPU" if self._on_gpu else "CPU"
-        workers = int(ray.cluster_resources().get(resource, 0))
-        if not workers:
+        if not workers():
             raise InputError(f"The Ray cluster has no {resource} to work with.")
-        parts = shards(sources, workers)
-        warned: dict[int, list[str]] = {}
-        with runtime.progress(f"Working on {workers} Ray workers", len(parts)) as advance:
-            for subject, content in self._messages(ray, work, parts, workers):
-                if subject == "refusal":
-                    raise InputError(content)
-                if subject == "result":
-                    yield content
-                else:
-                    warned[content[0]] = content[1]
-                    advance(1)
-        if len(warned) < len(parts):
-            raise RuntimeError(f"Ray finished only {len(warned)} of {len(parts)} shards.")
-        for message in dict.fromkeys(itertools.chain(*warned.values())):
-            warn(message)
+        job, name = Job(work, sources, workers()), uuid.uuid4().hex
+        stored = [ray.put(ray.cloudpickle.dumps(job))]  # in a list, or every task would fetch it
+        needs = {"num_cpus": int(not on_gpu), "num_gpus": int(on_gpu)}
+        task = ray.remote(**needs, max_calls=0, max_retries=_RETRIES)(run_shard)
+        shards, pending, warned = job.shards(), deque[tuple[int, Any]](), set[str]()
+        try:
+            while True:
+                room = max(_SHARDS_AHEAD * max(workers(), 1) - len(pending), 0)
+                for shard in itertools.islice(shards, room):
+                    messages = task.remote(name, stored, shard, "cuda" if on_gpu else "cpu")
+                    pending.append((shard.place, messages))
+                if not pending:
+                    return
+                place, messages = pending[0]
+                yield from ((place, result) for result in _results(ray, messages, warned))
+                pending.popleft()
+        finally:
+            _cancel(ray, [messages for _, messages in pending])
 
-    def _messages(
-        self, ray: Any, work: Work[Any], parts: list[Shard], workers: int
-    ) -> Iterator[tuple[str, Any]]:
-        # Ray Data buffers a worker's output up to this size, and the driver holds a few blocks.
-        ray.data.DataContext.get_current().target_max_block_size = 4 * 2**20
-        numbers = [{"id": number} for number in range(len(parts))]
-        stored = ray.put(ray.cloudpickle.dumps((work, parts)))
-        device = "cuda" if self._on_gpu else "cpu"
-        # A pool that may start small, so that a busy cluster still makes progress.
-        pool = ray.data.ActorPoolStrategy(
-            min_size=1, initial_size=workers, max_size=workers, max_tasks_in_flight_per_actor=1
-        )
-        # Without a bound on restarts, a file that kills its worker would be tried for ever.
-        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-        scored = ray.data.from_items(numbers, override_num_blocks=len(parts)).map_batches(
-            Worker,
-            fn_constructor_args=(stored, device),
-            batch_size=1,
-            compute=pool,
-            num_cpus=int(not self._on_gpu),
-            num_gpus=int(self._on_gpu),
-            max_restarts=5,
-            max_task_retries=5,
-        )
-        for batch in scored.iter_batches(batch_size=None):
-            yield from map(pickle.loads, batch["message"])
+
+def _results(ray: Any, messages: Any, warned: set[str]) -> Iterator[Any]:
+    try:
+        for subject, content in (pickle.loads(ray.get(each)) for each in messages):
+            if subject == "refusal":
+                raise InputError(content)
+            if subject == "result":
+                yield content
+                continue
+            for message in content:
+                if message not in warned:
+                    warned.add(message)
+                    warn(message)
+    except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError) as error:
+        raise InputError(
+            f"A Ray worker died {_RETRIES + 1} times on the same inputs. It may lack memory."
+        ) from error
+
+
+def _cancel(ray: Any, tasks: list[Any]) -> None:
+    """And wait until they have stopped, so that none writes after its output was cleared away."""
+    if ray.is_initialized():  # or else the process is ending
+        for task in tasks:
+            ray.cancel(task)
+        ray.wait([task.completed() for task in tasks], num_returns=len(tasks), timeout=60)

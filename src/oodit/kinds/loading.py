@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from oodit.core import Array, Batch, Encoding, Kind, ReadPlan, Records, Source, naming, runtime
+from oodit.core.engine import Work, current_engine
 from oodit.errors import InputError, counted, warn, without_warnings
 from oodit.kinds import KINDS
-from oodit.kinds.abilities import Networks, Preview, Previews
+from oodit.kinds.abilities import InTime, Networks, Preview, Previews
 from oodit.options import Options, asked_kind
 from oodit.sources.dispatch import open_source
 
@@ -46,31 +48,43 @@ def open_checked(data: Any, kind: Kind, plan: ReadPlan) -> Source:
 
 
 def batches(source: Source, kind: Kind, ahead: bool = False) -> Iterator[Batch]:
-    """Every chunk in the model's form, with row numbers as ids where it has no others.
+    """Every chunk in the model's form, with row numbers as ids where it has no others."""
+    return prepared(source, adapted(source, kind), kind, ahead)
 
-    With `ahead`, the next chunk of a file or a folder is decoded while the caller has this one.
-    """
 
-    def prepared(records: Records) -> Batch:
+def adapted(source: Source, kind: Kind) -> Iterator[Records]:
+    """Each chunk holds all that it needs from the others, so it can be prepared anywhere."""
+    return kind.adapt(source).chunks_with_ids()
+
+
+def prepared(source: Source, chunks: Iterator[Records], kind: Kind, ahead: bool) -> Iterator[Batch]:
+    """With `ahead`, the next chunk of a file or folder is decoded while the caller has this one."""
+
+    def prepare(records: Records) -> Batch:
         with naming(source):
             return kind.prepare(records)
 
-    chunks = kind.adapt(source).chunks_with_ids()
     # A user's iterator may reuse its buffers, and what is in memory needs no decoding.
     is_worth_it = ahead and source.path and Networks.of(kind).slow_to_embed
-    return runtime.one_ahead(prepared, chunks) if is_worth_it else map(prepared, chunks)
+    return runtime.one_ahead(prepare, chunks) if is_worth_it else map(prepare, chunks)
 
 
 def load_all(
     source: Source, kind: Kind, encode_frozen: Callable[[Batch], dict[str, Encoding]]
 ) -> Batch:
     """One pass, in which full-size inputs are encoded and let go."""
-    pieces = []
-    with runtime.progress(f"Reading {source.name or 'the data'}", source.length) as advance:
-        for batch in batches(source, kind, ahead=True):
+
+    def encoded(named: Source, chunks: Iterator[Records]) -> Iterator[Batch]:
+        for batch in prepared(named, chunks, kind, ahead=True):
             encodings = encode_frozen(batch) if len(batch) else {}
             past = None if batch.past is None else batch.past.trimmed()
-            pieces.append(replace(batch.without_originals(), encodings=encodings, past=past))
+            yield replace(batch.without_originals(), encodings=encodings, past=past)
+
+    pieces, work = [], Work(partial(adapted, kind=kind), encoded)
+    shared = source.stored(False) if isinstance(kind, InTime) else source
+    with runtime.progress(f"Reading {source.name or 'the data'}", source.length) as advance:
+        for _, batch in current_engine().map(work, [shared]):
+            pieces.append(batch)
             advance(len(batch.records))
     loaded = Batch.join(pieces or [Batch(np.zeros((0, 0)))])
     if problems := loaded.records.problems:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import safetensors
 import safetensors.numpy
 
-from oodit import __version__
+from oodit import __version__, stores
 from oodit.core import limits
 from oodit.errors import InputError
 from oodit.files import replacing
@@ -67,16 +67,17 @@ def write_model(model: Model, parameters: dict[str, Any], path: Path) -> None:
 
 def read_model(path: Path) -> ModelFile:
     """The model, still without the user's own objects: see `Model.attach`."""
-    if not path.is_file():
-        raise InputError(f"There is no model file {path}. Make one with oodit fit.")
+    name = stores.shown(path)
+    if not stores.is_file(path):
+        raise InputError(f"There is no model file {name}. Make one with oodit fit.")
     try:
-        with zipfile.ZipFile(path) as archive:
-            return _read(archive, path)
+        with zipfile.ZipFile(stores.readable(path)) as archive:
+            return _read(archive, name)
     except (InputError, PermissionError):
         raise
     except _DAMAGE as error:
         raise InputError(
-            f"{path} is not an oodit model, or is damaged or edited ({error}). "
+            f"{name} is not an oodit model, or is damaged or edited ({error}). "
             "Copy it again, or fit again."
         ) from error
 
@@ -87,7 +88,7 @@ _DAMAGE = (
 )
 
 
-def _read(archive: zipfile.ZipFile, path: Path) -> ModelFile:
+def _read(archive: zipfile.ZipFile, path: str) -> ModelFile:
     size = sum(member.file_size for member in archive.infolist())
     if size > limits.MODEL_BYTES or archive.getinfo(_MEMBERS[0]).file_size > _MANIFEST_BYTES:
         raise InputError(
@@ -112,7 +113,7 @@ def _read(archive: zipfile.ZipFile, path: Path) -> ModelFile:
         raise ValueError("its checksum does not match")
     arrays = safetensors.numpy.load(packed)
     migrate(manifest, arrays)
-    reader = ObjectReader(arrays, str(path))
+    reader = ObjectReader(arrays, path)
     for entry in manifest["objects"]:
         reader.add(entry)
     model = reader.objects[-1]

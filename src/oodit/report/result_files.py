@@ -3,12 +3,13 @@
 import itertools
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
+from oodit import stores
 from oodit.core.cells import as_text, map_distinct
 from oodit.errors import InputError
 from oodit.files import replacing
@@ -22,7 +23,10 @@ _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
 
 def check_suffix(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"Cannot tell how to write {path}. End its name in {', '.join(SUFFIXES)}.")
+        raise InputError(
+            f"Cannot tell how to write {stores.shown(path)}. End its name in "
+            f"{', '.join(SUFFIXES)}, or for a folder of parts in /."
+        )
 
 
 def write_results(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping[str, Any]) -> None:
@@ -30,7 +34,7 @@ def write_results(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping[
     values that show its type. Parquet otherwise stores it as text."""
     with replacing(path) as temporary:
         if path.suffix.lower() == ".parquet":
-            _write_parquet(tables, temporary, examples)
+            write_parquet(tables, temporary, examples)
             return
         with temporary.open("w", encoding="utf-8", newline="") as file:
             (write_csv if path.suffix.lower() == ".csv" else _write_json_lines)(tables, file)
@@ -58,9 +62,19 @@ def _write_json_lines(tables: Iterable[pd.DataFrame], file: TextIO) -> None:
             file.write(json.dumps(record, ensure_ascii=False, default=str) + "\n")
 
 
-def _write_parquet(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping[str, Any]) -> None:
-    import pyarrow
+def write_parquet(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping[str, Any]) -> None:
     import pyarrow.parquet
+
+    converted = arrow_tables(tables, examples)
+    first = next(converted)
+    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
+        for table in itertools.chain([first], converted):
+            writer.write_table(table)
+
+
+def arrow_tables(tables: Iterable[pd.DataFrame], examples: Mapping[str, Any]) -> Iterator[Any]:
+    """All with one schema."""
+    import pyarrow
 
     tables = iter(tables)
     first = next(tables)
@@ -71,9 +85,8 @@ def _write_parquet(tables: Iterable[pd.DataFrame], path: Path, examples: Mapping
             types[name] = pyarrow.array(values).type
     schema = pyarrow.schema(types)
     mixed = [name for name in first if types[name] == pyarrow.string() and name not in _TEXTS]
-    with pyarrow.parquet.ParquetWriter(path, schema) as writer:
-        for table in itertools.chain([first], tables):
-            texts = {
-                name: table[name].map(as_text, na_action="ignore").astype(object) for name in mixed
-            }
-            writer.write_table(pyarrow.Table.from_pandas(table.assign(**texts), schema, False))
+    for table in itertools.chain([first], tables):
+        texts = {
+            name: table[name].map(as_text, na_action="ignore").astype(object) for name in mixed
+        }
+        yield pyarrow.Table.from_pandas(table.assign(**texts), schema, False)

@@ -3,17 +3,19 @@
 import gzip
 import math
 import struct
-import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
+from oodit import stores
 from oodit.core import Array, Partition, Records, Source, limits
 from oodit.core.records import rows_per_chunk
 from oodit.errors import InputError
@@ -98,24 +100,33 @@ def open_array_file(file: File, member: str = "x") -> tuple[ArrayFile, ArrayFile
     if path.suffix.lower() == ".npz":
         return _open_npz(file, member)
     with file.naming_damage(*_DAMAGE):
-        with path.open("rb") as stream:
-            opener: Any = gzip.open if stream.read(2) == b"\x1f\x8b" else open
-        with opener(path, "rb") as stream:
+        with stores.opened(path) as stream:
+            opener = partial(_unzipped if stream.read(2) == b"\x1f\x8b" else stores.opened, path)
+        with opener() as stream:
             start = stream.read(6)
     if start == b"\x93NUMPY" or path.suffix.lower() == ".npy":
-        return ArrayFile(file, lambda: opener(path, "rb"), _npy_header), None
+        return ArrayFile(file, opener, _npy_header), None
     if len(start) > 3 and start[:2] == b"\0\0" and start[2] in _IDX_TYPES:
-        return ArrayFile(file, lambda: opener(path, "rb"), _idx_header), None
+        return ArrayFile(file, opener, _idx_header), None
     return None
 
 
+def _unzipped(path: Path) -> Any:
+    return gzip.open(stores.readable(path))
+
+
+def _member(file: File, name: str) -> Any:
+    with file.archive() as archive:
+        return archive.open(name)
+
+
 def _open_npz(file: File, member: str) -> tuple[ArrayFile, ArrayFile | None]:
-    with file.naming_damage(*_DAMAGE), zipfile.ZipFile(file.path) as archive:
+    with file.naming_damage(*_DAMAGE), file.archive() as archive:
         stored = {name.removesuffix(".npy"): name for name in archive.namelist()}
     names = {name.lower(): inside for name, inside in stored.items()}
 
     def array(name: str) -> ArrayFile:
-        return ArrayFile(file, lambda: zipfile.Path(file.path, names[name]).open("rb"), _npy_header)
+        return ArrayFile(file, partial(_member, file, names[name]), _npy_header)
 
     if member not in names and len(names) != 1:
         raise InputError(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from oodit import stores
 from oodit.core import Partition, ReadPlan, Records, TableForm
 from oodit.core.records import rows_per_chunk
 from oodit.errors import refusing
@@ -22,15 +23,16 @@ _PARTITION_ROWS = 100_000
 
 def _naming_damage(file: File, form: str) -> AbstractContextManager[None]:
     problem = f"{file.name} cannot be read as {form}"
-    return refusing((pa.ArrowException, OSError), problem, "Copy it again.")
+    advice = "Check the connection" if stores.is_remote(file.path) else "Copy it again"
+    return refusing((pa.ArrowException, OSError), problem, f"{advice}.")
 
 
 def parquet_partitions(file: File, plan: ReadPlan) -> list[Partition]:
     """Row groups, of which small ones are read together."""
     import pyarrow.parquet
 
-    with _naming_damage(file, "Parquet"):
-        metadata = pyarrow.parquet.read_metadata(file.path)
+    with _naming_damage(file, "Parquet"), stores.for_arrow(file.path) as stream:
+        metadata = pyarrow.parquet.read_metadata(stream)
         check_width(len(metadata.schema.to_arrow_schema()), file.name)
     lengths = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
     places = (np.cumsum(lengths) - lengths) // _PARTITION_ROWS
@@ -46,17 +48,32 @@ def _parquet_chunks(file: File, groups: list[int], plan: ReadPlan) -> Iterator[R
 
     with (
         _naming_damage(file, "Parquet"),
+        stores.for_arrow(file.path) as stream,
         # In nanoseconds, the year 9999 of Spark's and Hive's times would wrap round to 1816.
         pyarrow.parquet.ParquetFile(
-            file.path, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us"
+            stream, buffer_size=2**20, pre_buffer=False, coerce_int96_timestamp_unit="us"
         ) as opened,
     ):
-        names = [name for name in opened.schema_arrow.names if not name.startswith("__index_level")]
+        names = _data_columns(opened.schema_arrow)
         declared = _pandas_categoricals(opened.schema_arrow)
         form = TableForm(folder=file.path.parent, categorical=declared)
         size = rows_per_chunk(max(len(names), _row_bytes(opened.metadata) // _BYTES_PER_VALUE))
         for batch in opened.iter_batches(size, groups, names):
             yield arrow_records(batch, file.name, plan, form)
+
+
+def _data_columns(schema: Any) -> list[str]:
+    return [name for name in schema.names if not name.startswith("__index_level")]
+
+
+def parquet_columns(file: File, plan: ReadPlan) -> list[str]:
+    """Those that its records will have, from its footer alone."""
+    import pyarrow.parquet
+
+    with _naming_damage(file, "Parquet"), stores.for_arrow(file.path) as stream:
+        schema = pyarrow.parquet.read_schema(stream)
+    empty = schema.empty_table().select(_data_columns(schema))
+    return list(arrow_records(empty, file.name, plan, TableForm()).items)
 
 
 def _pandas_categoricals(schema: Any) -> frozenset[str]:
@@ -76,7 +93,7 @@ def arrow_partitions(file: File, plan: ReadPlan) -> list[Partition]:
 
 
 def _arrow_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:
-    with _naming_damage(file, "Arrow"), pa.memory_map(str(file.path)) as stream:
+    with _naming_damage(file, "Arrow"), stores.for_arrow(file.path) as stream:
         is_stream = stream.read(6) != b"ARROW1"  # as Hugging Face saves a dataset
         stream.seek(0)
         reader = pa.ipc.open_stream(stream) if is_stream else pa.ipc.open_file(stream)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from oodit import stores
 from oodit.errors import InputError
 from oodit.sources.file import File
 
@@ -72,7 +73,7 @@ def _log_files(log: Path) -> list[Path]:
     """The newest whole checkpoint, and then the commits since."""
     commits = {}
     checkpoints: dict[tuple[int, int], list[Path]] = defaultdict(list)
-    for path in sorted(log.iterdir()):
+    for path in (log / name for name in sorted(stores.files_under(log))):
         if match := _COMMIT.fullmatch(path.name):
             commits[int(match[1])] = path
         elif match := _CHECKPOINT.fullmatch(path.name):
@@ -89,10 +90,10 @@ def _actions(path: Path) -> Iterator[_Action]:
     import pyarrow.parquet
 
     if path.suffix == ".json":
-        actions = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+        actions = [json.loads(line) for line in stores.content(path).splitlines() if line.strip()]
     else:  # without each file's statistics, which are most of a checkpoint
         wanted = ["add.path", "add.partitionValues", "add.deletionVector"]
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with stores.for_arrow(path) as stream, pyarrow.parquet.ParquetFile(stream) as file:
             actions = file.read([*wanted, "metaData", "protocol", "sidecar"]).to_pylist()
     for action in actions:
         if sidecar := action.get("sidecar"):

@@ -9,9 +9,11 @@ from typing import Any
 
 from oodit.core import ReadPlan, Source
 from oodit.errors import InputError
+from oodit.sources.databases.source import database_source
 from oodit.sources.files import path_source
 from oodit.sources.frames import frame_source
 from oodit.sources.hub_dataset import dataset_source
+from oodit.sources.iterators import iterator_source
 from oodit.sources.memory import object_source
 
 #: Gives None for data that is not of its form.
@@ -36,7 +38,15 @@ def _loader_source(data: Any, plan: ReadPlan) -> Source | None:
 
 #: A new source is a module and a line here, or else an `Opener` that another package names in the
 #: entry point group `oodit.sources`. The first that takes the data has it.
-OPENERS: list[Opener] = [path_source, dataset_source, frame_source, _loader_source, object_source]
+OPENERS: list[Opener] = [
+    database_source,
+    path_source,
+    dataset_source,
+    frame_source,
+    _loader_source,
+    iterator_source,
+    object_source,
+]
 
 
 def open_source(data: Any, plan: ReadPlan | None = None) -> Source:
@@ -61,4 +71,6 @@ def no_such_data(data: Any) -> InputError:
         )
     name = os.fspath(data)
     hint = " To pass one text, put it in a list." if " " in name else " Check the path."
+    if name.lower().startswith(("http://", "https://")):
+        hint = " Download it first."
     return InputError(f"There is no file or folder {name[:300]!r}.{hint}")

@@ -1,4 +1,4 @@
-"""A file on this machine, under the name that the user gave it, and its lines."""
+"""A file here or in an object store, under the name that the user gave it, and its lines."""
 
 import gzip
 import io
@@ -8,10 +8,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TextIO, cast
+from typing import IO, NamedTuple, TextIO, cast
 
 import chardet
 
+from oodit import stores
 from oodit.core import limits
 from oodit.errors import InputError, listed, refusing
 
@@ -34,16 +35,23 @@ class File(NamedTuple):
         name = self._member() if self.is_zip else self.path.name
         return Path(name.lower().removesuffix("" if self.is_zip else ".gz")).suffix
 
+    def inside(self, relative: str) -> "File":
+        return File(self.path / relative, stores.shown(Path(self.name, relative)))
+
+    def archive(self) -> zipfile.ZipFile:
+        return zipfile.ZipFile(stores.readable(self.path))
+
     def unpacked(self) -> IO[bytes]:
         if not self.is_zip:
-            opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
-            return cast(IO[bytes], opener(self.path, "rb"))
+            if self.path.suffix.lower() == ".gz":
+                return cast(IO[bytes], gzip.open(stores.readable(self.path)))
+            return stores.opened(self.path)
         locked = refusing((RuntimeError,), f"{self.name} cannot be opened", "Unpack it first.")
-        with locked, zipfile.ZipFile(self.path) as archive:
+        with locked, self.archive() as archive:
             return archive.open(self._member())
 
     def _member(self) -> str:
-        with self.naming_damage(zipfile.BadZipFile), zipfile.ZipFile(self.path) as archive:
+        with self.naming_damage(zipfile.BadZipFile), self.archive() as archive:
             names = [name for name in archive.namelist() if not _BESIDE_DATA.search(name)]
         if len(names) != 1:
             held = listed(names, "file", 3) if names else "no file"

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from oodit import stores
 from oodit.core import Partition, ReadPlan, Records, Source, TableForm
 from oodit.core.records import TEXTS_PER_CHUNK, in_blocks
 from oodit.errors import InputError, warn
@@ -16,7 +17,7 @@ from oodit.sources.csv_file import csv_chunks
 from oodit.sources.file import File, open_lines
 from oodit.sources.folders import IMAGE_SUFFIXES, folder_source, image_files_source
 from oodit.sources.json_file import json_chunks, json_lines_chunks
-from oodit.sources.pipes import STANDARD_INPUT, saved_pipe
+from oodit.sources.pipes import STANDARD_INPUT, is_saved_pipe, saved_pipe
 from oodit.sources.workbook import workbook_chunks
 
 Format = Callable[[File, ReadPlan], Sequence[Partition]]
@@ -41,12 +42,15 @@ TABLE_FORMATS: dict[str, Format] = {
 
 def path_source(data: Any, plan: ReadPlan) -> Source | None:
     file = found_file(os.fspath(data)) if isinstance(data, str | os.PathLike) else None
-    return None if file is None else file_source(file, plan)
+    return None if file is None else file_source(file, plan).stored(not is_saved_pipe(file.path))
 
 
 def found_file(name: str) -> File | None:
     """Its path is absolute, so that a worker with another working folder finds it too."""
-    path = Path(name).expanduser().absolute()
+    if stores.is_remote(path := Path(name)):
+        is_there = stores.is_file(path) or stores.is_folder(path)
+        return File(path, name if "://" in name else stores.shown(path)) if is_there else None
+    path = path.expanduser().absolute()
     if (name == STANDARD_INPUT and not path.exists()) or (os.path.exists(path) and path.is_fifo()):
         return File(saved_pipe(name), "<stdin>" if name == STANDARD_INPUT else name)
     if not name or not os.path.exists(path):
@@ -58,7 +62,7 @@ def found_file(name: str) -> File | None:
 
 def file_source(file: File, plan: ReadPlan) -> Source:
     path = file.path
-    if path.is_dir():
+    if stores.is_folder(path):
         return folder_source(file, plan)
     suffix = file.suffix
     if file.is_zip and suffix not in _TEXTS:

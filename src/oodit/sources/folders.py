@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from oodit.core import Partition, ReadPlan, Records, Source
+from oodit import stores
+from oodit.core import Partition, ReadPlan, Records, Source, runtime
 from oodit.core.records import IMAGES_PER_CHUNK
 from oodit.errors import InputError, counted, listed, warn
 from oodit.sources import arrow_files
@@ -75,10 +77,10 @@ def folder_source(folder: File, plan: ReadPlan) -> Source:
 
 def _is_parquet(path: Path) -> bool:
     """Hive gives its parts no ending."""
-    if not path.is_file():
+    if not stores.is_file(path):
         return False
-    with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
+    with stores.for_arrow(path) as file:
+        return bool(file.read(4) == b"PAR1")
 
 
 def image_files_source(root: File, relative_paths: Iterator[str]) -> Source:
@@ -92,7 +94,9 @@ def image_files_source(root: File, relative_paths: Iterator[str]) -> Source:
         # A name that is not valid Unicode could not be written to a result table.
         ids = os.fsencode(joined).decode(errors="backslashreplace").split("\0")
         classes = [id_.partition("/")[0] if "/" in id_ else None for id_ in ids]
-        files = [root.path / relative for relative in joined.split("\0")]
+        files: list[Any] = [root.path / relative for relative in joined.split("\0")]
+        if stores.is_remote(root.path):
+            files = runtime.in_threads(stores.content, files, stores.requests_at_once(root.path))
         yield Records(files, ids, np.array(classes, object) if labelled else None)
 
     found = [Partition(partial(read, joined), joined.count("\0") + 1) for joined in listing]
@@ -117,14 +121,23 @@ def _is_image(path: str) -> bool:
     return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES
 
 
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+
+
 def _files_under(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
     """In sorted order, without hidden ones."""
+    if stores.is_remote(folder):
+        paths = (path.split("/") for path in stores.files_under(folder, deep=True))
+        shown = (names for names in paths if not any(map(_is_hidden, names)))
+        yield from (prefix + "/".join(names) for names in sorted(shown))
+        return
     if (real := folder.resolve()) in above:  # a link back to a parent
         return
     names, subfolders = [], set()
     with os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+            if _is_hidden(entry.name):
                 continue
             if entry.is_dir():
                 subfolders.add(entry.name)

@@ -83,10 +83,20 @@ def keyed_chunks(
     """`records` gives each one with its size in characters, and is called twice: a record may
     leave out a key, so the columns are known only after a whole pass."""
     flattener = Flattener(plan)
-    names, unread = flattener.keys(flattener.flat(record) for record, _ in records())
+    keys = flattener.keys(flattener.flat(record) for record, _ in records())
+    yield from chunks_with_keys(records(), flattener, *keys, form)
+
+
+def chunks_with_keys(
+    records: Iterable[tuple[Record, int]],
+    flattener: Flattener,
+    names: list[str],
+    unread: list[str],
+    form: TableForm,
+) -> Iterator[Records]:
     absent = tuple(name for name in names if name not in flattener.counts)
     form = replace(form, absent=absent, unread=tuple(unread))
-    for sized in in_blocks(records(), rows_per_chunk(8 * len(names)), lambda pair: pair[1]):
+    for sized in in_blocks(records, rows_per_chunk(8 * len(names)), lambda pair: pair[1]):
         block = [record for record, _ in sized]
         flat = [flattener.flat(record) for record in block]
         columns = {name: object_array([cells.get(name) for cells in flat]) for name in names}

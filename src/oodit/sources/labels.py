@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oodit import stores
 from oodit.core import Array, Records, Source
 from oodit.core.cells import as_text, category, is_missing, map_distinct
 from oodit.errors import InputError, warn
@@ -40,6 +41,11 @@ class LabelReader:
         self._column, self._waiting = given if names_column(given) else None, None
         if given is not None and self._column is None:
             self._waiting = read_labels(given, sum(each.counted() for each in sources), "labels")
+
+    @property
+    def is_sequence(self) -> bool:
+        """Then one process must give it every chunk, in order."""
+        return self._waiting is not None
 
     def take(self, records: Records, title: str) -> Array | None:
         if self._waiting is not None:
@@ -87,7 +93,7 @@ def read_labels(given: Any, rows: int, what: str) -> Array:
 def _label_file(name: str, rows: int) -> Array:
     if (file := found_file(name)) is None:
         raise no_such_data(name)
-    if file.path.is_file() and (opened := open_array_file(file, member="y")) is not None:
+    if stores.is_file(file.path) and (opened := open_array_file(file, member="y")) is not None:
         return opened[0].whole()
     if file.path.suffix.lower() in (".txt", ".csv", ".tsv", ".dat", ""):
         with open_lines(file) as text:

@@ -101,7 +101,7 @@ def _as_items(data: Any) -> Any:
     """A list of the inputs, unless the data is an array of numbers."""
     if isinstance(data, Image.Image | Mapping):
         return [data]
-    if isinstance(data, Iterator | list | tuple):
+    if isinstance(data, list | tuple):
         return list(data)
     if hasattr(data, "ndim"):
         holds_objects = data.ndim == 1 and np.asarray(as_numpy(data)).dtype.kind in "OUT"

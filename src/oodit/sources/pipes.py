@@ -13,6 +13,7 @@ from pathlib import Path
 from oodit.errors import InputError
 
 STANDARD_INPUT = "-"
+_FOLDER = "oodit-pipe-"
 #: A pipe has no name to tell its format by.
 _SUFFIXES_BY_START = {
     b"PAR1": ".parquet",
@@ -35,7 +36,7 @@ def saved_pipe(name: str) -> Path:
     """The copy lasts until the process ends."""
     if name == STANDARD_INPUT and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("DATA is -, but nothing is piped to standard input.")
-    folder = Path(tempfile.mkdtemp(prefix="oodit-"))
+    folder = Path(tempfile.mkdtemp(prefix=_FOLDER))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     copy = folder / "stdin"
     with (
@@ -44,6 +45,10 @@ def saved_pipe(name: str) -> Path:
     ):
         shutil.copyfileobj(pipe, file)
     return copy.rename(copy.with_name(copy.name + _suffix(copy)))
+
+
+def is_saved_pipe(path: Path) -> bool:
+    return path.parent.name.startswith(_FOLDER)
 
 
 def _suffix(path: Path) -> str:

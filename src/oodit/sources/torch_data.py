@@ -1,7 +1,7 @@
 """A torch Dataset or DataLoader as a `Source`."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,13 @@ from PIL import Image
 from torch.utils import data as torch_data
 
 from oodit.core import Partition, ReadPlan, Records, Source
+from oodit.core.records import in_blocks
 from oodit.errors import InputError
+from oodit.sources.iterators import spooled_source
 from oodit.sources.memory import as_numpy, memory_source
+from oodit.sources.spool import Spool
 
+_BATCH = 64
 _INPUT_KEYS = ("pixel_values", "image", "img", "x", "input", "inputs", "features", "text")
 _LABEL_KEYS = ("label", "labels", "y", "target")
 
@@ -21,24 +25,34 @@ def loader_source(data: Any, plan: ReadPlan) -> Source:
     if isinstance(data, torch_data.DataLoader):
         loader = _in_order(data)
     else:
-        if isinstance(data, torch_data.IterableDataset):  # it may run only once
-            data = list(data)
+        if isinstance(data, torch_data.IterableDataset):
+            items = iter(data)
+            head = list(itertools.islice(items, 1))
+            items = itertools.chain(head, items)
+            if head and _is_table_row(head[0]):
+                return spooled_source(items, plan)
+            return _batches_source(map(_collate, in_blocks(items, _BATCH, lambda _: 0)), once=True)
         if len(data) and _is_table_row(data[0]):
             return memory_source([data[place] for place in range(len(data))], plan=plan)
-        loader = torch_data.DataLoader(data, 64, collate_fn=_collate, generator=torch.Generator())
-    batches = iter(loader)
-    first = next(batches, None)
-    if first is None:
-        return memory_source([])
-    # An iterable dataset may run only once, so its batches are kept as they pass.
-    once = isinstance(loader.dataset, torch_data.IterableDataset)
-    kept = [first, *batches] if once else []
+        loader = torch_data.DataLoader(
+            data, _BATCH, collate_fn=_collate, generator=torch.Generator()
+        )
+    return _batches_source(loader, once=isinstance(loader.dataset, torch_data.IterableDataset))
 
-    def chunks() -> Iterator[Records]:
-        sources = map(_batch_source, kept if once else loader)
+
+def _batches_source(batches: Iterable[Any], once: bool) -> Source:
+    """An iterable dataset may run only `once`, so its records are kept as they pass."""
+    sources = map(_batch_source, batches)
+    if (first := next(sources, None)) is None:
+        return memory_source([])
+
+    def chunks(sources: Iterable[Source]) -> Iterator[Records]:
         return itertools.chain.from_iterable(source.chunks() for source in sources)
 
-    return Source("", _batch_source(first).holds, [Partition(chunks)])
+    if once:
+        spool = Spool(chunks(itertools.chain([first], sources)))
+        return Source("", first.holds, [Partition(spool.__iter__)])
+    return Source("", first.holds, [Partition(lambda: chunks(map(_batch_source, batches)))])
 
 
 def _is_table_row(item: Any) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
+from oodit import stores
 from oodit.core import ReadPlan, Records, TableForm, limits
 from oodit.errors import InputError, refusing, suggest, warn
 from oodit.sources.file import File
@@ -35,8 +36,10 @@ def workbook_chunks(file: File, plan: ReadPlan) -> Iterator[Records]:
     damage = (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, ParseError)
     with refusing(damage, f"{file.name} cannot be read as a workbook", "Save it again."):
         if file.path.suffix.lower() == ".ods":
-            _check_empty_cells(most_empty_cells(file.path), f"{file.name}: a sheet reaches")
-        with CalamineWorkbook.from_path(file.path) as book:
+            _check_empty_cells(
+                most_empty_cells(stores.readable(file.path)), f"{file.name}: a sheet reaches"
+            )
+        with CalamineWorkbook.from_object(stores.readable(file.path)) as book:
             sheets = [_load(book, name, file) for name in _candidates(book, file, plan)]
     filled = [sheet for sheet in sheets if sheet.cells.height]
     if not filled:
@@ -65,7 +68,7 @@ def _candidates(book: Any, file: File, plan: ReadPlan) -> list[str]:
 
 
 def _load(book: Any, name: str, file: File) -> _Sheet:
-    scan = scan_sheet(file.path, name)
+    scan = scan_sheet(stores.readable(file.path), name)
     if scan is not None:
         where = f"{file.name}: the sheet {name!r} reaches to {scan.last_cell},"
         _check_empty_cells(scan.empty_cells, where)

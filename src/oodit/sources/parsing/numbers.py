@@ -27,7 +27,7 @@ _FORMS = {
     ),
     ",": re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:\.\d{{3}})+|\d+|(?=,\d))(?:,\d*)?{_EXPONENT}"),
 }
-_PLAIN_TYPES = {float, int, bool, type(None)}
+_PLAIN_TYPES = {float, int, bool, Decimal, type(None)}
 _LONGEST_EVIDENCE = 40
 
 

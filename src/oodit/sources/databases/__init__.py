@@ -1,0 +1,1 @@
+"""Databases: reading a table or a query, and following one as it grows."""

@@ -1,0 +1,49 @@
+"""From the rows that a database's driver gives to typed columns."""
+
+import datetime
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from oodit.core import Array, Records, TableForm
+from oodit.core.cells import object_array
+
+_AS_THEY_ARE = {NoneType, str, bytes, bool, int, float, Decimal, list, dict}
+_AS_THEY_ARE |= {datetime.date, datetime.time, datetime.datetime, datetime.timedelta}
+
+
+def typed_records(
+    rows: Sequence[Sequence[Any]], names: list[str], booleans: Collection[str]
+) -> Records:
+    """As a Parquet file of those types would give them. There is at least one row."""
+    columns, zones = {}, {}
+    for name, cells in zip(names, zip(*rows, strict=True), strict=False):
+        if name in booleans:
+            cells = tuple(bool(cell) if cell in (0, 1) else cell for cell in cells)
+        types = set(map(type, cells))
+        columns[name] = _array(cells, types)
+        if columns[name].dtype.kind == "M" and next(filter(None, cells)).tzinfo is not None:
+            zones[name] = "UTC"  # a database keeps the instant, and not its zone
+    return Records(columns, form=TableForm(zones=zones))
+
+
+def _array(cells: tuple[Any, ...], types: set[type]) -> Array:
+    filled = types - {NoneType}
+    with suppress(OverflowError):
+        if filled == {float} or types in ({int}, {bool}):  # floats would round a long id
+            return np.array(cells, filled.pop())
+        if filled in ({datetime.datetime}, {datetime.timedelta}):
+            return np.asarray(pa.array(cells).to_numpy(zero_copy_only=False))
+    return object_array(cells if types <= _AS_THEY_ARE else [*map(_plain, cells)])
+
+
+def _plain(cell: Any) -> Any:
+    """A UUID, an address or a range is its text."""
+    if isinstance(cell, memoryview):
+        return bytes(cell)
+    return cell if type(cell) in _AS_THEY_ARE else str(cell)
