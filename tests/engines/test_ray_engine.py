@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("ray"), reason=
 
 #: From Python, on one private Ray. Its workers die at the points that `fatal` names, once each.
 KILLING = """
-import os, signal
+import contextlib, os, signal
 import pandas as pd, ray, psutil  # Ray brings psutil
 import oodit
 from oodit.engines import ray_engine
@@ -57,13 +57,10 @@ try:
 except oodit.InputError as error:
     print(error)
 
-listening = [
-    each.laddr.ip
-    for process in psutil.Process().children(recursive=True)
-    if process.is_running() and process.status() != "zombie"
-    for each in process.net_connections()
-    if each.status == "LISTEN"
-]
+listening = []
+for process in psutil.Process().children(recursive=True):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        listening += [c.laddr.ip for c in process.net_connections() if c.status == "LISTEN"]
 assert listening and {*listening} <= {"127.0.0.1", "::ffff:127.0.0.1"}, listening
 """
 #: Starts a cluster, and runs command lines against it from other processes.
@@ -94,12 +91,13 @@ def run(script, *arguments, **settings):
 
 
 def test_a_killed_worker_loses_and_doubles_no_row(cli):
-    (detector := Detector(["raw:knn"]).fit(*blobs(400))).save("m")
-    np.save("b.npy", blobs(35_000, seed=1)[0])
+    (detector := Detector(["raw:mahalanobis"]).fit(blobs(400)[0])).save("m")
+    np.save("b.npy", blobs(26_000, seed=1)[0])
     np.save("empty.npy", np.zeros((0, 6)))
     np.save("wide.npy", np.zeros((5, 7)))
     pd.DataFrame(blobs(3000, seed=2)[0] + 3).to_csv("a.csv", index=False)
-    assert run(KILLING).stdout.startswith("wide.npy")
+    (printed,) = run(KILLING).stdout.splitlines()  # and nothing of Ray's
+    assert printed.startswith("wide.npy")
     assert {path.name for path in Path().glob("killed-*")} == {"killed-scoring", "killed-writing"}
     assert not [*Path().glob("refused"), *Path().glob(".oodit*")]
 
@@ -114,15 +112,15 @@ def test_a_killed_worker_loses_and_doubles_no_row(cli):
 
 def test_joining_a_cluster_for_photos_and_a_series(cli):
     photo_folder(Path("photos"), 128)
-    Detector(["pca:knn"]).fit("photos").save("alone")
+    Detector(["pca:residual"]).fit("photos").save("alone")
     train, later = cut(sensors(18_500), 1000)
-    Detector(time="time").fit(train).save("series")
+    Detector(["errors:extremes"], time="time").fit(train).save("series")
     later.to_parquet("all.parquet")
     later[:17_000].to_parquet("a.parquet")
     later[17_000:].to_parquet("b.parquet")
     done = run(
         JOINING,
-        "fit photos --view pca:knn -o m",
+        "fit photos --view pca:residual -o m",
         "score m photos --maps maps -o photos.csv",
         "score series a.parquet b.parquet",
         RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # those that join stay on loopback too

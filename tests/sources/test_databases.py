@@ -228,6 +228,14 @@ def test_a_file_just_opens(name, bird_detector, cli):
     assert Path(name).read_bytes() == before
 
 
+def test_a_file_is_not_locked_while_its_rows_are_scored(tmp_path):
+    writer = sqlite3.connect(tmp_path / "a.sqlite", timeout=0)
+    pd.DataFrame({"n": range(20_000)}).to_sql("t", writer, index=False)
+    source = open_source(tmp_path / "a.sqlite")
+    writer.executescript("DELETE FROM t")
+    assert sum(map(len, source.chunks())) == 20_000
+
+
 def test_mistakes_with_files_are_named(cli, bird_detector):
     bird_detector.save("m")
     cli("score m none.sqlite").refused("no database file")

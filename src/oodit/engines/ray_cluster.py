@@ -43,4 +43,13 @@ def connected(address: str | None) -> Any:
         except (ConnectionError, ValueError, RuntimeError) as error:
             where = f"reach Ray at {address}" if address else "start Ray"
             raise InputError(f"Cannot {where}: {error}") from error
+    _keep_off_standard_output(ray._private.worker)
     return ray
+
+
+def _keep_off_standard_output(worker: Any) -> None:
+    """Ray would tell of a worker's death there, in the middle of the results."""
+    tell = worker.print_to_stdstream
+    worker.print_to_stdstream = lambda data, *more, **named: tell(
+        data | {"is_err": True}, *more, **named
+    )

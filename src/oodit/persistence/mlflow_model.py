@@ -88,7 +88,7 @@ def _signature(model: Model) -> ModelSignature:
     if "minItems" in described and not plan.columns:
         inputs = [ColSpec("double") for _ in range(described["minItems"])]
     outputs = [ColSpec(type_, name) for name, type_ in OUTPUTS.items()]
-    return ModelSignature(Schema(inputs), Schema(outputs))
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 
 
 def _is_of_torch(part: object) -> bool:

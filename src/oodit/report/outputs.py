@@ -49,7 +49,9 @@ def check_results_output(output: Output, inputs: Iterable[Any] = ()) -> None:
     elif _is_folder(output):
         check_new_folder(Path(output))
     else:
-        check_output(Path(output), [each for each in inputs if isinstance(each, str | os.PathLike)])
+        check_output(
+            Path(output), [os.fspath(i) for i in inputs if isinstance(i, str | os.PathLike)]
+        )
         result_files.check_suffix(Path(output))
 
 

@@ -1,7 +1,8 @@
 """From the rows that a database's driver gives to typed columns."""
 
 import datetime
-from collections.abc import Collection, Sequence
+import itertools
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from types import NoneType
@@ -18,13 +19,16 @@ _AS_THEY_ARE |= {datetime.date, datetime.time, datetime.datetime, datetime.timed
 
 
 def typed_records(
-    rows: Sequence[Sequence[Any]], names: list[str], booleans: Collection[str]
+    rows: Iterable[Sequence[Any]], names: list[str], booleans: Collection[str]
 ) -> Records:
-    """As a Parquet file of those types would give them. There is at least one row."""
+    """As a Parquet file of those types would give them."""
+    # Each row is let go at once. Thousands of them would keep the garbage collector busy.
+    every = list(itertools.chain.from_iterable(rows))
     columns, zones = {}, {}
-    for name, cells in zip(names, zip(*rows, strict=True), strict=False):
+    for place, name in enumerate(names):
+        cells = every[place :: len(names)]
         if name in booleans:
-            cells = tuple(bool(cell) if cell in (0, 1) else cell for cell in cells)
+            cells = [bool(cell) if cell in (0, 1) else cell for cell in cells]
         types = set(map(type, cells))
         columns[name] = _array(cells, types)
         if columns[name].dtype.kind == "M" and next(filter(None, cells)).tzinfo is not None:
@@ -32,7 +36,7 @@ def typed_records(
     return Records(columns, form=TableForm(zones=zones))
 
 
-def _array(cells: tuple[Any, ...], types: set[type]) -> Array:
+def _array(cells: list[Any], types: set[type]) -> Array:
     filled = types - {NoneType}
     with suppress(OverflowError):
         if filled == {float} or types in ({int}, {bool}):  # floats would round a long id

@@ -243,7 +243,9 @@ class _Table:
     def frame(self, rows: list[Sequence[Any]]) -> pd.DataFrame:
         if not rows:
             return pd.DataFrame(columns=self.names)
-        records = typed_records(rows, self.names, self._chosen.booleans)
+        records = typed_records(
+            (row[: len(self.names)] for row in rows), self.names, self._chosen.booleans
+        )
         frame = pd.DataFrame(records.items)
         return frame.assign(
             **{n: frame[n].dt.tz_localize(z) for n, z in records.form.zones.items()}

@@ -1,5 +1,6 @@
 """The rows of a table or a query, through a cursor on the server."""
 
+import itertools
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -25,7 +26,7 @@ def database_chunks(rows: Rows, plan: ReadPlan) -> Iterator[Records]:
     """A table comes in the order of its primary key, so that row numbers mean something."""
     with connected(rows) as connection:
         source, key, booleans = selection(connection, rows)
-        options = {"stream_results": True, "max_row_buffer": 1}
+        options = {"stream_results": True}
         if rows.query is None:
             statement = sa.select(sa.text("*")).select_from(source).order_by(*map(column, key))
             result = connection.execute(statement, execution_options=options)
@@ -34,12 +35,11 @@ def database_chunks(rows: Rows, plan: ReadPlan) -> Iterator[Records]:
             result = connection.exec_driver_sql(bare_query(rows.query), execution_options=options)
         with result:
             names, keys = column_names(result.keys(), str(rows)), _KeysOfObjects(plan, str(rows))
-            block = [*result.fetchmany(_FIRST_ROWS)]
-            size = rows_per_chunk(max(map(_size, block), default=0) // _BYTES_PER_VALUE)
-            block += result.fetchmany(size - len(block)) if size > len(block) else ()
-            while block:
-                yield keys.opened(typed_records(block, names, booleans))
-                block = [*result.fetchmany(size)]
+            first = result.fetchmany(_FIRST_ROWS)
+            size = rows_per_chunk(max(map(_size, first), default=0) // _BYTES_PER_VALUE)
+            rest = itertools.chain(first, result.yield_per(size))
+            while chunk := typed_records(itertools.islice(rest, size), names, booleans):
+                yield keys.opened(chunk)
 
 
 def _size(row: Any) -> int:
@@ -57,8 +57,8 @@ class _KeysOfObjects:
     def opened(self, chunk: Records) -> Records:
         found: dict[str, Any] = {}
         for name, cells in chunk.items.items():
-            is_object = cells.dtype == object
-            found |= opened_objects(name, cells, self._plan) if is_object else {name: cells}
+            is_plain = cells.dtype != object or {*map(type, cells)} == {str}
+            found |= {name: cells} if is_plain else opened_objects(name, cells, self._plan)
         self._names = self._names or list(found)
         late = [name for name in found if name not in self._names and name not in chunk.items]
         if late and not self._has_warned:

@@ -21,6 +21,7 @@ def database_source(data: Any, plan: ReadPlan) -> Source | None:
             from oodit.sources.databases.reading import database_chunks
 
             spool = Spool(database_chunks(rows, plan))
-        source = Source(str(rows), "table", [Partition(spool.__iter__)])
-        next(source.chunks(), None)  # so that a wrong address is refused before any work
-    return source
+        next(iter(spool), None)  # so that a wrong address is refused before any work
+        # A file is locked against its writers until it has been read, so that is done at once.
+        length = None if rows.file is None else sum(map(len, spool))
+    return Source(str(rows), "table", [Partition(spool.__iter__, length)])
