@@ -160,32 +160,32 @@ class Relay:
     """Stands before a port. It counts the bytes that come back, and can drop connections."""
 
     def __init__(self, port):
-        self.received, self._target = 0, port
+        self.received, self.target = 0, port
         #: Given the bytes that a connection has carried up and down, whether to drop it now.
         self.drops = lambda up, down: False
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self._listener.getsockname()[1]
-        threading.Thread(target=self._accept, daemon=True).start()
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self.listener.getsockname()[1]
+        threading.Thread(target=self.accept, daemon=True).start()
 
     def close(self):
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
 
-    def _accept(self):
+    def accept(self):
         with contextlib.suppress(OSError):
             while True:
                 ends = (
-                    self._listener.accept()[0],
-                    socket.create_connection(("127.0.0.1", self._target)),
+                    self.listener.accept()[0],
+                    socket.create_connection(("127.0.0.1", self.target)),
                 )
                 carried = [0, 0]
                 for way, end in enumerate(ends):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(
-                        target=self._carry, args=(ends, way, carried), daemon=True
+                        target=self.carry, args=(ends, way, carried), daemon=True
                     ).start()
 
-    def _carry(self, ends, way, carried):
+    def carry(self, ends, way, carried):
         with contextlib.suppress(OSError):
             while data := ends[way].recv(2**16):
                 carried[way] += len(data)

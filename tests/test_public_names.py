@@ -28,12 +28,18 @@ MAY_USE_INTERNALS = [
     "methods/test_spec.py",
     # What no result shows on a small machine: a GPU's settings, bounds on memory, downloads.
     "core/test_hardware.py",
+    "core/test_cpu_quota.py",
     "fitting/test_sampling.py",
     "jobs/scan/test_blocks.py",
     "kinds/table/test_cache.py",
     "sources/test_csv_blocks.py",
     "model/test_false_alarms.py",
     "paper/test_reproduce.py",
+    # What is read and when, and faults in the middle of a write.
+    "sources/test_databases.py",
+    "sources/test_following.py",
+    "sources/test_iterators.py",
+    "test_stores.py",
     # What holds the docs and the fixtures to the source.
     "test_docs.py",
     "make_fixtures.py",
