@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from oodit.report.repair import repair
     from oodit.report.scan import scan
     from oodit.sources.databases.address import sql
+    from oodit.watching.prometheus import prometheus
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "audit",
     "decompose",
     "load",
+    "prometheus",
     "repair",
     "scan",
     "score_report",
@@ -45,6 +47,7 @@ _MODULES = {
     "Uncertainty": "numerics.uncertainty.measures",
     "View": "methods.view",
     "audit": "report.audit",
+    "prometheus": "watching.prometheus",
     "repair": "report.repair",
     "scan": "report.scan",
     "score_report": "detector",

@@ -80,6 +80,10 @@ Unknown = Annotated[
 ]
 Table = Annotated[str | None, _option("--table", "NAME", "The table to read, of a database.")]
 Query = Annotated[str | None, _option("--query", "SQL", "Instead of --table: a query.")]
+Host = Annotated[
+    str,
+    typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback, callers need a token."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Report = Annotated[Path | None, _option("--report", "OUT.html", "Also write an HTML report.")]
 Groups = Annotated[
