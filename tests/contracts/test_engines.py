@@ -88,6 +88,14 @@ def test_labels_beside_the_data_stay_with_their_rows(bird_detector):
     assert alone["accuracy"]["actual"] > 0.7
 
 
+def test_a_feed_stays_in_this_process(bird_detector):
+    bird_detector.save("m")
+    detector = oodit.load("m", engine=(engine := LastShardFirst()))
+    for feed in (detector.feed(), detector.feed(state="state")):
+        assert len(feed.inspect(birds(5, seed=1))) == 5
+    assert not engine.shards
+
+
 def photos():
     photo_folder(Path("photos"), 100)
     tiny_image_model(Path("net"))
