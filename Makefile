@@ -59,6 +59,8 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.speed "$(DATA)"
 	.venv/bin/python -m benchmarks.table_speed
 	.venv/bin/python -m benchmarks.scale
+	.venv/bin/python -m benchmarks.sources
+	.venv/bin/python -m benchmarks.cluster
 	.venv/bin/python -m benchmarks.cost "$(DATA)"
 	.venv/bin/python -m benchmarks.service "$(DATA)"
 
@@ -70,14 +72,14 @@ benchmark-speed: .venv/.tests .venv-peers/.ready
 
 # pytorch-ood comes without its dependencies, since torchvision does not import beside this torch.
 .venv/.tests: .venv/.runs
-	.venv/bin/python $(INSTALL) -e ".[dev,onnx,ray,serve]"
+	.venv/bin/python $(INSTALL) -e ".[dev,mlflow,onnx,ray,serve,sql]"
 	.venv/bin/python $(INSTALL) --no-deps pytorch-ood
 	touch $@
 
 .venv-lowest/.ready: pyproject.toml constraints.txt tests/installing/lower_bounds.py
 	$(PYTHON) -m venv --clear .venv-lowest
 	.venv-lowest/bin/python tests/installing/lower_bounds.py > .venv-lowest/bounds.txt
-	.venv-lowest/bin/python $(INSTALL) -c .venv-lowest/bounds.txt -e ".[deep,onnx,ray,serve,test]"
+	.venv-lowest/bin/python $(INSTALL) -c .venv-lowest/bounds.txt -e ".[deep,mlflow,onnx,ray,serve,sql,test]"
 	.venv-lowest/bin/python $(INSTALL) --no-deps pytorch-ood
 	touch $@
 

@@ -26,6 +26,7 @@ nav:
       - inputs/text.md
       - inputs/arrays.md
       - inputs/own-model.md
+      - data.md
   - Guides:
       - scan.md
       - check.md

@@ -204,6 +204,9 @@ def test_the_methods():
         ("onnx", "export m -o other"),
         ("serve", "serve m --port 0"),
         ("ray", "score m x.npy --engine ray"),
+        ("sql", "score m shop.sqlite"),
+        ("sql", "score m shop.duckdb"),
+        ("sql", "score m x.npy -o shop.sqlite"),
     ],
 )
 def test_a_job_that_needs_an_extra_names_the_command_that_installs_it(extra, line):
@@ -219,3 +222,6 @@ def test_a_job_that_needs_an_extra_names_the_command_that_installs_it(extra, lin
 def test_a_name_that_needs_an_extra_names_it_too():
     said = run("python", "-c", "import oodit; oodit.TorchModule", code=1).stderr
     assert said.strip().endswith(pip_command("deep"))
+    Detector(["raw:knn"]).fit(blobs(60)[0]).save("m")
+    said = run("python", "-c", "import oodit; oodit.load('m').log_mlflow('m')", code=1).stderr
+    assert said.strip().endswith(pip_command("mlflow"))

@@ -9,6 +9,7 @@ from PIL import Image
 
 from oodit.core import Kind, ReadPlan, Source
 from oodit.kinds.loading import open_checked
+from oodit.sources.databases.address import Rows, rows_at
 from oodit.sources.dispatch import is_loader, open_source
 
 
@@ -31,6 +32,8 @@ def _named(unknown: Any, kind: Kind) -> dict[str, Any]:
 
 
 def _name(data: Any, otherwise: str) -> str:
+    if (rows := rows_at(data)) is not None:
+        return str(rows)
     return os.fspath(data) if isinstance(data, str | os.PathLike) else otherwise
 
 
@@ -38,4 +41,4 @@ def _is_set(item: Any, kind: Kind) -> bool:
     """Whether an item of a list is a whole set, rather than one input."""
     if isinstance(item, list | tuple):
         return any(isinstance(first, str | dict | os.PathLike | Image.Image) for first in item[:1])
-    return is_loader(item) or kind.is_whole_set(item)
+    return isinstance(item, Rows) or is_loader(item) or kind.is_whole_set(item)

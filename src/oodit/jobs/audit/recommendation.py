@@ -24,6 +24,7 @@ from oodit.methods.spec import parse_part, split_view
 from oodit.model.fusion import Fusion
 from oodit.numerics import ranking
 from oodit.options import OPTIONS, flag_of, in_scope
+from oodit.sources.databases.address import rows_at
 
 #: The default is made for any unknown. Views picked on one must beat it by at least this AUROC.
 _MARGIN = 0.005
@@ -117,6 +118,11 @@ def _is_path(given: Any) -> bool:
     return isinstance(given, str | os.PathLike)
 
 
+def _shown(path: Any) -> str:
+    """A database goes without its password."""
+    return str(rows_at(path) or os.fspath(path))
+
+
 def _command(data: str, settings: Settings, options: dict[str, Any], views: list[str]) -> str:
     words, labels = [data or "DATA"], None if settings.label else settings.labels
     for name, value in options.items():
@@ -125,7 +131,7 @@ def _command(data: str, settings: Settings, options: dict[str, Any], views: list
             words += [flag_of(name), str(each)]
     for flag, given in (("--label-file", labels), ("--calibration", settings.calibration)):
         if given is not None:
-            words += [flag, str(given) if _is_path(given) else "FILE"]
+            words += [flag, _shown(given) if _is_path(given) else "FILE"]
     words += [word for view in views for word in (flag_of("views"), view)]
     return shlex.join(["oodit", "fit", *words, "-o", "model.oodit"])
 
@@ -146,7 +152,7 @@ def _python_call(data: str, settings: Settings, options: dict[str, Any], views: 
 
 
 def _written(given: Any, name: str) -> str:
-    return repr(os.fspath(given)) if _is_path(given) else name
+    return repr(_shown(given)) if _is_path(given) else name
 
 
 def _own_view(view: str) -> str:

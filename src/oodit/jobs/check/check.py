@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oodit.core import Array, Engine, Source, StreamState, is_flagged
+from oodit.core import Array, Engine, Records, Source, StreamState, is_flagged
 from oodit.core.cells import fold
 from oodit.errors import InputError, counted
 from oodit.jobs.check.comparisons import Comparison, compare, percent
@@ -78,7 +78,7 @@ class Check:
     def run(
         self, sources: Sequence[Source], engine: Engine, labels: Any = None
     ) -> tuple[dict[str, Any], FlagGroups]:
-        """`labels` are the name of a column, or in this process a value for each record."""
+        """`labels` are the name of a column, or a value for each record."""
         if labels is not None and not self.model.classes.names:
             raise InputError("The model predicts no classes, so labels show nothing of it.")
         whole, groups, flags = self._count(sources, engine, labels)
@@ -129,9 +129,12 @@ class Check:
     ) -> tuple[Counts, dict[str, Counts], FlagSample]:
         tallies, state = defaultdict[str | None, Counts](self.new_counts), StreamState()
         reader = None if labels is None else LabelReader(labels, sources)
-        task, flags = partial(self._task, reader, FlagSampler(self.model, self.alpha)), FlagSample()
-        sources = in_sequence(self.model, sources, state)
-        for piece, flagged in pieces_of(self.model, sources, task, engine, state):
+        if reader is not None and reader.is_sequence:
+            sources = [source.stored(False) for source in sources]
+        task = partial(self._task, reader is not None, FlagSampler(self.model, self.alpha))
+        sources, flags = in_sequence(self.model, sources, state), FlagSample()
+        annotate = partial(self._annotated, reader)
+        for piece, flagged in pieces_of(self.model, sources, task, engine, state, annotate):
             flags.add(flagged)
             for name, tally in piece.items():
                 tallies[name].absorb(tally)
@@ -139,19 +142,26 @@ class Check:
         groups = {name: each for name, each in tallies.items() if name is not None}
         return tallies[None], groups, flags
 
-    def _task(
-        self, labels: LabelReader | None, sampler: FlagSampler, source: Source
-    ) -> Callable[[Scored], _Piece]:
+    def _annotated(
+        self, labels: LabelReader | None, source: Source, chunks: Iterator[Records]
+    ) -> Iterator[Records]:
         reader = None if self.by is None else GroupReader(source, self.by)
+        for chunk in chunks:
+            if labels is not None:
+                chunk = replace(chunk, labels=labels.take(chunk, source.title))
+            yield chunk if reader is None else replace(chunk, groups=reader.take(len(chunk)))
 
+    def _task(
+        self, has_labels: bool, sampler: FlagSampler, source: Source
+    ) -> Callable[[Scored], _Piece]:
         def tallied(scored: Scored) -> _Piece:
             observed, batch = self.model.observe(scored, self._blame(scored)), scored.batch
-            if labels and (given := labels.take(batch.records, source.title)) is not None:
+            if has_labels and (given := batch.records.labels) is not None:
                 observed.labels = class_numbers(given[batch.rows], self.model.classes.names)
             tallies = defaultdict[str | None, Counts](self.new_counts)
             tallies[None].add(observed)
-            if reader is not None:
-                codes, names = pd.factorize(reader.take(len(scored.scores)))
+            if self.by is not None:
+                codes, names = pd.factorize(batch.records.groups)
                 self._check_groups(len(names))
                 for code, name in enumerate(names):
                     tallies[name].add(observed.take(codes == code))

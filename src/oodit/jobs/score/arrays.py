@@ -1,14 +1,21 @@
 """One array for a whole source, where the result table would be more than is wanted."""
 
+from operator import attrgetter
+
 import numpy as np
 
-from oodit.core import Array, Source
+from oodit.core import Array, Source, StreamState
+from oodit.core.engine import current_engine
 from oodit.errors import InputError
+from oodit.jobs.running import in_sequence, pieces_of
 from oodit.model.model import Model
 
 
 def outlier_scores(model: Model, source: Source) -> Array:
-    return np.concatenate([np.zeros(0), *(scored.scores for scored in model.stream(source))])
+    state = StreamState()
+    sources = in_sequence(model, [source], state)
+    pieces = pieces_of(model, sources, lambda _: attrgetter("scores"), current_engine(), state)
+    return np.concatenate([np.zeros(0), *pieces])
 
 
 def class_probabilities(model: Model, source: Source) -> Array:

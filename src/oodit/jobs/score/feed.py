@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from oodit.core import Source, StreamState
+from oodit.core import Engine, Source, StreamState
 from oodit.jobs.score import results
 from oodit.jobs.score.stream import ResultStream
 from oodit.kinds.abilities import Columns, InTime, JsonForm
@@ -46,7 +46,8 @@ class Feed:
 
     def columns(self, sources: Sequence[Source], **changes: Any) -> dict[str, Any]:
         """Of the result table. `changes` are to its `ResultStream`. A refusal changes nothing."""
-        stream = replace(self.template, given=sources, state=self.state.copy(), **changes)
+        state, here = self.state.copy(), Engine()
+        stream = replace(self.template, given=sources, state=state, engine=here, **changes)
         columns, self.state = stream.columns(), stream.state
         if isinstance(kind := stream.model.kind, InTime):
             self.state.forget(kind.stale_series(self.state.endings))

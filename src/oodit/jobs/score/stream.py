@@ -14,7 +14,7 @@ import pandas as pd
 from oodit.core import Array, Engine, Source, StreamState, is_flagged
 from oodit.errors import warn
 from oodit.jobs.groups.flags import FlagSampler
-from oodit.jobs.running import in_sequence, pieces_of
+from oodit.jobs.running import Task, in_sequence, pieces_of
 from oodit.jobs.score import results
 from oodit.jobs.score.episodes import Episodes
 from oodit.jobs.score.results import Findings
@@ -78,7 +78,25 @@ class ResultStream(Iterator[pd.DataFrame]):
         with self.running():
             return results.join(list(self._findings()))
 
-    def _findings(self) -> Iterator[Findings]:
+    @property
+    def is_decided_by_workers(self) -> bool:
+        """Whether there are any, and nothing needs all the rows to pass through this process."""
+        is_watched = self.is_fdr or self.episodes is not None or bool(self.observers)
+        return type(self.engine) is not Engine and not is_watched
+
+    def by_workers(self, use: Callable[[int, Iterator[pd.DataFrame]], Any]) -> list[Any]:
+        """Instead of iterating: what a worker's `use` makes of each shard's number and tables."""
+        rate = self.rate
+
+        def gather(shard: int, found: Iterator[Findings]) -> Any:
+            pieces = _in_larger_pieces(found)
+            return use(shard, (results.as_table(results.decide(each, rate)) for each in pieces))
+
+        with self.running():
+            task, sources = self._task(), self.sources
+            return [*pieces_of(self.model, sources, task, self.engine, self.state, None, gather)]
+
+    def _task(self) -> Task[Findings]:
         # An engine may ship the task, so it must not hold the stream.
         model, on_scored, sampler = self.model, self.on_scored, self.sampler
         examine, settings = self.examine, (self.rate, self.ambiguous_ratio, self.with_maps)
@@ -89,10 +107,10 @@ class ResultStream(Iterator[pd.DataFrame]):
                 on_scored(scored, found)
             return found if sampler is None else {**found, "flag": sampler.flags_of(scored)}
 
-        def task(source: Source) -> Callable[[Scored], Findings]:
-            return partial(examined, source.name)
+        return lambda source: partial(examined, source.name)
 
-        for found in pieces_of(model, self.sources, task, self.engine, self.state):
+    def _findings(self) -> Iterator[Findings]:
+        for found in pieces_of(self.model, self.sources, self._task(), self.engine, self.state):
             self.state.count += len(found["score"])
             for observe in self.observers:
                 observe(found)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from oodit.calibration.adaptive import BLOCK
-from oodit.core import Source, StreamState
+from oodit.core import Engine, Source, StreamState
 from oodit.errors import InputError
 from oodit.jobs.score import results
 from oodit.jobs.score.feed import Feed, reading_of, taken_over
@@ -135,7 +135,12 @@ class DurableFeed(Feed):
         else:
             examine = self.monitor.examine
             found = replace(
-                self.template, given=sources, state=state, examine=examine, **changes
+                self.template,
+                given=sources,
+                state=state,
+                examine=examine,
+                engine=Engine(),
+                **changes,
             ).found()
         columns = results.decide(found, changes.get("rate", self.template.rate))
         episodes = found.get("episode", np.zeros(0, np.int64))

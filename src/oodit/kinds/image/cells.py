@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from oodit import stores
 from oodit.core import Array, Records, runtime
 from oodit.core.cells import as_text, is_missing
 from oodit.kinds.image.decoding import ImageOrFile
@@ -45,6 +46,10 @@ def _as_image(cell: Any, folder: Path | None) -> ImageOrFile | None:
     if not is_path or not runtime.follows_paths():
         return None
     written = os.path.expanduser(os.fspath(cell).strip())
+    stored = Path(written) if stores.is_remote(Path(written)) else Path(folder or "", written)
+    if stores.is_remote(stored):
+        is_there = stored.suffix.lower() in IMAGE_SUFFIXES and stores.is_file(stored)
+        return stores.content(stored) if is_there else None
     for spelling in dict.fromkeys([written, written.replace("\\", "/")]):
         for start in (folder or "", ""):
             if os.path.isfile(path := Path(start, spelling)):

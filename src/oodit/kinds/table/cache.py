@@ -26,8 +26,9 @@ class CachedTable(Mapping[str, Array]):
 
     def __init__(self, source: Source) -> None:
         shelf = Shelf()
-        pack: Callable[[Any], Any] = shelf.put if source.name else np.asarray
-        self._unpack: Callable[[Any], Any] = shelf.get if source.name else np.asarray
+        is_in_memory = not source.name and source.length is not None
+        pack: Callable[[Any], Any] = np.asarray if is_in_memory else shelf.put
+        self._unpack: Callable[[Any], Any] = np.asarray if is_in_memory else shelf.get
         self._packed, lengths = [], []
         for chunk in source.chunks():
             items = {name: pack(cells) for name, cells in chunk.items.items()}
