@@ -56,7 +56,7 @@ def page_routes(
     def recent(run: str = "", after: int = 0, event: str = "") -> Response:
         """It leaves out the flags and the events that the page has."""
         events = [] if watch is None else watch.store.latest_events()
-        found = standing(models.current.check, models.problem, watch, events)
+        found = standing(models.current.check, models.problem, watch)
         timeline = None if watch is None else watch.monitor.timeline
         charts = {"minutes": metrics.last_hour(), "timeline": timeline}
         return _as_json(

@@ -6,7 +6,6 @@ from oodit.errors import counted
 from oodit.jobs.check.check import WindowedCheck
 from oodit.jobs.check.wording import what_failed
 from oodit.jobs.verdict import verdict_of
-from oodit.jobs.watch.events import Event, still_open
 from oodit.jobs.watch.feed import DurableFeed
 
 _ADAPTING = (
@@ -16,7 +15,7 @@ _ADAPTING = (
 
 
 def standing(
-    check: WindowedCheck, problem: str | None, watch: DurableFeed | None, events: list[Event]
+    check: WindowedCheck, problem: str | None, watch: DurableFeed | None
 ) -> dict[str, Any]:
     """The inputs since the last whole window count too, or a fault would wait for the next."""
     last, since = check.verdict, check.so_far()
@@ -41,7 +40,7 @@ def standing(
     if watch is not None:
         if watch.monitor.baseline.reference is not None:  # that move has had its alert
             has_faults, cautions = False, [_ADAPTING, *cautions]
-        if alerts := still_open(events)[::-1]:
+        if alerts := watch.store.still_open()[::-1]:
             headline = f"{counted(len(alerts), 'alert')} {'is' if len(alerts) == 1 else 'are'} open"
             has_faults, findings = True, [each["text"] for each in alerts] + findings
         else:

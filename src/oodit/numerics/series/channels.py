@@ -135,7 +135,9 @@ class Channels(Stateful):
         """The channels' signals, with NaN for whatever is no number."""
         is_tracked = history.tracked.shape[1] > SIGNAL
         values = history.tracked[:, SIGNAL] if is_tracked else history.values[:, self.places]
-        return np.where(np.isfinite(values), values, np.nan)
+        values = values.copy()  # side by side, which is faster to search
+        values[np.isinf(values)] = np.nan
+        return np.asarray(values)
 
     def surprises(self, cells: Array) -> Array:
         """For every cell, as a normal score: of a gap, a word, a category or a changed constant."""
