@@ -53,6 +53,8 @@ def _rows(entries: list[dict[str, Any]], keys: list[str]) -> list[list[str]]:
 
 
 def print_audit(found: dict[str, Any]) -> None:
+    from oodit.jobs.verdict import verdict_in_words
+
     columns = {"auroc": "AUROC", "probe_auroc": "probe"} if found["n_unknown"] else {}
     columns |= {"proxy_auroc": "proxy", "density_spearman": "density", "accuracy": "accuracy"}
     keys = ["view", *columns, "diagnosis"]
@@ -71,7 +73,7 @@ def print_audit(found: dict[str, Any]) -> None:
         )
     strangest = ", ".join(item["id"] for item in found["strangest_training"][:6])
     print_text(f"\nThe strangest training inputs: {strangest}. To review them all, run oodit scan.")
-    print_text(f"\n{found['headline']}.")
+    print_text(f"\n{verdict_in_words(found)}")
     for sentence in found["advice"]:
         print_text(textwrap.fill(sentence, 96, break_long_words=False, break_on_hyphens=False))
     print_text(f"\nRecommended:\n  {found['remedy']}")

@@ -8,6 +8,7 @@ from oodit.cli import options as o
 from oodit.cli.display import print_json, print_table, print_text, print_written
 from oodit.files import check_new_folder, check_page_output
 
+_VERDICTS = {"ok": "passed", "caution": "caution", "alarm": "FAILED"}
 _ACCURACIES = {"estimate": "estimated accuracy", "low": "from", "high": "to", "actual": "real"}
 
 
@@ -78,7 +79,7 @@ def _print_groups(by: str, groups: list[dict[str, Any]]) -> None:
     rows = (
         (
             group["name"],
-            "passed" if group["passed"] else "FAILED",
+            _VERDICTS[group["status"]],
             *(f"{group[key]:,}" for key in ("n", "n_unknown", "n_unreadable")),
             *("" if accuracy.get(key) is None else f"{accuracy[key]:.1%}" for key in shown),
         )

@@ -67,8 +67,10 @@ def _one_of_each_type(tables: Iterable[Any], column: str) -> list[Any]:
 
 
 def _print_findings(found: dict[str, Any]) -> None:
+    from oodit.jobs.verdict import verdict_in_words
+
     columns = ["source", "id", "reason"] if len(found["sources"]) > 1 else ["id", "reason"]
     for key, title in _TITLES.items():
         if items := found[key][:_ROWS_SHOWN]:
             print_table(columns, ([item[name] for name in columns] for item in items), title)
-    print_text("\n".join([f"\n{found['headline']}.", *found["advice"]]))
+    print_text("\n".join([f"\n{verdict_in_words(found)}", *found["advice"]]))

@@ -49,6 +49,7 @@ def score(
     groups: o.Groups = None,
 ) -> None:
     """Give each input a verdict, a p-value and a reason."""
+    from oodit.jobs.verdict import verdict_in_words
     from oodit.report.map_files import MapWriter
     from oodit.report.outputs import shown, write_stream
     from oodit.report.scoring import Collector
@@ -66,7 +67,7 @@ def score(
     print_text(_summary(stream, counts), stderr=True)
     if collector is not None:
         found = collector.report()
-        print_text(found.verdict, stderr=True)
+        print_text(verdict_in_words(found.to_dict()), stderr=True)
         if report is not None:
             found.to_html(report)
         if groups is not None:

@@ -92,6 +92,8 @@ class Source:
     cut_from: "tuple[Source, RowChoice, int] | None" = None
     #: On an engine's worker: which of the job's shards it is doing.
     shard: int = 0
+    #: Columns that a job reads beside the model's, such as the one that a check goes by.
+    also_read: Sequence[str] = ()
 
     @property
     def title(self) -> str:

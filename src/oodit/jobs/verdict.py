@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from oodit.errors import warnings_so_far
+from oodit.errors import counted, warnings_so_far
 
 STATUS_WORDS = {"ok": "Nothing amiss", "caution": "Caution", "alarm": "Needs attention"}
 
@@ -17,3 +17,16 @@ def verdict_of(
     is_clear = is_sure and not cautions and not warnings
     status = "alarm" if has_faults else "ok" if is_clear else "caution"
     return {"status": status, "cautions": list(cautions), "warnings": warnings}
+
+
+def reservations(found: dict[str, Any]) -> list[str]:
+    """For a terminal, which has shown the warnings already."""
+    warned = [f"Mind the {counted(len(found['warnings']), 'warning').removeprefix('1 ')}."]
+    return [*found["cautions"], *warned * bool(found["warnings"] and found["status"] == "caution")]
+
+
+def verdict_in_words(found: dict[str, Any]) -> str:
+    """The top of a report's page, for a terminal."""
+    findings = [f"  {each['text']}" for each in found.get("findings", ())]
+    headline = f"{STATUS_WORDS[found['status']]}: {found['headline']}."
+    return "\n".join([headline, *findings, *reservations(found)])

@@ -1,7 +1,7 @@
 """Everything that a fit learns, and what it makes of new inputs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -161,7 +161,9 @@ class Model(Stateful):
         return plan_for(self.kind, self.record.sheet, sheet, also)
 
     def open(self, data: Any, sheet: str | None = None, also: Sequence[Any] = ()) -> Source:
-        return open_source(data, self.read_plan(sheet, also))
+        source = open_source(data, self.read_plan(sheet, also))
+        names = [each for each in also if isinstance(each, str)]
+        return replace(source, also_read=names) if names else source
 
     def score(self, batch: Batch) -> Scored:
         scores = np.full(len(batch.records), np.nan)

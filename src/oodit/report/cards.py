@@ -27,6 +27,8 @@ def cards_of(model: Model, scored: Scored, found: Findings) -> list[dict[str, An
     latent = scored.encodings[model.ensemble.views[0].key].latent
     examples, previews = model.explaining.examples, Previews.of(model.kind).in_full(batch)
     nearest = examples.nearest(latent, _NEAREST) if examples else [[]] * len(rows)
+    if not model.classes.names:  # their captions are ids
+        nearest = [[o | {"name": f"known input {o['caption']}"} for o in each] for each in nearest]
     pictures, quotes = _pictures(model, scored, list(previews)), _quotes(model, scored)
     return [
         {

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from oodit.errors import counted
+from oodit.jobs.check.wording import finding_lines
 from oodit.jobs.groups.groups import FlagGroups
+from oodit.jobs.verdict import reservations
 from oodit.report.batch import BatchReport
 from oodit.report.page import described
 
-_MOST_LINES = 10
+_MOST_LINES = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,7 +20,7 @@ class CheckReport(BatchReport):
     @classmethod
     def of(cls, found: dict[str, Any], groups: FlagGroups) -> Self:
         charts = {"changes": found.pop("charts"), "preview_style": groups.preview_style}
-        charts["members"] = groups.members()
+        charts |= {"members": groups.members(), "findings": finding_lines(found)}
         return cls("check.html", found | {"model": described(groups.model)}, charts, groups)
 
     @property
@@ -31,16 +33,14 @@ class CheckReport(BatchReport):
 
     def __repr__(self) -> str:
         found = self._data
-        lines = [finding["text"] for finding in found["findings"]]
-        for group in (each for each in found["groups"] if each.get("findings")):
-            lines += [f"{group['name']}: {finding['text']}" for finding in group["findings"]]
-        lines = [f"{found['headline']}.", *_indented(lines), *_accuracy(found["accuracy"])]
+        lines = [f"{found['headline']}.", *_indented(self._charts["findings"])]
+        lines += _accuracy(found["accuracy"])
         if found["tolerated"]:
             lines += ["These changed too:", *_indented([c["text"] for c in found["tolerated"]])]
         groups = enumerate(found["flag_groups"], 1)
         if named := [f"{n}. {each['name']} ({each['size']:,} inputs)" for n, each in groups]:
             lines += ["Flags in groups:", *_indented(named)]
-        return "\n".join([*lines, *found["cautions"], *found["advice"]])
+        return "\n".join([*lines, *reservations(found), *found["advice"]])
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from oodit import __version__
 from oodit.files import check_page_output, replacing
-from oodit.jobs.verdict import STATUS_WORDS
+from oodit.jobs.verdict import STATUS_WORDS, verdict_in_words
 from oodit.model.model import Model
 
 if TYPE_CHECKING:
@@ -31,14 +31,6 @@ class Report:
         plain: dict[str, Any] = _without_previews(self._data)
         return plain
 
-    @property
-    def verdict(self) -> str:
-        """The top of the page, for a terminal."""
-        found = self._data
-        findings = [f"  {each['text']}" for each in found.get("findings", ())]
-        headline = f"{STATUS_WORDS[found['status']]}: {found['headline']}."
-        return "\n".join([headline, *findings, *found["cautions"]])
-
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The page, which opens offline. Also written to `path`, if given."""
         page = render(self._template, **self._data, charts=self._charts)
@@ -57,7 +49,7 @@ class Report:
         )
 
     def __repr__(self) -> str:
-        return "\n".join([self.verdict, *self._data["advice"]])
+        return "\n".join([verdict_in_words(self._data), *self._data["advice"]])
 
 
 def described(model: Model) -> dict[str, Any]:

@@ -251,10 +251,9 @@ class _Rows:
             return False
         if not delimiter:  # it is read leniently, so any later quote has closed this one
             return not taken[-1].rstrip().endswith(self.dialect.quote)
-        are_rows = all(line.count(delimiter) == self.width - 1 for line in taken)
-        # Two lines of prose may well have a comma each.
-        is_sure = delimiter == "\t" or len(taken) * (self.width - 1) > 4
-        return (are_rows and is_sure) or len(row) < min(self.width, taken[0].count(delimiter) + 1)
+        if delimiter == "\t" and all(line.count("\t") == self.width - 1 for line in taken):
+            return True
+        return len(row) < min(self.width, taken[0].count(delimiter) + 1)
 
     def _with_other_quoting(self) -> list[str] | None:
         line = self.taken[0]

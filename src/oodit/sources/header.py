@@ -18,8 +18,7 @@ from oodit.sources.header_place import header_place, names_found
 from oodit.sources.margins import Row, has_cells, is_filled, used_width
 
 _HEAD_ROWS = 200
-#: Some exporters leave out the empty cells at the end of a row. So many short rows among the first,
-#: and such a share of them, show that. Fewer have been cut short.
+#: So many short rows among the first, and such a share of them, are a habit of the file.
 _MANY_SHORT, _SHARE_SHORT = 3, 0.1
 
 #: Its cells by column, its `Records.problems` and its `Records.lines`.
@@ -56,9 +55,7 @@ def records_under_header(
     is_empty = True
     if on_header is not None:
         on_header(header)
-    widths = [len(row) for row in below if has_cells(row)]
-    short = sum(each < width for each in widths)
-    if is_trimmed := short >= max(_MANY_SHORT, _SHARE_SHORT * len(widths)):
+    if is_trimmed := _is_trimmed([row for row in below if has_cells(row)], width):
         warn(f"{title}: many rows end before the header does. The cells they lack count as empty.")
     for cells, problems, lines in _as_columns(records, width, is_trimmed):
         is_empty = False
@@ -69,6 +66,14 @@ def records_under_header(
     if passed_over := +passed_over:
         things = ", ".join(counted(count, what) for what, count in passed_over.items())
         warn(f"{title}: passing over {things}. Row numbers count only the other rows.")
+
+
+def _is_trimmed(rows: list[Row], width: int) -> bool:
+    """Some exporters leave out the empty cells at the end of each row. In any other file, a row
+    that is short has been cut."""
+    short = sum(len(row) < width for row in rows)
+    keeps_empty_ends = any(len(row) >= width and row[width - 1] == "" for row in rows)
+    return short >= max(_MANY_SHORT, _SHARE_SHORT * len(rows)) and not keeps_empty_ends
 
 
 def _name_below(below: list[Row], place: int) -> str:

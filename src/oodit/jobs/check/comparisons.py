@@ -142,8 +142,8 @@ def _unknown(model: Model, tally: Tally) -> Comparison:
     change = largest_rise(known, new, sizes, variation, math.log(len(known)))
     words = _share_words(known[0], new[0], "flagged")
     if change.place and new[0] < 2 * known[0]:
-        trait = f"with a p-value of at most {tally.levels[change.place]:.2g}"
-        words += f", and {_share_words(change.known, change.new, trait)}"
+        trait = f"stranger than {100 * (1 - tally.levels[change.place]):.6g}% of known ones"
+        words += f", and {percent(change.new)} {trait}"
     blames = [*tally.blamed.most_common(2), ("", 0), ("", 0)]
     (column, count), (_, runner_up) = blames[:2]
     if count and count >= max(_LEAST_BLAME * tally.blamed.total(), 2 * runner_up):
@@ -157,10 +157,8 @@ def _latents(profile: DataProfile, tally: Tally) -> list[Comparison]:
         change = latent_shift(known, sums, tally.readable)
         column = known.latent.column
         name = "the inputs as a whole" if column is None else f"{column}, as a whole"
-        words = (
-            f"shifted as if at least {percent(replaced_share(known, change))} of the inputs were "
-            f"new ones ({change.effect:.2g} standard deviations in the latent)"
-        )
+        share = percent(replaced_share(known, change))
+        words = f"shifted as if at least {share} of the inputs were new ones"
         found.append(Comparison("latent", name, change, words))
     return found
 

@@ -1,5 +1,7 @@
 """A check's headline, and the reasons for which a batch that passed is not all clear."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -55,7 +57,7 @@ def what_failed(findings: list[dict[str, Any]]) -> str:
     """A changed column comes before what it sets off."""
     tests = [each["test"] for each in findings]
     columns = list(_columns(findings))
-    if more := columns[_MOST_NAMED:]:
+    if len(more := columns[_MOST_NAMED:]) > 1:
         columns[_MOST_NAMED:] = [counted(len(more), "more column")]
     changed = [f"{joined(columns)} changed"] * bool(columns)
     gross = [_FAULTS[t] for t in ("empty", "unreadable", "limit", "accuracy") if t in tests]
@@ -75,12 +77,31 @@ def headline_of(found: dict[str, Any], groups: list[dict[str, Any]]) -> str:
         return f"Failed: {what_failed(found['findings'])}" + f" ({inputs})" * bool(found["n"])
     day = found["first_changed"]
     first = next(group for group in failed if day in (None, group["name"]))
-    where = f" where {by} is {first['name']}" if day is None else f", first at {by} {day}"
+    where = f"{'' if day is None else ', first'} {_where(by, first['name'])}"
     everywhere = (each for part in (*failed, found) for each in part["findings"])
     others = _columns(everywhere).keys() - _columns(first["findings"]).keys()
     more = f", and {counted(len(others), 'other column')} {'later' if day else 'elsewhere'}"
     share = f"{len(failed):,} of {counted(len(groups), 'group')} failed"
     return f"Failed: {what_failed(first['findings'])}{where}{more * bool(others)} ({share})"
+
+
+def finding_lines(found: dict[str, Any]) -> list[str]:
+    """Each finding once: in the first group that has it, where it is not diluted by the rest."""
+    groups, by = found["groups"] if found["by"] else [], found["by"]
+    places = defaultdict(list)
+    for group in groups:
+        for each in group["findings"]:
+            places[each["test"], each["name"]].append((group["name"], each["text"]))
+    lines = []
+    for (name, text), *others in places.values():
+        more = f" and in {counted(len(others), 'more group')}" if others else ""
+        lines.append(f"{text}, {_where(by, name)}{more}")
+    rest = (each for each in found["findings"] if (each["test"], each["name"]) not in places)
+    return lines + [each["text"] for each in rest]
+
+
+def _where(by: str, name: str) -> str:
+    return f"on {name}" if re.fullmatch(r"\d{4}-\d\d-\d\d", name) else f"where {by} is {name}"
 
 
 def _columns(findings: Iterable[dict[str, Any]]) -> dict[str, None]:

@@ -45,7 +45,7 @@ def match_columns(
     for column in columns:
         if column.name not in names and fold(column.name) in folded:
             names[column.name] = folded[fold(column.name)]
-    known = {fold(name) for name in [*names.values(), *left_out]}
+    known = {fold(name) for name in [*names.values(), *left_out, *source.whole.also_read]}
     extra = [name for name in given if fold(name) not in known and not _is_inside(name, known)]
     if needed := [column.name for column in columns if column.name not in names]:
         instead = f" It has {listed(extra)}, which the fit did not." if extra else ""

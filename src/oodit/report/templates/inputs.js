@@ -7,7 +7,7 @@ const INPUT_KEYS = [
 /** What a person would look for, and then where. */
 function placeOf(row) {
   const file = row.source && row.source !== row.id && !row.source.startsWith("<") ? row.source : "";
-  const line = row.line && `line ${count(row.line)}`;
+  const line = row.line && `line ${row.line}`;
   const id = typeof row.id === "string" && row.id;
   const position = row.number && !file ? `flag ${count(row.number)}` : `index ${row.id}`;
   const [title, ...rest] = [row.time, id, line].filter(Boolean);
@@ -80,7 +80,7 @@ function evidenceOf(row) {
   const evidence = row.evidence;
   const { preview, nearest, view } = evidence;
   const pictures = picturesOf(evidence);
-  const caught = view && row.verdict === "unknown" && make("small", {}, `Caught by the view ${view}.`);
+  const caught = view && row.verdict === "unknown" && make("small", {}, `Caught by the view ${view.replace(/\([^:]*\)/g, "")}.`);
   if (pictures.length) {
     const strip = (items) => make("div", { className: "strip" }, items);
     const own = pictures.map(([caption, url]) => picture(url, caption));
@@ -115,7 +115,7 @@ function inputTable(place, { more = [], ...options }) {
     { key: "label_score", label: "likely wrong", type: "percent" },
     { key: "p_value", label: "how rare", type: "rare", show: rarity },
     { key: "prediction", label: "nearest class" },
-    { key: "reason", label: "why", type: "prose", value: reasonOf, show: (row) => reasonOf(row).replaceAll("; ", ";\n") },
+    { key: "reason", label: "why", type: "prose", value: reasonOf, show: (row) => reasonOf(row).replace(/; (?![^(]*\))/g, ";\n") },
     ...more,
   ];
   return new Table(place, {

@@ -35,6 +35,7 @@ function csvCell(value) {
 const FORMS = {
   text: String,
   prose: String,
+  when: String,
   count,
   percent: (share) => `${(100 * share).toFixed(1)}%`,
   tag,
