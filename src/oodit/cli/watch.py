@@ -50,6 +50,15 @@ def watch(
     query: Annotated[
         str | None, typer.Option(metavar="TEXT", help="In PromQL, or in SQL for a database.")
     ] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The table to follow, of a database.")
+    ] = None,
+    key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="One that rises as the table grows. [default: its serial key]"
+        ),
+    ] = None,
     alpha: o.Alpha = None,
     budget: Annotated[
         str | None,
@@ -99,7 +108,8 @@ def watch(
     with ExitStack() as stack:
         stack.enter_context(logging_to_stderr())
         stack.callback((store := State(state)).close)
-        tail = open_tail(source, query, store, [state, model.path, *filter(None, [output])])
+        ours = [state, model.path, *filter(None, [output])]
+        tail = open_tail(source, store, ours, query=query, table=table, column=key)
         parts: dict[str, Any]
         if port is None:
             models = Reloading(model.path, lambda: load().inspect_batches([]))

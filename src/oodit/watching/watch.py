@@ -102,7 +102,7 @@ class Watch:
             raise error  # the source does not suit the model
         # If one row after another fails alike, then their header is at fault.
         is_general = arrival.shares_columns and self._problems == [str(error)] * 2
-        if arrival.size > 1 and not is_general:
+        if 1 < arrival.size <= self._most and not is_general:
             self._most = arrival.size // 2
             return None
         self._problems = [*self._problems[-1:], str(error)]

@@ -14,6 +14,10 @@ from oodit.sources.databases.address import Rows, chosen_table
 _LOCKED_SECONDS = 60
 
 
+class DatabaseError(InputError):
+    """The database did not answer, or refused."""
+
+
 @contextmanager
 def connected(rows: Rows, to_write: bool = False) -> Iterator[sa.Connection]:
     """Nothing is committed unless the caller does so. Any failure becomes a refusal."""
@@ -26,7 +30,7 @@ def connected(rows: Rows, to_write: bool = False) -> Iterator[sa.Connection]:
     except (sa.exc.SQLAlchemyError, engine.dialect.loaded_dbapi.Error) as error:
         # Not SQLAlchemy's own text, which quotes the statement and its values.
         said = " ".join(str(getattr(error, "orig", None) or error).split("\nLINE ")[0].split())
-        raise InputError(f"Cannot {'write' if to_write else 'read'} {rows}: {said}") from None
+        raise DatabaseError(f"Cannot {'write' if to_write else 'read'} {rows}: {said}") from None
     finally:
         engine.dispose()
 

@@ -65,13 +65,13 @@ class _Group(NamedTuple):
 
 
 def rows_after(
-    rows: Rows, key: str, place: Place | None = None, limit: int = 10_000
+    rows: Rows, key: str | None, place: Place | None = None, limit: int = 10_000
 ) -> tuple[pd.DataFrame, Place]:
     """The rows that no earlier call gave, in the order of `key`, and the place for the next call.
 
-    The first call has no place. The same place gives the same rows again, so store the new one
-    together with whatever was made of them. Call again until no row comes. More than `limit` come
-    only if they share one key.
+    Without `key`, the primary key must be one whole number. The first call has no place. The same
+    place gives the same rows again, so store the new one together with whatever was made of them.
+    Call again until no row comes. More than `limit` come only if they share one key.
     """
     if rows.system == "duckdb":
         raise InputError(f"{rows} cannot be followed, since DuckDB lets no one read as it writes.")
@@ -79,7 +79,7 @@ def rows_after(
         table = _Table(connection, selection(connection, rows), key, str(rows))
         place = dict(place or _START | {"key": table.key})
         if place["key"] != table.key:
-            raise InputError(f"{rows} was followed by {place['key']!r} so far, not by {key!r}.")
+            raise InputError(f"{rows} was followed by {place['key']!r} so far, not {table.key!r}.")
         place |= table.settling(place["settled"], place["waiting"])
         table.warn_of_missed_rows(place)
         with table.above(place) as found:
@@ -146,12 +146,19 @@ def _value(written: str) -> Any:
 class _Table:
     """The questions to the database. It makes every comparison of keys, by its own collation."""
 
-    def __init__(self, connection: sa.Connection, chosen: Selection, key: str, title: str) -> None:
+    def __init__(
+        self, connection: sa.Connection, chosen: Selection, key: str | None, title: str
+    ) -> None:
         self._connection, self._chosen, self._title = connection, chosen, title
         spelt = list(connection.execute(self._select(sa.text("*")).where(sa.false())).keys())
         self.names = column_names(spelt, title)
-        self.key = find_column(self.names, key, title)
+        unknown = InputError(f"{title} has no serial key. Name a column that rises with --key.")
+        if key is None and len(chosen.primary_key) != 1:
+            raise unknown
+        self.key = find_column(self.names, key or chosen.primary_key[0], title)
         self._key = column(spelt[self.names.index(self.key)])
+        if key is None and not isinstance(self._highest(), int | None):  # a UUID does not rise
+            raise unknown
         self._identity = [*map(spelt.index, chosen.primary_key or spelt)]
         self._all = [*map(column, spelt)]
 

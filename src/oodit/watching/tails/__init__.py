@@ -4,10 +4,12 @@ import hashlib
 import os
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
-from oodit.errors import InputError
+from oodit.errors import InputError, naming_extras
 from oodit.jobs.watch.state import State
+from oodit.sources.databases.address import rows_at, sql
 from oodit.sources.file import File
 from oodit.sources.pipes import STANDARD_INPUT
 from oodit.watching.tails.base import Tail
@@ -16,8 +18,25 @@ from oodit.watching.tails.pipe import PipeTail
 from oodit.watching.tails.prometheus import PrometheusTail
 
 
-def open_tail(name: str, query: str | None, state: State, ours: Collection[Path]) -> Tail:
-    """`ours` are the paths that the watch itself writes to."""
+def open_tail(
+    name: str,
+    state: State,
+    ours: Collection[Path],
+    *,
+    query: str | None,
+    table: str | None,
+    column: str | None,
+) -> Tail:
+    """`ours` are the paths that the watch itself writes to. `column` is a table's rising key."""
+    if rows_at(name) is not None:
+        with naming_extras():
+            from oodit.watching.tails.database import DatabaseTail
+
+        rows = sql(name, query, table=table)
+        where = replace(rows, url=os.fspath(rows.file.resolve())) if rows.file else rows
+        return DatabaseTail(state, _key(f"{where} {rows.query}"), rows, column)
+    if table is not None or column is not None:
+        raise InputError("--table and --key are for a database, and SOURCE is none.")
     if re.match("https?://", name, re.I):
         if query is None:
             raise InputError("A Prometheus server as the SOURCE needs --query, such as 'up'.")

@@ -14,7 +14,8 @@ from oodit.model.model import Model
 class Arrival(NamedTuple):
     #: None if only the places have moved.
     source: Source | Refused | None
-    #: How many records it holds. Asking for fewer gives the first of the same ones.
+    #: How many records it holds. Asking for fewer gives the first of the same ones, and more than
+    #: were asked for only if those cannot be parted.
     size: int
     #: What changes in the tail's `places` once it is scored. None removes one.
     places: dict[str, Any]
