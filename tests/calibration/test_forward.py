@@ -45,6 +45,20 @@ def test_the_rate_is_near_alpha_and_info_does_not_understate_it(process):
     assert "an estimate" in info["guarantee"]
 
 
+def test_a_channel_that_starts_idle_does_not_blind_the_others():
+    rates = []
+    for seed in range(4):
+        frame = simulated("independent", 3000, seed)
+        frame.loc[:599, "a"] = 0
+        frame["a"] *= np.random.default_rng(seed).random(3000) < 0.2
+        frame.loc[2900, "b"] = 12
+        train, later = cut(frame, 1500)
+        p_values = Detector(time="time", examples=False).fit(train).p_value(later)
+        assert p_values[1400] <= 0.01
+        rates.append(np.mean(p_values[:1400] <= 0.05))
+    assert 0.002 < np.mean(rates) < 0.07  # its waking is an incident in the training rows
+
+
 @pytest.mark.parametrize("run", [1, 10, 30])
 def test_scores_that_come_in_runs_keep_the_rate(run):
     random, rates = np.random.default_rng(0), []

@@ -20,6 +20,8 @@ from oodit.model.fusion import Fusion
 from oodit.model.maps import MapScale, map_levels, raw_maps
 
 NO_CLASS = -1
+#: An earlier fit whose score is this many times the whole fit's had not seen the data's scale.
+_OUT_OF_SCALE = 10
 
 
 class HeldOut(NamedTuple):
@@ -66,6 +68,7 @@ class CrossFitter:
         splits = splits._replace(rounds=self._without_surplus_suspects(splits.rounds))
         rounds = [] if splits.tuning is not None else self._rounds(splits.rounds)
         fitted = self._fit(splits.learnt)
+        rounds = [self._in_scale(each, fitted) for each in rounds] if in_runs else rounds
         # Rows in time cannot be dealt at random, which a trial without some classes would do.
         weights = ViewWeights.fit(fitted._replace(labels=None) if in_runs else fitted)
         if splits.tuning is not None:
@@ -107,6 +110,15 @@ class CrossFitter:
                 found.append(self.held_out(self._fit(learnt), held))
                 advance(1)
         return found
+
+    def _in_scale(self, held: HeldOut, fitted: FittedViews) -> HeldOut:
+        """Views of an idle start give ordinary work such scores that no fault could pass them.
+        That block is then scored by views of all the other rows, the later ones too."""
+        own = self.held_out(fitted, held.rows).scores.max(axis=0, initial=0)
+        is_fair = np.array([not view.scorer.stores_examples for view in self.views])
+        if not (held.scores > _OUT_OF_SCALE * own)[:, is_fair & (own > 0)].any():
+            return held
+        return self.held_out(self._fit(np.setdiff1d(fitted.rows, held.rows)), held.rows)
 
     def _fused_by_the_others(
         self, fold: HeldOut, folds: list[HeldOut], weights: ViewWeights
