@@ -29,6 +29,12 @@ def serving(model, *options, token=None):
             process.terminate()
 
 
+def mark_flag(client, number, mark):
+    """As the page marks one of the latest flags."""
+    flags = {flag["number"]: flag for flag in client.get("/recent").json()["flags"]["new"]}
+    return client.post("/marks", json={"keys": [flags[number]["key"]], "mark": mark})
+
+
 def eventually(condition):
     deadline = time.monotonic() + 120
     while not condition():

@@ -10,7 +10,9 @@ def test_the_exit_code_is_the_verdict(cli, bird_detector):
     birds(200, seed=1).assign(island="").to_csv("bad.csv", index=False)
     birds(0).to_csv("empty.csv", index=False)
     code, out, _ = cli("check m good.csv")
-    assert (code, out.splitlines()[0]) == (0, "Passed: no change that matters in 200 inputs.")
+    assert (code, out.splitlines()[0]) == (0, "Passed with caution: no sure change in 200 inputs.")
+    assert "11% of the inputs are flagged" in out
+    assert cli("check m good.csv --max-unknown 0.2").out.startswith("Passed: no change that")
     assert cli("check m good.csv --max-unknown 0").code == 1
     assert cli("check m empty.csv").code == cli("check m empty.csv --by site").code == 1
     failed = cli("check m bad.csv --json --report r.html")

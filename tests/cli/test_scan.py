@@ -72,7 +72,10 @@ def test_too_few_inputs_are_refused():
 
 
 def test_equal_inputs_give_no_finding():
-    assert repr(oodit.scan(np.ones((30, 3)))) == "Among 30 inputs, the scan found no fault."
+    assert (
+        repr(oodit.scan(np.ones((30, 3))))
+        == "Nothing amiss: Among 30 inputs, the scan found no fault."
+    )
 
 
 def test_scoring_the_training_data_points_to_it(cli, model):

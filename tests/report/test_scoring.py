@@ -7,15 +7,18 @@ from samples import blobs
 import oodit
 
 
-def test_the_report_does_not_grow_with_the_batch():
+@pytest.mark.slow
+def test_the_report_stops_growing_and_says_what_it_leaves_out():
     detector = oodit.Detector(["raw:knn"]).fit(*blobs(200))
     small, large, none = (
-        oodit.score_report(detector, blobs(rows, seed=1)[0]) for rows in (2000, 40_000, 0)
+        oodit.score_report(detector, blobs(rows, seed=1)[0]) for rows in (100_000, 250_000, 0)
     )
-    assert len(large.to_html()) < 1.1 * len(small.to_html()) < 1e6
+    assert len(large.to_html()) < 1.3 * len(small.to_html()) < 1e7
+    assert "holds 100,000 of the 250,000" in large.to_html()
+    assert "The table holds" not in small.to_html()
     assert "0 of 0" in none.to_html()
     assert large.to_dict()["strangest"][0]["score"] == pytest.approx(
-        detector.outlier_score(blobs(40_000, seed=1)[0]).max()
+        detector.outlier_score(blobs(250_000, seed=1)[0]).max()
     )
 
 

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 from samples import MIXED, birds, blobs, every_column, photo, sentences
 from sensors import cut, fleet
+from servers import mark_flag
 from spies import calls_to
 
 import oodit
@@ -104,7 +105,7 @@ def test_the_results_are_inspects_and_marked_flags_update_the_model(serve, kind,
     assert client.post("/score", json={"inputs": []}).json()["results"] == []
     assert client.get("/info").json() == json.loads(json.dumps(detector.info()))
 
-    assert client.post("/flags/1/fine").status_code == 204
+    assert mark_flag(client, 1, "fine").status_code == 204
     (tmp_path / "fine.jsonl").write_text(client.get("/feedback/fine.jsonl").text)
     first = expected[expected.verdict == "unknown"][:1]
     np.testing.assert_allclose(
@@ -142,16 +143,20 @@ def test_no_json_gives_a_500(serve, kind):
 
     @settings(max_examples=250, suppress_health_check=list(HealthCheck))
     @given(st.lists(one, max_size=3), st.booleans(), st.booleans())
-    def send(others, with_good, with_cards):
+    def send(others, with_good, is_tried):
         sent = others + inputs[:with_good]
         content, headers = json.dumps({"inputs": sent}), {"Content-Type": "application/json"}
-        reply = client.post("/score" + "?cards" * with_cards, content=content, headers=headers)
+        reply = client.post("/score", content=content, headers=headers)
+        if is_tried:
+            tried = client.post("/try", content=content, headers=headers)
+            assert tried.status_code == reply.status_code
+            json.loads(tried.text, parse_constant=pytest.fail)
         found = json.loads(reply.text, parse_constant=pytest.fail)
         assert len(found["results"]) == len(sent) if reply.status_code == 200 else found["detail"]
         assert reply.status_code in ((200,) if with_good else (200, 422)), found
 
     send()
-    assert client.get("/recent").status_code == 200
+    assert json.loads(client.get("/recent").text, parse_constant=pytest.fail)["status"]
 
 
 def test_files(serve, bird_detector, tmp_path):
@@ -170,6 +175,10 @@ def test_files(serve, bird_detector, tmp_path):
         ("a.png", False),
         ("b.jpg", True),
     ]
+    others = [("files", (name, b"x")) for name in ("Thumbs.db", "scan.pdf", "notes.csv")]
+    found = results(client.post("/score", files=[*others, files[0]])).set_index("id").verdict
+    assert set(found.index[found == "unreadable"]) == {"Thumbs.db", "scan.pdf", "notes.csv"}
+    assert len(found) == 4
 
 
 def test_no_string_is_opened_as_a_path(serve, tmp_path):
@@ -440,19 +449,69 @@ def test_the_token_as_a_header_a_password_or_a_link(serve, bird_detector):
 
 
 def test_recent_flags_are_bounded_and_marks_outlast_them(serve, bird_detector):
-    wrong = {"inputs": birds(5, seed=1).assign(mass_g=98765).to_dict("records")}
+    wrong = birds(10, seed=1).assign(mass_g=98765).to_dict("records")
     client = serve(bird_detector, "--recent=3")
-    client.post("/score", json=wrong)
-    client.post("/flags/1/bad")
-    client.post("/score", json=wrong)
-    assert client.get("/recent").json()["flags"].count("<article") == 3
-    assert client.post("/flags/2/bad").status_code == 404
-    assert json.loads(client.get("/feedback/bad.jsonl").text)["mass_g"] == 98765
-    client.delete("/feedback")
+    client.post("/score", json={"inputs": wrong[:5]})
+    keys = [flag["key"] for flag in client.get("/recent").json()["flags"]["new"]]
+    mark_flag(client, 3, "bad")
+    client.post("/score", json={"inputs": wrong[5:]})
+    flags = client.get("/recent").json()["flags"]
+    assert ([flag["position"] for flag in flags["new"]], flags["count"]) == ([7, 8, 9], 10)
+    assert client.post("/marks", json={"keys": keys, "mark": "fine"}).status_code == 404
+    assert json.loads(client.get("/feedback/bad.jsonl").text)["wing_mm"] == wrong[2]["wing_mm"]
+    client.post("/marks", json={"keys": keys, "mark": None})
     assert client.get("/feedback/bad.jsonl").text == ""
     client = serve(bird_detector, "--recent=0")
-    assert "98,765" in client.post("/score?cards", json=wrong).json()["html"]
-    assert "98,765" not in client.get("/recent").text
+    assert "98,765" in client.post("/try", json={"inputs": wrong}).text
+    client.post("/score", json={"inputs": wrong})
+    client.post("/score", json={"inputs": [{"98,765": 1}]})
+    recent = client.get("/recent").json()
+    assert (recent["flags"]["new"], "&#39;98,765" in recent["standing"]) == ([], False)
+
+
+def test_a_row_has_one_mark_however_it_came(serve, bird_detector):
+    client, row = serve(bird_detector), birds(1, seed=1).assign(mass_g=98765)
+    client.post("/score", json={"inputs": row.to_dict("records")})
+    mark_flag(client, 1, "fine")
+    tried = client.post("/try", files={"f": ("a.csv", row.to_csv(index=False))}).json()
+    client.post("/marks", json={"keys": tried["rows"]["key"], "mark": "bad"})
+    sizes = [client.get(f"/feedback/{mark}.jsonl").text.count("\n") for mark in ("fine", "bad")]
+    assert sizes == [0, 1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_state", [False, True])
+def test_a_trial_changes_no_feed_and_no_count(serve, tmp_path, has_state):
+    train, later = cut(fleet(400, "a").astype({"time": str}), 300)
+    detector, rows = oodit.Detector(time="time").fit(train), later.to_dict("records")
+    client = serve(detector, *[f"--state={tmp_path / 's'}"] * has_state)
+    first = results(client.post("/score", json={"inputs": rows[:50]}))
+    before = metrics(client), client.get("/recent").json()["flags"]
+    tried = client.post("/try?alpha=0.5", json={"inputs": [rows[50] | {"flow": 9e4}]}).json()
+    assert tried["rows"]["verdict"] == ["unknown"]
+    assert client.get("/recent").json()["flags"] == before[1]
+    counts = {key: value for key, value in before[0].items() if key[0] == "oodit_inputs_total"}
+    assert counts.items() <= metrics(client).items()
+    rest = results(client.post("/score", json={"inputs": rows[50:]}))
+    expected = detector.feed(state=tmp_path / "own") if has_state else detector
+    np.testing.assert_allclose([*first.score, *rest.score], expected.inspect(later).score, 1e-4)
+
+
+def test_the_verdict_on_the_traffic_waits_for_no_window_and_hears_of_refusals(serve):
+    X = blobs(1500)[0]
+    detector, inputs = oodit.Detector("raw:knn").fit(X[:1000]), X[1000:]
+
+    def after(client, sent):
+        client.post("/score", json={"inputs": sent})
+        return client.get("/recent").json()
+
+    client = serve(detector)
+    assert after(client, inputs[:100].tolist())["status"] == "caution"
+    assert after(client, inputs[100:].tolist())["status"] == "ok"
+    refused = after(client, ["a word"])
+    assert (refused["status"], "The model takes" in refused["standing"]) == ("caution", True)
+    failed = after(client, (inputs[:200] + 5).tolist())
+    assert (failed["status"], "In the latest 200 inputs" in failed["standing"]) == ("alarm", True)
 
 
 def test_without_the_extra_it_says_how_to_install_it(cli, model, monkeypatch):
@@ -467,6 +526,6 @@ def test_a_models_recorded_outputs_are_asked_for_and_kept_with_a_flag(serve):
     found = results(client.post("/score", json={"inputs": new.to_dict("records")}))
     np.testing.assert_allclose(found.error_risk, detector.inspect(new).error_risk)
     assert "p_late" in client.get("/openapi.json").text
-    assert client.post("/flags/1/fine").status_code == 204
+    assert mark_flag(client, 1, "fine").status_code == 204
     kept = json.loads(client.get("/feedback/fine.jsonl").text)
     assert kept["p_late"] == pytest.approx(new.p_late[0])

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from sensors import cut, sensors
-from servers import serving
+from servers import mark_flag, serving
 from streams import eventful, reading_detector
 
 import oodit
@@ -32,15 +32,15 @@ def test_flags_marks_and_open_alerts_survive_a_kill(tmp_path):
     rows, line = eventful()[300:], (tmp_path / "m", "--state", str(tmp_path / "s"), "--recent=5")
     with serving(*line) as client:
         scored(client, rows[:3])
-        assert client.post("/flags/2/fine").status_code == 204
+        assert mark_flag(client, 2, "fine").status_code == 204
         scored(client, rows[3:20])
         before = client.get("/recent").json()
         client.process.kill()
     with serving(*line) as client:
         after = client.get("/recent").json()
-        assert (after["flags"], after["watch"]) == (before["flags"], before["watch"])
-        assert "1 alert is open" in after["watch"]
+        assert all(after[key] == before[key] for key in ("flags", "marks", "events"))
+        assert "1 alert is open" in after["standing"]
         scored(client, rows[20:21])
-        assert client.post("/flags/9/bad").status_code == 204
+        assert mark_flag(client, 21, "bad").status_code == 204
         marked = [client.get(f"/feedback/{mark}.jsonl").text for mark in ("fine", "bad")]
     assert [json.loads(each)["c"] for each in marked] == [rows.c[301], rows.c[320]]

@@ -73,6 +73,46 @@ def test_a_broken_line_is_one_unreadable_row(bird_detector, tmp_path):
         assert (len(table), list(table.id[table.verdict == "unreadable"])) == (40, [2])
 
 
+@pytest.mark.parametrize("place", [1, 3, 39, 40])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (
+            lambda line: line.replace('"', "").replace(",", ',"', 1),
+            "quote in the row is not closed",
+        ),
+        (lambda line: line.rsplit(",", 3)[0], "cut short"),
+    ],
+)
+def test_an_open_quote_or_a_cut_row_spoils_no_other(
+    bird_detector, tmp_path, place, quoting, damage, cause
+):
+    lines = NEW.to_csv(index=False, quoting=quoting).splitlines()
+    lines[place] = damage(lines[place])
+    (tmp_path / "t.csv").write_text("\n".join(lines), "utf-8")
+    table, expected = bird_detector.inspect(tmp_path / "t.csv"), bird_detector.outlier_score(NEW)
+    expected[place - 1] = np.nan
+    np.testing.assert_allclose(table.score, expected)
+    assert cause in table.reason[place - 1]
+
+
+def test_a_file_that_leaves_out_its_empty_ends_is_not_cut_short(bird_detector, tmp_path):
+    rows = NEW[[*NEW.columns.drop("mass_g"), "mass_g"]].astype({"mass_g": float})
+    rows.iloc[::3, -1] = np.nan
+    with_lines(rows, tmp_path / "t.csv", lambda lines: [line.rstrip(",") for line in lines])
+    with pytest.warns(UserWarning, match="count as empty"):
+        found = bird_detector.outlier_score(tmp_path / "t.csv")
+    np.testing.assert_allclose(found, bird_detector.outlier_score(rows))
+
+
+def test_a_fit_names_the_line_that_it_leaves_out(cli):
+    lines = [f"{n % 17},{n % 23}.5" for n in range(5000)]
+    lines[10], lines[4000] = '3,"4\n"', '3,"4'  # the first is whole, and takes two lines
+    Path("t.csv").write_text("\n".join(["Readings", "", "a,b", *lines]))
+    assert "(line 4005: a quote in the row" in cli("fit t.csv --view raw:knn -o m").err
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -80,7 +120,7 @@ def test_a_broken_line_is_one_unreadable_row(bird_detector, tmp_path):
         ("a,a\n1,2\n3,4\n", "two columns named 'a'"),
         ("a,b\n", "0 samples"),
         ("", "0 samples"),
-        ("a,b\n" + "1,2\n" * 70 + '3,"4\n5,6\n', "quote"),
+        ('a,"b\n' + "1,2\n" * 70, "quote"),
         (",".join(f"c{n}" for n in range(20_001)), "limit is 20,000"),
     ],
     ids=lambda text: text[:12],

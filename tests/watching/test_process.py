@@ -83,7 +83,7 @@ def test_a_pipe_with_a_page_a_new_model_and_a_clean_stop(cli):
         metrics = client.get("/metrics").text
         assert "oodit_open_episodes 1.0" in metrics
         assert 'oodit_events_total{event="opened"} 2.0' in metrics
-        assert "Episode 2 opened at input 700" in client.get("/recent").json()["watch"]
+        assert "Episode 2 opened at input 700" in client.get("/recent").json()["standing"]
 
         oodit.Detector().fit(eventful()[1000:2000]).save("m")
         eventually(lambda: 'outcome="loaded"} 1.0' in client.get("/metrics").text)

@@ -88,8 +88,11 @@ def load_all(
             advance(len(batch.records))
     loaded = Batch.join(pieces or [Batch(np.zeros((0, 0)))])
     if problems := loaded.records.problems:
-        ids = np.asarray(loaded.records.ids)
-        first = "; ".join(f"{ids[row]}: {problems[row]}" for row in sorted(problems)[:3])
+        ids, lines = np.asarray(loaded.records.ids), loaded.records.lines
+        first = "; ".join(
+            f"{ids[row] if lines is None else f'line {lines[row]}'}: {problems[row]}"
+            for row in sorted(problems)[:3]
+        )
         left_out = counted(len(problems), "unreadable input")
         warn(f"{source.title}: leaving out {left_out} ({first}).")
     if not len(loaded):

@@ -199,7 +199,8 @@ class Collector:
 
     def _cards(self, kept: Findings, flagged: int) -> list[dict[str, Any] | None]:
         """For the first of the kept rows. They are read again, so that none had to be held."""
-        count = min(max(flagged, _STRANGEST), most_cards(self.model))
+        most = most_cards(self.model)
+        count = min(max(flagged, _STRANGEST, most // 10), most)
         places = np.flatnonzero(~np.isnan(kept["score"]))[:count]
         cards: list[dict[str, Any] | None] = [None] * int(places.max(initial=-1) + 1)
         for source in {source.name: source for source in self.stream.sources[::-1]}.values():

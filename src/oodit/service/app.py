@@ -69,7 +69,8 @@ class Service:
         for route in (self.health, self.info):
             app.add_api_route(f"/{route.__name__}", route)
         app.add_api_route("/metrics", self.prometheus, name="metrics", response_class=Response)
-        app.include_router(page_routes(self.name, self.models, self.metrics, self.flags, self.feed))
+        shown = self.models, self.metrics, self.flags, self.feed
+        app.include_router(page_routes(self.name, *shown, is_watch=self._only_shows))
         app.add_middleware(Guard, token=token)
         app.openapi = lambda: self._openapi(app, token)  # type: ignore[method-assign]
         return app
@@ -125,6 +126,7 @@ class Service:
         return await self._respond(request, is_trial=True)
 
     async def _respond(self, request: Request, is_trial: bool) -> Response:
+        headers = None
         try:
             async with (
                 self._admission.body_of(request) as content,
@@ -132,15 +134,20 @@ class Service:
             ):
                 return await self._answer(request, content, is_trial)
         except HTTPException as error:
-            return _as_response({"detail": error.detail}, error.status_code, error.headers)
+            detail, status, headers = error.detail, error.status_code, error.headers
         except StateError as error:
-            return _as_response({"detail": str(error)}, 503)
+            detail, status = str(error), 503
         except InputError as error:
-            return _as_response({"detail": str(error)[:2000]}, 422)
+            detail, status = str(error), 422
         # These come from values that JSON can hold and an array cannot.
         except (TypeError, OverflowError, RecursionError) as error:
-            detail = f"The inputs hold a value that cannot be read: {error}."
-            return _as_response({"detail": detail[:2000]}, 422)
+            detail, status = f"The inputs hold a value that cannot be read: {error}.", 422
+        self._notice("A request was refused in the last hour", detail, is_trial)
+        return _as_response({"detail": detail[:2000]}, status, headers)
+
+    def _notice(self, what: str, detail: str, is_trial: bool) -> None:
+        if not (is_trial or self._only_shows):  # the detail may quote an input
+            self.metrics.notice(f"{what}: {detail[:500]}" if self.flags.most else f"{what}.")
 
     async def _answer(self, request: Request, content: bytes, is_trial: bool) -> Response:
         body = await parse_body(content, request.headers)
@@ -149,9 +156,10 @@ class Service:
         if body.texts or body.images or body.refused:
             await asyncio.to_thread(body.sort_out, model, is_trial)
         key = None if is_trial or len(content) > SHORT_BYTES else body.batching_key(model.kind)
-        return _as_response(
-            await self._batcher.submit(job, None if key is None else (job.alpha, key))
-        )
+        reply = await self._batcher.submit(job, None if key is None else (job.alpha, key))
+        for warning in reply["warnings"] + [": ".join(each) for each in body.refused[:1]]:
+            self._notice("A request got a warning in the last hour", warning, is_trial)
+        return _as_response(reply)
 
     def _poll(self) -> None:
         if self.models.poll():
@@ -166,7 +174,8 @@ class Service:
     def follow(self, sources: Sequence[Source] | Refused, keep: Keep) -> dict[str, Any]:
         """Scores what a watch has read."""
         assert isinstance(self.feed, DurableFeed)
-        return self._served.score(partial(self.feed.columns, sources, keep=keep))
+        scoring = partial(self.feed.columns, sources, keep=keep)
+        return self._served.score(scoring, self.feed.state.count)
 
     def _score(self, jobs: list[Job]) -> list[Reply]:
         if not self._only_shows:

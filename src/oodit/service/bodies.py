@@ -182,4 +182,4 @@ def _add_file(body: Body, file: UploadFile, content: bytes) -> None:
     elif not suffix or suffix in IMAGE_SUFFIXES or type_.startswith("image/"):
         body.images.append((name, content))
     else:
-        body.refused.append((name, f"it is neither an image nor {', '.join(_TEXT_SUFFIXES)}"))
+        body.refused.append((name, "it is no image, and no CSV, JSON or text file"))

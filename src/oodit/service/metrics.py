@@ -15,7 +15,7 @@ from oodit.jobs.watch.feed import DurableFeed
 MINUTES = 60
 _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 _P_VALUES = (0.001, 0.01, 0.05, *(tenth / 10 for tenth in range(1, 11)))
-_MOST_FINDINGS = 10
+_MOST_FINDINGS, _MOST_NOTICES = 10, 5
 _STATUSES = (200, 400, 408, 413, 415, 422, 429, 500)
 
 
@@ -45,6 +45,7 @@ class Metrics:
                 counter.labels(label)
         self._feed: DurableFeed | None = None
         self._minutes: dict[int, Tally[str]] = {}
+        self._notices: dict[str, float] = {}
         self.show_check(None)
 
     def watch(self, feed: DurableFeed) -> None:
@@ -84,6 +85,16 @@ class Metrics:
             recent = {at: each for at, each in self._minutes.items() if at > now - MINUTES}
             self._minutes = recent | {now: Tally(dict.fromkeys(VERDICTS, 0))}
         self._minutes[now].update(tally)
+
+    def notice(self, text: str) -> None:
+        """A warning or a refusal that a program got. It may well have passed it over."""
+        others = [each for each in self._notices.items() if each[0] != text]
+        self._notices = dict([*others, (text, time.time())][-_MOST_NOTICES:])
+
+    def notices(self) -> list[str]:
+        """Of the last hour, the latest first."""
+        since = time.time() - 60 * MINUTES
+        return [text for text, at in self._notices.items() if at > since][::-1]
 
     def show_check(self, verdict: dict[str, Any] | None) -> None:
         self._passed.set(math.nan if verdict is None else verdict["passed"])

@@ -11,6 +11,7 @@ from oodit.jobs.score.feed import Feed
 from oodit.jobs.score.json_inputs import input_schema
 from oodit.jobs.watch.feed import DurableFeed
 from oodit.jobs.watch.reloading import Reloading
+from oodit.kinds.abilities import InTime
 from oodit.report.page import render
 from oodit.service import limits
 from oodit.service.flags import Flags, Mark
@@ -27,12 +28,15 @@ class _Marking(BaseModel):
 
 
 def page_routes(
-    name: str, models: Reloading[ServedModel], metrics: Metrics, flags: Flags, feed: Feed
+    name: str,
+    models: Reloading[ServedModel],
+    metrics: Metrics,
+    flags: Flags,
+    feed: Feed,
+    is_watch: bool,
 ) -> APIRouter:
-    routes, watch = (
-        APIRouter(include_in_schema=False),
-        feed if isinstance(feed, DurableFeed) else None,
-    )
+    routes = APIRouter(include_in_schema=False)
+    watch = feed if isinstance(feed, DurableFeed) else None
     # A page that has outlived a restart must not take the new flags for those that it has.
     this_run = secrets.token_hex(8)
 
@@ -45,7 +49,9 @@ def page_routes(
             info=served.info,
             form=input_schema(served.model),
             keeps=flags.most,
+            takes_marks=not isinstance(served.model.kind, InTime),
             has_state=watch is not None,
+            is_watch=is_watch,
             # Only the page's own script runs, whatever a fragment may hold.
             nonce=secrets.token_urlsafe(),
         )
@@ -55,16 +61,16 @@ def page_routes(
     @routes.get("/recent")
     def recent(run: str = "", after: int = 0, event: str = "") -> Response:
         """It leaves out the flags and the events that the page has."""
-        events = [] if watch is None else watch.store.latest_events()
-        found = standing(models.current.check, models.problem, watch)
+        served, events = models.current, [] if watch is None else watch.store.latest_events()
+        found = standing(served.check, metrics.notices(), models.problem, watch)
         timeline = None if watch is None else watch.monitor.timeline
-        charts = {"minutes": metrics.last_hour(), "timeline": timeline}
+        charts = {"minutes": metrics.last_hour(), "timeline": timeline, "alpha": served.alpha}
         return _as_json(
             {
                 "run": this_run,
                 "status": found["status"],
                 "standing": render("serve_standing.html", **found),
-                "traffic": render("serve_traffic.html", alpha=models.current.alpha, **charts),
+                "traffic": render("serve_traffic.html", **charts),
                 "events": events[::-1] if events and events[-1]["id"] != event else None,
                 "flags": flags.latest(after if run == this_run else 0),
                 "marks": {key: flag.mark for key, flag in flags.marked().items()},

@@ -67,6 +67,8 @@ class _Traffic:
     model: Model
     alpha: float
     most_flags: int
+    #: Of the next input in the whole stream, by which a watch's events and results name it.
+    position: int
     observed: list[Observed] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
     flagged: int = 0
@@ -76,10 +78,12 @@ class _Traffic:
         places = np.flatnonzero(is_flagged(found["p_value"][scored.batch.rows], self.alpha))
         self.flagged += len(places)
         if self.most_flags:
-            self.flags += _described(
-                self.model, scored, found, places[-self.most_flags :], self.alpha
-            )
-            del self.flags[: -self.most_flags]
+            places = places[-self.most_flags :]
+            flags = _described(self.model, scored, found, places, self.alpha)
+            for flag, row in zip(flags, scored.batch.rows[places].tolist(), strict=True):
+                flag.row["position"] = self.position + row
+            self.flags = (self.flags + flags)[-self.most_flags :]
+        self.position += len(scored.scores)
 
 
 @dataclass
@@ -124,7 +128,7 @@ class ServedModel:
         first, inputs = jobs[0], [given for job in jobs for given in job.body.inputs]
         body = first.body if len(jobs) == 1 else Body(inputs)
         with self._opened(body, first.alpha, feed) as (scoring, alpha, warned):
-            found = self.score(scoring, alpha) if counts else scoring(rate=alpha)
+            found = self.score(scoring, feed.state.count, alpha) if counts else scoring(rate=alpha)
         columns = {name: _as_json(values) for name, values in found.items()}
         if body.refused:
             refused = results.decide(_unreadable(body.refused), alpha)
@@ -154,9 +158,10 @@ class ServedModel:
             "warnings": list(dict.fromkeys(warned)),
         }
 
-    def score(self, scoring: Scoring, alpha: float | None = None) -> dict[str, Any]:
-        """The result columns of real traffic, which must come from one thread only."""
-        traffic = _Traffic(self.model, alpha or self.alpha, self.flags.most)
+    def score(self, scoring: Scoring, start: int, alpha: float | None = None) -> dict[str, Any]:
+        """The result columns of real traffic, which must come from one thread only. `start` inputs
+        came before."""
+        traffic = _Traffic(self.model, alpha or self.alpha, self.flags.most, start)
         columns = scoring(rate=traffic.alpha, on_scored=traffic)
         self.metrics.count(columns)
         for observed in traffic.observed:

@@ -1,5 +1,6 @@
 """The one verdict at the top of the page: on the traffic, on a watch's alerts, and on the model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from oodit.errors import counted
@@ -15,28 +16,11 @@ _ADAPTING = (
 
 
 def standing(
-    check: WindowedCheck, problem: str | None, watch: DurableFeed | None
+    check: WindowedCheck, notices: Sequence[str], problem: str | None, watch: DurableFeed | None
 ) -> dict[str, Any]:
-    """The inputs since the last whole window count too, or a fault would wait for the next."""
-    last, since = check.verdict, check.so_far()
-    parts = {f"the latest {counted(since['n'], 'input')}": since} if since else {}
-    if last:
-        parts[
-            f"the {'' if since else 'latest '}{last['n']:,} inputs{' before those' * bool(since)}"
-        ] = last
-    cautions = [f"In {span}: {each}" for span, part in parts.items() for each in part["cautions"]]
-    failed = {span: part["findings"] for span, part in parts.items() if part["findings"]}
-    findings = [f"In {span}, {each['text']}" for span, found in failed.items() for each in found]
-    if failed:
-        span, found = next(iter(failed.items()))
-        headline = f"In {span}, {what_failed(found)}"
-    elif last:
-        headline = f"No sure change in the latest {last['n'] + check.waiting:,} inputs"
-    else:
-        headline = (
-            f"No verdict yet: {check.waiting:,} of the {check.size:,} inputs for one have come"
-        )
-    has_faults = bool(failed)
+    """`problem` is why the model file is not the model in use."""
+    headline, findings, cautions = _on_traffic(check)
+    has_faults, cautions = bool(findings), [*cautions, *notices]
     if watch is not None:
         if watch.monitor.baseline.reference is not None:  # that move has had its alert
             has_faults, cautions = False, [_ADAPTING, *cautions]
@@ -49,5 +33,27 @@ def standing(
             cautions.append(f"The webhook or Alertmanager still lacks {counted(unsent, 'event')}.")
     if problem:
         cautions.append(f"The model file has changed, but the old model still serves. {problem}")
-    verdict = verdict_of(has_faults, cautions, is_sure=last is not None)
-    return verdict | {"headline": headline, "findings": findings}
+    verdict = verdict_of(has_faults, cautions, is_sure=check.verdict is not None)
+    is_idle = not (check.windows or check.waiting or findings or cautions)
+    return verdict | {"headline": headline, "findings": findings, "is_idle": is_idle}
+
+
+def _on_traffic(check: WindowedCheck) -> tuple[str, list[str], list[str]]:
+    """The inputs since the last whole window count too, or a fault would wait for the next."""
+    last, since = check.verdict, check.so_far()
+    parts = {f"the latest {counted(since['n'], 'input')}": since} if since else {}
+    if last:
+        parts[f"{last['n']:,} earlier ones" if since else f"the latest {last['n']:,} inputs"] = last
+    cautions = [f"In {span}: {each}" for span, part in parts.items() for each in part["cautions"]]
+    total = sum(part["n"] for part in parts.values())
+    if failed := [part for part in parts.values() if part["findings"]]:
+        found, count = failed[0]["findings"], failed[0]["n"]
+        span = f"the latest {counted(count, 'input')}"
+        if since and failed[0] is last:
+            span = f"{count:,} of the latest {total:,} inputs"
+        return f"In {span}, {what_failed(found)}", [each["text"] for each in found], cautions
+    if last:
+        return f"No sure change in the latest {total:,} inputs", [], cautions
+    so_far = f"Only {counted(total, 'input')}" if total else "No input"
+    needed = f"and a verdict on the traffic takes {check.size:,}"
+    return f"{so_far} {'have' if total > 1 else 'has'} come to this model, {needed}", [], cautions

@@ -64,6 +64,14 @@ def _listed(scan: Scan, table: pd.DataFrame) -> pd.DataFrame:
     listed = table[_LISTED].assign(line=batch.records.lines, is_wrong=False, is_copy=False)
     listed.loc[batch.rows[scan.wrong_labels], "is_wrong"] = True
     listed.loc[batch.rows[scan.copies], "is_copy"] = True
+    if (lines := batch.records.lines) is not None and not scan.inputs.training.kind.id_column():
+        rows, firsts = batch.rows[scan.copies], batch.rows[scan.originals[scan.copies]]
+        listed.loc[rows, "reason"] = [  # a page names an input by its line
+            reason.replace(f"a copy of {as_text(first)}", f"a copy of line {line}")
+            for reason, first, line in zip(
+                table.reason[rows], table.duplicate_of[rows], lines[firsts], strict=True
+            )
+        ]
     if (past := batch.past) is not None:
         when = {"time": past.times, "local": past.local, "series": past.names}
         listed = listed.join(pd.DataFrame(when, batch.rows))

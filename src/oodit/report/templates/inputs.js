@@ -1,17 +1,18 @@
 // A table of inputs, each with its evidence. report/inputs.py and report/cards.py give the rows.
 const INPUT_KEYS = [
-  "id", "source", "line", "time", "series", "group", "verdict", "p_value", "score", "prediction",
+  "id", "position", "source", "line", "time", "series", "group", "verdict", "p_value", "score", "prediction",
   "label", "suggested_label", "label_score", "duplicate_of", "reason", "mark",
 ];
 
 /** What a person would look for, and then where. */
-function placeOf(row) {
-  const file = row.source && row.source !== row.id && !row.source.startsWith("<") ? row.source : "";
+function placeOf(row, rows) {
+  const path = row.source && row.source !== row.id && !row.source.startsWith("<") ? row.source : "";
+  const file = path && rows.every((other) => other.source === path) ? path.split(/[\\/]/).findLast(Boolean) : path;
   const line = row.line && `line ${row.line}`;
   const id = typeof row.id === "string" && row.id;
-  const position = row.number && !file ? `flag ${count(row.number)}` : `index ${row.id}`;
   const [title, ...rest] = [row.time, id, line].filter(Boolean);
-  const counting = !title && position.startsWith("index") && "counted from 0";
+  const position = row.position === undefined ? `index ${row.id}` : `input ${count(row.position)}`;
+  const counting = !title && row.position === undefined && "counted from 0";
   return [title ?? position, [row.series, ...rest, file && `in ${file}`, counting].filter(Boolean).join(", ")];
 }
 
@@ -28,8 +29,8 @@ function picturesOf(evidence) {
 const excerpt = (text, caption) => make("p", { className: "excerpt" }, caption && make("b", {}, `${caption} \u00b7 `), text || "(empty)");
 const isText = (evidence) => typeof evidence?.preview === "string" && !evidence.isPicture;
 
-function inputCell(row) {
-  const [title, where] = placeOf(row);
+function inputCell(row, table) {
+  const [title, where] = placeOf(row, table.rows);
   const pictures = picturesOf(row.evidence).slice(0, 2).map(([caption, url]) => picture(url, caption));
   const text = isText(row.evidence) && row.evidence.preview;
   return [
@@ -122,14 +123,14 @@ function inputTable(place, { more = [], ...options }) {
     choose: "verdict",
     keys: INPUT_KEYS,
     columns,
-    words: (row) => [placeOf(row)[0], !picturesOf(row.evidence).length && JSON.stringify(row.evidence?.preview ?? "")].join("\n"),
+    words: (row) => [placeOf(row, [])[0], !picturesOf(row.evidence).length && JSON.stringify(row.evidence?.preview ?? "")].join("\n"),
     detail(row) {
       const evidence = row.evidence;
       if (!evidence || (isText(evidence) && !evidence.nearest.length && evidence.preview.length <= 240)) return null;
       return { title: evidence.nearest.length ? "Compare it with the nearest inputs" : "Show it", content: () => evidenceOf(row) };
     },
     startsOpen(row) {
-      return row === (this.first ??= this.rows.find((each) => each.evidence));
+      return row === (this.first ??= this.rows.find((each) => each.evidence)) && !picturesOf(row.evidence).length;
     },
     ...options,
   });

@@ -96,7 +96,7 @@ function markable(id, options) {
   return table;
 }
 
-const received = { key: "received", label: "came at", show: (row) => row.received && new Date(1000 * row.received).toLocaleString(undefined, { dateStyle: "short", timeStyle: "medium" }) };
+const received = { key: "received", label: "came at", type: "when", show: (row) => row.received && new Date(1000 * row.received).toLocaleString(undefined, { dateStyle: "short", timeStyle: "medium" }) };
 const results = markable("results", {});
 const flags = markable("flags", { more: [received], empty: "Nothing has been flagged yet.", startsOpen: null });
 const marked = markable("marks", { choose: "mark", empty: "Nothing is marked yet.", startsOpen: null, tools: null });
@@ -169,6 +169,7 @@ async function scoreOne(request) {
   results.tools.hidden = batch.rows.filter((row) => row.key && row.verdict === "unknown").length < 2;
   results.setRows(batch.rows, batch.done === 0);
   byId("legend").hidden = false;
+  if (!batch.done && byId("results").getBoundingClientRect().top > innerHeight - 200) byId("status").scrollIntoView();
   return null;
 }
 
@@ -292,7 +293,9 @@ function showFlags(recent) {
   for (const row of added) row.mark = recent.marks[row.key];
   if (added.length || kept.length < flags.rows.length) flags.setRows([...added.reverse(), ...kept]);
   flags.tools.hidden = flags.rows.filter((row) => row.key).length < 2;
-  if (byId("dropped")) say("dropped", total > flags.rows.length ? `These are the latest ${count(flags.rows.length)} of ${count(total)}. The option --recent keeps more.` : "");
+  if (!byId("dropped")) return;
+  byId("dropped").hidden = total <= flags.rows.length;
+  say("kept", `${count(flags.rows.length)} of ${count(total)}`);
 }
 
 async function refresh() {

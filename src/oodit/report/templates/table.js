@@ -166,6 +166,7 @@ class Table {
     Object.assign(this.pages, { value: this.page + 1, max: pages });
     this.lastPage.textContent = `of ${count(pages)}`;
     [this.previous.disabled, this.next.disabled, this.pager.hidden] = [!this.page, this.page === pages - 1, pages === 1];
+    this.whole.classList.toggle("lone", this.rows.length === 1 && !isFiltered);
     const isEmpty = !this.rows.length && !held;
     [this.whole.hidden, this.none.hidden] = [isEmpty, !isEmpty || !this.empty];
   }
@@ -186,7 +187,7 @@ class Table {
   body(row) {
     const cells = this.shown.map((column) => {
       const value = this.valueOf(column, row);
-      const content = column.show ? column.show(row) : !isBlank(value) && FORMS[column.type ?? "text"](value);
+      const content = column.show ? column.show(row, this) : !isBlank(value) && FORMS[column.type ?? "text"](value);
       const cell = make("td", { className: column.type ?? "text" }, content);
       cell.dataset.label = column.label;
       return cell;
