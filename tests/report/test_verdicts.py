@@ -75,10 +75,10 @@ def test_a_clean_batch_is_mostly_all_clear():
 def test_an_audit_without_unknown_data_tells_of_a_latent_that_loses_its_neighbours():
     random = np.random.default_rng(0)
     # The one axis that is kept tells how rare an input is, but not which inputs are alike.
-    X = random.normal(size=(1500, 1)) * 1.5 + random.normal(size=(1500, 8))
-    found = oodit.audit(X, views=["pca(dim=1):knn", "raw:knn"]).to_dict()
+    X = 3 * random.laplace(size=(1500, 1)) + random.normal(size=(1500, 30))
+    found = oodit.audit(X, views=["pca(latent_dim=1):knn", "raw:knn"]).to_dict()
     lost = found["views"][0]
-    assert (lost["neighbours_kept"] < 0.1, lost["density_spearman"] > 0.3) == (True, True)
+    assert (lost["neighbours_kept"] < 0.3, lost["density_spearman"] > 0.7) == (True, True)
     assert f"keeps only {lost['neighbours_kept']:.0%}" in found["headline"]
     assert (lost["diagnosis"], found["status"]) == ("unsure", "caution")
 

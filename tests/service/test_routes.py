@@ -175,10 +175,12 @@ def test_files(serve, bird_detector, tmp_path):
         ("a.png", False),
         ("b.jpg", True),
     ]
-    others = [("files", (name, b"x")) for name in ("Thumbs.db", "scan.pdf", "notes.csv")]
+    others = [("files", (name, b"a,b\n1,2")) for name in ("Thumbs.db", "scan.pdf", "notes.csv")]
     found = results(client.post("/score", files=[*others, files[0]])).set_index("id").verdict
     assert set(found.index[found == "unreadable"]) == {"Thumbs.db", "scan.pdf", "notes.csv"}
     assert len(found) == 4
+    tried = client.post("/try", files={"f": ("empty.csv", b"")}).json()["rows"]
+    assert (tried["id"], tried["verdict"]) == (["empty.csv"], ["unreadable"])
 
 
 def test_no_string_is_opened_as_a_path(serve, tmp_path):
@@ -282,6 +284,7 @@ def test_bad_requests_are_refused_with_their_cause(serve, bird_detector):
         (415, "a.xlsx", {"files": {"f": ("a.xlsx", b"x")}}),
         (422, '{"inputs"', {"json": row}),
         (422, "lacks the columns 'island'", {"json": {"inputs": [{"other": 1}]}}),
+        (422, "empty objects", {"json": {"inputs": [{"other": {}}]}}),
         (422, "alpha", {"json": {"inputs": row}, "params": {"alpha": "nan"}}),
         (422, "alpha", {"json": {"inputs": row, "alpha": [1]}}),
         (422, "<request>", {"content": b"a,b\n1,2\n", "headers": as_csv}),
@@ -508,7 +511,7 @@ def test_the_verdict_on_the_traffic_waits_for_no_window_and_hears_of_refusals(se
     client = serve(detector)
     assert after(client, inputs[:100].tolist())["status"] == "caution"
     assert after(client, inputs[100:].tolist())["status"] == "ok"
-    refused = after(client, ["a word"])
+    refused = after(client, [True])
     assert (refused["status"], "The model takes" in refused["standing"]) == ("caution", True)
     failed = after(client, (inputs[:200] + 5).tolist())
     assert (failed["status"], "In the latest 200 inputs" in failed["standing"]) == ("alarm", True)

@@ -93,7 +93,9 @@ class Body:
         self.texts, self.images = [], []
         for file in files:
             try:
-                count += file._length(model, most - count)
+                count += (length := file._length(model, most - count))
+                if is_trial and file.texts and not length:  # it would vanish from the page
+                    raise InputError("the file holds no input")
             except InputError as error:
                 self.refused += [(name, str(error)) for name, *_ in (*file.texts, *file.images)]
                 is_foreign = False

@@ -12,7 +12,7 @@ from typing import Any
 from oodit.core import Array, ReadPlan, Records, TableForm
 from oodit.core.cells import fold, is_missing, object_array, valid_text
 from oodit.core.records import in_blocks, rows_per_chunk
-from oodit.errors import counted, warn
+from oodit.errors import InputError, counted, warn
 
 #: None stands for a record that could not be read.
 Record = Mapping[Any, Any] | None
@@ -84,6 +84,8 @@ def keyed_chunks(
     leave out a key, so the columns are known only after a whole pass."""
     flattener = Flattener(plan)
     keys = flattener.keys(flattener.flat(record) for record, _ in records())
+    if flattener.opened and not keys[0]:
+        raise InputError("The records hold nothing but empty objects.")
     yield from chunks_with_keys(records(), flattener, *keys, form)
 
 
