@@ -149,7 +149,6 @@ class Collector:
             "stops": stops,
             "start": stops.index(now),
             "p_values": (np.bincount(bins, self.tally, 20) / max(readable, 1)).tolist(),
-            "even": np.bincount(bins, np.diff(calibration.levels, prepend=0), 20).tolist(),
             "uncertainty": unsure[np.isfinite(unsure).all(axis=1)].tolist(),
         }
         return BatchReport("scores.html", data, charts, groups)
