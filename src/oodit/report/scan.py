@@ -96,7 +96,7 @@ def _tables(kind: Kind, listed: pd.DataFrame, summary: dict[str, Any]) -> dict[s
 def _evidence(kind: Kind, card: dict[str, Any], has_sources: bool) -> dict[str, Any]:
     def caption(other: dict[str, Any]) -> str:
         name = f"line {other['line']}" if other["line"] and not kind.id_column() else other["id"]
-        return ", ".join(filter(None, [other["label"], has_sources and other["source"], name]))
+        return ", ".join(filter(None, [other["label"], other["source"] * has_sources, name]))
 
     nearest = [{"name": caption(each), "preview": each["preview"]} for each in card["others"]]
     shown = {key: card[key] for key in ("preview", "column", "cell", "expected")}

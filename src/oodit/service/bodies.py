@@ -97,7 +97,7 @@ class Body:
                 if is_trial and file.texts and not length:  # it would vanish from the page
                     raise InputError("the file holds no input")
             except InputError as error:
-                self.refused += [(name, str(error)) for name, *_ in (*file.texts, *file.images)]
+                self.refused += [(each[0], str(error)) for each in (*file.texts, *file.images)]
                 is_foreign = False
                 continue
             if count > most:
