@@ -182,3 +182,5 @@ def test_open_alerts_events_and_the_timeline(browser, cli):
         expect(page.locator(".stretches b")).to_have_count(2)
         expect(rows(page, "#flags").first).to_contain_text("input 759")
         assert len(downloaded(page, "#flags")) == 100
+        send(page.client, eventful()[760:1500])
+        expect(page.locator("#standing .verdict.caution")).to_contain_text("changed since the fit")

@@ -158,6 +158,8 @@ class Collector:
         stream, tally = self.stream, self.counts.tally
         checked = self.check.verdict(self.counts, SIGNIFICANCE)
         findings, shift = checked["findings"], _shift(self.model, self.tally, self.check.alpha)
+        if shift["shifted"]:  # the advice says so, with a better estimate of how much
+            findings = [each for each in findings if each["test"] != "latent"]
         with without_warnings() as cautions:
             self.model.calibrator.reachable(stream.rate, "fdr" if stream.is_fdr else "alpha")
         cautions = list(dict.fromkeys(cautions + checked["cautions"]))
@@ -168,7 +170,7 @@ class Collector:
             said.append(f"{tally.unreadable:,} more cannot be read")
         if unsaid := [each for each in findings if each["test"] not in ("unreadable", "unknown")]:
             said.append(what_failed(unsaid))
-        found = verdict_of(bool(findings), cautions)
+        found = verdict_of(not checked["passed"], cautions)
         advice = [_on_chance(now, stream.rate, stream.is_fdr)]
         if self.model.calibrator.summary(stream.rate)["forward_false_alarm_rate"] is not None:
             advice[0] += " That is an estimate, measured forward in time."

@@ -9,10 +9,7 @@ from oodit.jobs.check.wording import what_failed
 from oodit.jobs.verdict import verdict_of
 from oodit.jobs.watch.feed import DurableFeed
 
-_ADAPTING = (
-    "The inputs have moved away from those of the fit, so they are now judged by the recent ones. "
-    "A new fit would see more."
-)
+_ADAPTING = "The inputs are now judged by the recent ones, and a new fit would see more."
 
 
 def standing(
@@ -23,7 +20,8 @@ def standing(
     has_faults, cautions = bool(findings), [*cautions, *notices]
     if watch is not None:
         if watch.monitor.baseline.reference is not None:  # that move has had its alert
-            has_faults, cautions = False, [_ADAPTING, *cautions]
+            has_faults, cautions = False, [_ADAPTING, *notices]
+            headline = "The inputs have changed since the fit"
         if alerts := watch.store.still_open()[::-1]:
             headline = f"{counted(len(alerts), 'alert')} {'is' if len(alerts) == 1 else 'are'} open"
             has_faults, findings = True, [each["text"] for each in alerts] + findings

@@ -23,7 +23,7 @@ _DELIMITERS = [",", ";", "\t", "|"]
 _HEAD_LINES, _SNIFFED_CHARACTERS = 60, 60_000
 #: So many lines come before any that are parsed in bulk, and after them.
 _SLOW_LINES = 16
-OPEN_QUOTE = "a quote in the row is not closed"
+_OPEN_QUOTE = "a quote in the row is not closed"
 
 
 class Dialect(NamedTuple):
@@ -272,4 +272,4 @@ class _Rows:
         # Many TSV files know no quoting. Elsewhere, an open quote may have cut a real cell short.
         if len(row) == self.width and (dialect.delimiter == "\t" or not is_open):
             return Line(row, number)
-        return Line(row, number, OPEN_QUOTE if is_open else "a quote inside a cell is not doubled")
+        return Line(row, number, _OPEN_QUOTE if is_open else "a quote inside a cell is not doubled")

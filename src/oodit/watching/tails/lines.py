@@ -198,7 +198,7 @@ def _rows(
             break
         used += count
         if row is None:
-            problems[len(rows)] = csv_file.OPEN_QUOTE
+            problems[len(rows)] = "a quote in the row is not closed"
         elif row[:width] == header or not (margins.has_cells(row) or (width, row) == (1, [""])):
             continue
         elif len(row) < width or margins.used_width(row) > width:
