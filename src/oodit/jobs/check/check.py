@@ -116,7 +116,9 @@ class Check:
                 changed[each["test"], each["name"]].append(group["name"])
         for column in found["columns"]:
             column["changed_in"] = changed["column", column["name"]]
-        if doubted := sum(group["status"] == "caution" for group in groups):
+        if failed:  # the other cautions are of a batch that passed
+            found["cautions"] = cautions_on_model(self.model, self.alpha, found["n"])
+        elif doubted := sum(group["status"] == "caution" for group in groups):
             found["cautions"].append(f"{counted(doubted, 'group')} passed only with caution.")
         found |= verdict_of(not found["passed"], found["cautions"])
 
