@@ -174,15 +174,20 @@ def run_forked(line: str, seconds: float | None = None) -> bool:
     from oodit.cli.app import main
 
     if not (child := os.fork()):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        os.dup2(os.open("log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
+        code = 1
         try:
             main(line.split())
+        except SystemExit as ended:
+            code = ended.code
         finally:
-            os._exit(0)
+            os._exit(code)
     if seconds is not None:
         time.sleep(seconds)
         os.kill(child, 9)
-    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
+    status = os.waitpid(child, 0)[1]
+    assert os.WIFSIGNALED(status) or not status, Path("log").read_text()
+    return os.WIFSIGNALED(status)
 
 
 def print_kills(data: Path) -> None:

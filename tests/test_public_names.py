@@ -40,6 +40,7 @@ MAY_USE_INTERNALS = [
     "sources/test_following.py",
     "sources/test_iterators.py",
     "test_stores.py",
+    "watching/test_databases.py",
     # What holds the docs and the fixtures to the source.
     "test_docs.py",
     "make_fixtures.py",

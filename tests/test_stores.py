@@ -225,3 +225,34 @@ def test_a_failed_job_leaves_nothing_that_looks_whole(bucket, bird_detector, mon
             write_tables(tables, f"{url}/{output}", {})
         assert bucket.names() == ["out.csv"]
         assert bucket.get("out.csv") == b"earlier"
+
+
+def test_a_watch_follows_a_folder_through_an_outage(bucket, relay, cli, bird_detector):
+    bird_detector.save("m")
+    rows, line = birds(90, seed=5), f"watch m {bucket.url}/in --state s -o out.csv --once"
+    assert cli(line).code == 0  # nothing has come yet
+    bucket.put("in/day-2.parquet", rows[30:60].to_parquet(index=False))
+    bucket.put("in/day-1.csv", rows[:30].to_csv(index=False).encode())
+    bucket.put("in/_temporary/part.csv", b"half")
+    assert cli(line).code == 0
+    bucket.put("in/later/day-3.jsonl", rows[60:].to_json(orient="records", lines=True).encode())
+    relay.drops = lambda up, down: True
+    assert cli(line).code != 0
+    relay.drops = lambda up, down: False
+    assert cli(line).code == cli(line).code == 0
+    table = pd.read_csv("out.csv")
+    np.testing.assert_allclose(table.score, bird_detector.outlier_score(rows), rtol=1e-6)
+    assert table.source[0] == f"{bucket.url}/in/day-1.csv"
+    for wrong in (f"--state {bucket.url}/s", f"--state s -o {bucket.url}/out.csv"):
+        assert "s3://" in cli(f"watch m {bucket.url}/in --once {wrong}").err
+    assert not Path("s3:").exists()
+
+
+@pytest.mark.filterwarnings("ignore:.*most of the training inputs")
+def test_a_watch_follows_a_folder_of_photos(bucket, cli):
+    folder = photo_folder(Path("photos"), 40)
+    (detector := oodit.Detector(["raw:knn"]).fit(folder)).save("m")
+    table = cli(f"watch m {bucket.put_folder('photos')} --state s --once").table
+    expected = detector.inspect(folder).set_index("id").score
+    assert sorted(table.id) == sorted(expected.index)
+    np.testing.assert_allclose(table.score, expected[table.id], rtol=1e-5, atol=1e-6)

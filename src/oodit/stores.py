@@ -23,6 +23,10 @@ _ATTEMPTS = 5
 _BLOCK_BYTES = 2**20
 
 
+class StoreError(InputError):
+    """The store did not answer, or refused."""
+
+
 def is_remote(path: Path) -> bool:
     return len(path.parts) > 1 and path.parts[0].lower() in _SCHEMES
 
@@ -53,7 +57,7 @@ def _reaching(path: Path, verb: str = "read") -> Iterator[tuple[Any, str]]:
         system, root = _file_system(scheme.lower(), place, settings)
         yield system, "/".join([root.rstrip("/"), *rest])
     except (OSError, pyarrow.ArrowException) as error:
-        raise InputError(f"Cannot {verb} {shown(path)}: {error}") from error
+        raise StoreError(f"Cannot {verb} {shown(path)}: {error}") from error
 
 
 @cache
@@ -96,11 +100,16 @@ def files_under(folder: Path, deep: bool = False) -> list[str]:
     if not is_remote(folder):
         found = folder.glob("**/*" if deep else "*")
         return [path.relative_to(folder).as_posix() for path in found if path.is_file()]
+    return list(stamps_under(folder, deep))
+
+
+def stamps_under(folder: Path, deep: bool) -> dict[str, list[int]]:
+    """In a store: each object's size, and the time of its last change in nanoseconds."""
     from pyarrow import fs
 
     with _reaching(folder) as (system, key):
         entries = system.get_file_info(fs.FileSelector(key, allow_not_found=True, recursive=deep))
-        return [entry.path[len(key) + 1 :] for entry in entries if entry.is_file]
+        return {e.path[len(key) + 1 :]: [e.size, e.mtime_ns] for e in entries if e.is_file}
 
 
 def for_arrow(path: Path) -> Any:
@@ -127,6 +136,15 @@ def content(path: Path) -> bytes:
         return path.read_bytes()
     with _reaching(path) as (system, key), system.open_input_file(key) as file:
         return bytes(file.read())
+
+
+def download(path: Path, local: Path) -> None:
+    with (
+        local.open("wb") as file,
+        _reaching(path) as (system, key),
+        system.open_input_file(key) as stream,
+    ):
+        shutil.copyfileobj(stream, file, 16 * _BLOCK_BYTES)
 
 
 def upload(local: Path, path: Path) -> None:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from oodit.calibration.conformal import FixedCalibrator, anomalies_among
+from oodit.calibration.forward import ForwardCalibrator
 from oodit.core import fdr_cutoff
 
 scores = st.lists(st.integers(0, 12), min_size=1, max_size=40).map(lambda s: np.array(s, float))
@@ -48,3 +49,14 @@ def test_the_cutoff_is_that_of_benjamini_and_hochberg():
     expected = stats.false_discovery_control(p_values) <= 0.1
     cutoff = fdr_cutoff(*np.unique(p_values, return_counts=True), 0.1)
     assert np.array_equal(p_values <= cutoff, expected)
+
+
+@pytest.mark.parametrize("run", [1, 10, 30])
+def test_scores_that_come_in_runs_keep_the_rate(run):
+    random, rates = np.random.default_rng(0), []
+    for _ in range(400):
+        scores = np.repeat(random.exponential(size=1500 // run), run)
+        calibrator = ForwardCalibrator.fit(np.array_split(scores, 5), "forward")
+        rates.append(np.exp(-calibrator.threshold(0.01)))
+    # Plain ranks give 1.3% and 2% for the longer runs.
+    assert 0.005 < np.mean(rates) < 0.012

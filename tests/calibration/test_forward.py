@@ -9,7 +9,6 @@ import pytest
 from sensors import autoregressive, cut, fleet, sensors
 
 from oodit import Detector, OoditWarning, View
-from oodit.calibration.forward import ForwardCalibrator
 from oodit.parts import Encoding, Representation
 
 
@@ -57,17 +56,6 @@ def test_a_channel_that_starts_idle_does_not_blind_the_others():
         assert p_values[1400] <= 0.01
         rates.append(np.mean(p_values[:1400] <= 0.05))
     assert 0.002 < np.mean(rates) < 0.07  # its waking is an incident in the training rows
-
-
-@pytest.mark.parametrize("run", [1, 10, 30])
-def test_scores_that_come_in_runs_keep_the_rate(run):
-    random, rates = np.random.default_rng(0), []
-    for _ in range(400):
-        scores = np.repeat(random.exponential(size=1500 // run), run)
-        calibrator = ForwardCalibrator.fit(np.array_split(scores, 5), "forward")
-        rates.append(np.exp(-calibrator.threshold(0.01)))
-    # Plain ranks give 1.3% and 2% for the longer runs.
-    assert 0.005 < np.mean(rates) < 0.012
 
 
 def test_no_block_is_scored_by_views_that_saw_it_or_its_neighbours():

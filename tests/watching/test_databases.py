@@ -11,6 +11,7 @@ from data_servers import PASSWORD
 from streams import reading_detector, readings
 
 import oodit
+from oodit.report import result_table
 
 ROWS = readings(300, 1)
 
@@ -85,6 +86,7 @@ def test_a_table_that_goes_away_loses_nothing(watch, cli, database, engine):
 
 
 @pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+@pytest.mark.filterwarnings("ignore:.*most of the training inputs")
 def test_json_decimals_and_zoned_times_score_as_they_do_in_a_job(cli, database, engine):
     times = pd.date_range("2025-03-29", periods=300, freq="h", tz="Europe/Paris")
     times = times[np.random.default_rng(0).permutation(300)]
@@ -94,8 +96,32 @@ def test_json_decimals_and_zoned_times_score_as_they_do_in_a_job(cli, database, 
         values = list(zip(times.to_pydatetime(), ROWS.c, cells, strict=True))
         connection.exec_driver_sql("INSERT INTO t (at, price, more) VALUES (%s, %s, %s)", values)
     known = oodit.sql(database, "SELECT * FROM t WHERE k <= 100")
-    (detector := oodit.Detector(id="k").fit(known)).save("m")
+    (detector := oodit.Detector(id="k", types={"at": "date"}).fit(known)).save("m")
     assert cli("watch m", database, "--state s -o out.csv --once").code == 0
     ours, theirs = pd.read_csv("out.csv"), detector.inspect(oodit.sql(database))
     np.testing.assert_allclose(ours.score, theirs.score)
     assert ours.id.tolist() == list(range(1, 301))
+
+
+def test_results_are_appended_to_a_table_once(watch, cli, database, engine, monkeypatch):
+    line, append = f"watch m a.csv --state s --once -o {database}#out", result_table.append_batch
+
+    def fails(after_writing):
+        def failing(*arguments):
+            if after_writing:
+                append(*arguments)
+            raise oodit.InputError("the line went dead")
+
+        return failing
+
+    for stop, way in [(100, append), (150, fails(False)), (150, append), (200, fails(True))]:
+        ROWS[:stop].to_csv("a.csv", index=False)
+        monkeypatch.setattr(result_table, "append_batch", way)
+        assert (cli(line).code == 0) == (way is append)
+    monkeypatch.setattr(result_table, "append_batch", append)
+    ROWS.to_csv("a.csv", index=False)
+    assert cli(line).code == 0
+    assert "no table of a score's" in cli(f"score m a.csv -o {database}#out").err
+    table = pd.read_sql("SELECT * FROM out ORDER BY CAST(id AS int)", engine)
+    np.testing.assert_allclose(table.score, reading_detector().outlier_score(ROWS))
+    assert table.frozen_p_value.between(0, 1).all()

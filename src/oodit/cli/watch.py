@@ -11,8 +11,7 @@ import typer
 from oodit.cli import options as o
 from oodit.cli.display import print_text
 from oodit.cli.process import logging_to_stderr, stopping
-from oodit.errors import InputError, counted
-from oodit.files import check_output
+from oodit.errors import counted
 
 if TYPE_CHECKING:
     from oodit.watching.watch import Watch
@@ -29,7 +28,7 @@ def watch(
         str,
         typer.Argument(
             metavar="SOURCE",
-            help="A file that grows, a folder that receives files, a Prometheus server, "
+            help="A file that grows, a folder or bucket that receives files, a Prometheus server, "
             "a database, or - for standard input.",
         ),
     ],
@@ -37,7 +36,8 @@ def watch(
         Path, typer.Option(metavar="DIR", help="Where it keeps all that a restart needs.")
     ],
     output: Annotated[
-        Path | None, o.output("A .csv or .jsonl file to append the results to. [default: print]")
+        str | None,
+        o.output("Append the results to a .csv or .jsonl file, or a table. [default: print]"),
     ] = None,
     webhook: Annotated[str | None, _address("OODIT_WEBHOOK", "Post each event there.")] = None,
     alertmanager: Annotated[
@@ -88,16 +88,12 @@ def watch(
     from oodit.jobs.watch.reloading import Reloading
     from oodit.jobs.watch.state import State
     from oodit.watching.delivery import Delivery
-    from oodit.watching.output import SUFFIXES, Output
+    from oodit.watching.output import open_output
     from oodit.watching.receivers import Alertmanager, Receiver, Webhook
     from oodit.watching.silence import Silence
     from oodit.watching.tails import open_tail
     from oodit.watching.watch import Watch
 
-    if output is not None:
-        check_output(output, [model.path, model.backbone, source])
-        if output.suffix.lower() not in SUFFIXES:
-            raise InputError(f"Results cannot be appended to {output}. End it in .csv or .jsonl.")
     quiet = math.inf if silence == "never" else silence and seconds_of(silence, "--silence")
     tolerance, name = Tolerance(budget, patience), model.path.stem
     receivers: list[Receiver] = [Webhook(webhook, name)] if webhook else []
@@ -108,7 +104,8 @@ def watch(
     with ExitStack() as stack:
         stack.enter_context(logging_to_stderr())
         stack.callback((store := State(state)).close)
-        ours = [state, model.path, *filter(None, [output])]
+        results = open_output(output, store, [model.path, model.backbone, source])
+        ours = [state, model.path, *map(Path, filter(None, [output]))]
         tail = open_tail(source, store, ours, query=query, table=table, column=key)
         parts: dict[str, Any]
         if port is None:
@@ -129,8 +126,7 @@ def watch(
             assert isinstance(service.feed, DurableFeed)
             feed, parts = service.feed, {"refresh": service.refresh, "score": service.follow}
         deliveries = [Delivery(receiver, store) for receiver in receivers]
-        results, hush = Output(output, store), Silence(store, quiet or None)
-        running = Watch(feed, tail, results, hush, deliveries, **parts)
+        running = Watch(feed, tail, results, Silence(store, quiet or None), deliveries, **parts)
         with stopping(running.stop):
             running.run(every, once)
     print_text(_summary(running), stderr=True)

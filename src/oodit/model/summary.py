@@ -92,7 +92,7 @@ def _reveals(model: Model, of_kind: list[str]) -> list[str]:
     optional = "(--no-examples leaves them out)"
     if examples is not None:
         found.append(f"{len(examples.previews)} small training examples, for reports {optional}")
-    if known is not None and (known.excerpts or not known.are_numbered):
+    if known is not None and (known.excerpts or not known.are_numbered or model.kind.id_column()):
         what = "the start and the id" if known.excerpts else "the id"
         found.append(f"{what} of {len(known.ids):,} training inputs {optional}")
     found += model.outside.reveals() if model.outside else []

@@ -13,6 +13,8 @@ from oodit.jobs.score.results import COLUMNS
 from oodit.sources.databases.address import Rows
 from oodit.sources.databases.connection import TableName, connected
 
+#: In a watch's table, this column names the transaction that wrote each row.
+BATCH = "watch_batch"
 _USUAL_NAME = "oodit_results"
 _TYPES = {pa.float64(): sa.Double, pa.int64(): sa.BigInteger, pa.bool_(): sa.Boolean}
 
@@ -21,7 +23,7 @@ def named(rows: Rows) -> Rows:
     return replace(rows, table=rows.table or _USUAL_NAME)
 
 
-def check_table(rows: Rows) -> None:
+def check_table(rows: Rows, of_watch: bool = False) -> None:
     """By a trial that is rolled back."""
     if rows.system == "duckdb":
         raise InputError(f"oodit does not write to DuckDB, as {rows} is. Write Parquet instead.")
@@ -32,7 +34,8 @@ def check_table(rows: Rows) -> None:
         return
     with connected(rows, to_write=True) as connection:
         if connection.dialect.name in ("postgresql", "sqlite"):  # others commit a new table at once
-            _emptied(connection, rows, pa.schema([("id", pa.string())]), sa.false())
+            schema = pa.schema([(BATCH if of_watch else "id", pa.string())])
+            connection.execute(_target(connection, rows, schema).delete().where(sa.false()))
 
 
 def write_table(tables: Iterable[Any], rows: Rows) -> None:
@@ -41,14 +44,25 @@ def write_table(tables: Iterable[Any], rows: Rows) -> None:
     shelf = Shelf()
     places = [shelf.put(table) for table in tables]
     with connected(rows, to_write=True) as connection:
-        target = _emptied(connection, rows, shelf.get(places[0]).schema, sa.true())
+        target = _target(connection, rows, shelf.get(places[0]).schema)
+        connection.execute(target.delete())
         for table in map(shelf.get, places):
             if len(table):
                 connection.execute(target.insert(), _without_nul(table).to_pylist())
         connection.commit()
 
 
-def _emptied(connection: sa.Connection, rows: Rows, schema: Any, which: Any) -> sa.Table:
+def append_batch(table: Any, rows: Rows, may_be_there: bool) -> None:
+    """`table` is Arrow's, with one value in `BATCH`. To look for that takes a pass over all."""
+    with connected(rows, to_write=True) as connection:
+        target = _target(connection, rows, table.schema)
+        earlier = sa.select(sa.exists().where(target.c[BATCH] == table[BATCH][0].as_py()))
+        if not (may_be_there and connection.scalar(earlier)):
+            connection.execute(target.insert(), _without_nul(table).to_pylist())
+            connection.commit()
+
+
+def _target(connection: sa.Connection, rows: Rows, schema: Any) -> sa.Table:
     """A table of earlier results keeps its grants, indexes and views. Any other is left alone."""
     name, inspector = TableName.parsed(connection, rows.table or ""), sa.inspect(connection)
     columns = (sa.Column(field.name, _TYPES.get(field.type, sa.Text)) for field in schema)
@@ -56,9 +70,10 @@ def _emptied(connection: sa.Connection, rows: Rows, schema: Any, which: Any) -> 
     if not inspector.has_table(*name):
         table.create(connection)
         return table
-    if not {column["name"] for column in inspector.get_columns(*name)} >= {*COLUMNS}:
-        raise InputError(f"{rows} exists, and is no table of oodit's results. Choose another name.")
-    connection.execute(table.delete().where(which))
+    found = {column["name"] for column in inspector.get_columns(*name)}
+    if not found >= {*COLUMNS} or (BATCH in found) != (BATCH in schema.names):
+        whose = "a watch's" if BATCH in schema.names else "a score's or a scan's"
+        raise InputError(f"{rows} exists, and is no table of {whose} results. Choose another name.")
     return table
 
 

@@ -121,7 +121,7 @@ def is_image(path: str) -> bool:
     return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
 
@@ -131,7 +131,7 @@ def files_under(
     """In sorted order, without hidden ones."""
     if stores.is_remote(folder):
         paths = (path.split("/") for path in stores.files_under(folder, deep=True))
-        shown = (names for names in paths if not any(map(_is_hidden, names)))
+        shown = (names for names in paths if not any(map(is_hidden, names)))
         yield from (prefix + "/".join(names) for names in sorted(shown))
         return
     if (real := folder.resolve()) in above:  # a link back to a parent
@@ -139,7 +139,7 @@ def files_under(
     names, subfolders = [], set()
     with os.scandir(folder) as entries:
         for entry in entries:
-            if _is_hidden(entry.name):
+            if is_hidden(entry.name):
                 continue
             if entry.is_dir():
                 subfolders.add(entry.name)

@@ -3,19 +3,47 @@
 import io
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from oodit.errors import InputError
+from oodit import stores
+from oodit.errors import InputError, naming_extras
+from oodit.files import check_output
 from oodit.jobs.score.results import COLUMNS
 from oodit.jobs.watch.state import State
 from oodit.report.result_files import write_csv, write_json_lines
+from oodit.sources.databases.address import rows_at
 
-SUFFIXES = (".csv", ".jsonl")
+_SUFFIXES = (".csv", ".jsonl")
 _HEADER = ",".join([*COLUMNS, "frozen_p_value"]) + "\n"
+
+
+class AnyOutput(Protocol):
+    def entries(self, table: pd.DataFrame) -> dict[str, Any]:
+        """To be saved along with the inputs' state. Then call `flush`."""
+
+    def flush(self) -> None: ...
+
+
+def open_output(name: str | None, state: State, inputs: Iterable[Path | str | None]) -> AnyOutput:
+    if name is None:
+        return Output(None, state)
+    if (rows := rows_at(name)) is not None:
+        with naming_extras():
+            from oodit.watching.table_output import TableOutput
+
+        return TableOutput(rows, state)
+    if stores.is_remote(path := Path(name)) or path.suffix.lower() not in _SUFFIXES:
+        raise InputError(
+            f"Results cannot be appended to {name}. Give a .csv or .jsonl file on this machine, "
+            "or a table of a database."
+        )
+    check_output(path, inputs)
+    return Output(path, state)
 
 
 class Output:
@@ -45,7 +73,6 @@ class Output:
         return self._path.stat().st_size if self._path and self._path.exists() else 0
 
     def entries(self, table: pd.DataFrame) -> dict[str, Any]:
-        """To be saved along with the inputs' state. Then call `flush`."""
         if self._path is None and sys.stdout.isatty():
             return {}
         (write_csv if self._is_csv else write_json_lines)([table], text := io.StringIO())

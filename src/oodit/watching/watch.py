@@ -13,7 +13,7 @@ from oodit.errors import InputError, printable, without_warnings
 from oodit.jobs.watch.events import Event
 from oodit.jobs.watch.feed import DurableFeed, Keep, Refused
 from oodit.watching.delivery import Delivery
-from oodit.watching.output import Output
+from oodit.watching.output import AnyOutput
 from oodit.watching.silence import Silence
 from oodit.watching.tails.base import Arrival, Tail, UnavailableError
 
@@ -25,7 +25,7 @@ _log = logging.getLogger("oodit")
 class Watch:
     feed: DurableFeed
     tail: Tail
-    output: Output
+    output: AnyOutput
     silence: Silence
     deliveries: Sequence[Delivery]
     #: Has the feed use the latest model.
@@ -74,6 +74,7 @@ class Watch:
 
     def _step(self) -> bool:
         """Whether anything was new."""
+        self.output.flush()  # a database may have been down
         with self.feed.template.running():
             arrival = self.tail.read(self.feed.template.model, self._most)
         if arrival is None:
@@ -89,8 +90,8 @@ class Watch:
                     return True
                 self._take(arrival, refused)
             self._tell(self.feed.events)
-            self.output.flush()
         self.tail.moved(arrival.places)
+        self.output.flush()
         return True
 
     def _refusal(

@@ -18,6 +18,10 @@ LAG = BLOCK // 2
 _WIDEST = 1000
 
 
+def _restored(saved: Mapping[str, Any], name: str) -> Any:
+    return saved.get(name) and Seen(*saved[name])
+
+
 class Baseline:
     """Inputs are `waiting`, and then `recent`, unless an open episode keeps them `held`."""
 
@@ -28,9 +32,9 @@ class Baseline:
         own = saved.get("baseline", {})
         self.test = DriftTest(**own.get("test", {}))
         self.dependence = Dependence(own["dependence"]) if own else Dependence.of(model.calibrator)
-        self.waiting: Any = saved.get("waiting") and Seen(*saved["waiting"])
-        self.recent: Any = saved.get("recent") and Seen(*saved["recent"])
-        self.held: Seen | None = saved.get("held") and Seen(*saved["held"])
+        self.waiting = _restored(saved, "waiting")
+        self.recent = _restored(saved, "recent")
+        self.held: Seen | None = _restored(saved, "held")
         self.reference: AdaptiveReference | None = None
         if (caution := own.get("caution")) is not None:
             self.reference = AdaptiveReference(self.recent, self._categories(), alpha, caution)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from oodit import stores
 from oodit.errors import InputError
 from oodit.jobs.watch.events import Event, with_id
 
@@ -39,6 +40,8 @@ class State:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
+        if stores.is_remote(self.folder):
+            raise InputError(f"A state must be on a disk, and {stores.shown(self.folder)} is not.")
         self._lock, self._receivers = threading.Lock(), list[str]()
         #: The arrays that are in the file. They never change, so one that is the same is not sent.
         self._written: dict[str, tuple[Any, ...]] = {}

@@ -7,12 +7,14 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from oodit import stores
 from oodit.errors import InputError, naming_extras
 from oodit.jobs.watch.state import State
 from oodit.sources.databases.address import rows_at, sql
 from oodit.sources.file import File
 from oodit.sources.pipes import STANDARD_INPUT
 from oodit.watching.tails.base import Tail
+from oodit.watching.tails.bucket import BucketTail
 from oodit.watching.tails.files import FileTail, FolderTail
 from oodit.watching.tails.pipe import PipeTail
 from oodit.watching.tails.prometheus import PrometheusTail
@@ -41,10 +43,12 @@ def open_tail(
         if query is None:
             raise InputError("A Prometheus server as the SOURCE needs --query, such as 'up'.")
         return PrometheusTail(state, _key(query), name, query)
-    if "://" in name:
-        raise InputError(f"A watch cannot follow {name.partition(':')[0][:20]}:// addresses.")
     if query is not None:
         raise InputError("--query is for a Prometheus server or a database, and SOURCE is neither.")
+    if stores.is_remote(address := Path(name)):
+        return BucketTail(state, _key(address.as_posix()), address)
+    if "://" in name:
+        raise InputError(f"A watch cannot follow {name.partition(':')[0][:20]}:// addresses.")
     path = Path(name).expanduser().absolute()
     if name == STANDARD_INPUT or path.is_fifo():
         return PipeTail(state, "pipe", name)

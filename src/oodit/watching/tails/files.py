@@ -141,11 +141,14 @@ class FolderTail(FileTail):
         self._ours = tuple(f"{path.relative_to(root).as_posix()}/" for path in inside)
 
     def _file(self, name: str) -> File:
-        return File(self.root.path / name, valid_text(str(Path(self.root.name, name))))
+        return File(self.root.path / name, valid_text(self.root.inside(name).name))
+
+    def _present(self) -> list[str]:
+        return list(files_under(self.root.path))
 
     def _names(self, model: Model) -> list[str]:
         try:
-            present = list(files_under(self.root.path))
+            present = self._present()
         except FileNotFoundError:  # a subfolder went as it was listed
             return []
         names = [
