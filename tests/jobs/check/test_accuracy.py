@@ -201,7 +201,7 @@ def test_each_day_gets_its_estimate_and_the_first_that_changed_is_named(cli):
         assert day["accuracy"]["estimate"] == pytest.approx(day["accuracy"]["actual"], abs=0.15)
     shown = cli("check m later.csv --by day --max-drop 5 --report r.html")
     assert (shown.code, shown.out.count("FAILED")) == (1, 3)
-    assert "first at day 2025-03-06" in shown.out
+    assert "first on 2025-03-06" in shown.out
     assert json.loads(cli("check m later.csv --by home --json").out)["first_changed"] is None
     cli("check m later.csv --label outcom").refused("Did you mean 'outcome'")
     assert "accuracy on the rest" in cli("evaluate m --known later.csv").out
