@@ -44,6 +44,8 @@ def test_each_option_of_the_detector_is_a_flag_with_its_default_and_its_help(cli
         assert shown == ("" if default is None else flag if default is True else str(default)), name
     assert set(flags) == {
         "--output",
+        "--table",
+        "--query",
         "--label-file",
         "--calibration",
         "--calibration-label-file",
