@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
+from oodit import stores
 from oodit.core import Array, Source, is_flagged, runtime
 from oodit.core.engine import current_engine
 from oodit.errors import InputError, noting_warnings
@@ -453,7 +454,7 @@ def load(
         detector.network = file.model.network.source.as_network()
     elif file.model.outside is not None and not detector.probabilities:
         detector.network = file.model.outside.as_given()
-    detector._file, file.model.file_name = file, os.fspath(path)
+    detector._file, file.model.file_name = file, stores.shown(Path(path))
     if warm:
         with detector._running():
             warm_up(file.model)

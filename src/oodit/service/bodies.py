@@ -97,7 +97,7 @@ class Body:
                 if is_trial and file.texts and not length:  # it would vanish from the page
                     raise InputError("the file holds no input")
             except InputError as error:
-                self.refused += [(each[0], str(error)) for each in (*file.texts, *file.images)]
+                self.refused += [(name, str(error)) for name in file._names()]
                 is_foreign = False
                 continue
             if count > most:
@@ -108,6 +108,9 @@ class Body:
             raise HTTPException(
                 415 if is_foreign else 422, f"{name}: {cause}" if is_foreign else cause[:2000]
             )
+
+    def _names(self) -> list[str]:
+        return [name for name, _, _ in self.texts] + [name for name, _ in self.images]
 
     def _length(self, model: Model, most: int) -> int:
         count = 0
