@@ -169,25 +169,21 @@ def command(line: str) -> list[str]:
     return [sys.executable, "-m", "oodit", *line.split()]
 
 
-def run_forked(line: str, seconds: float | None = None) -> bool:
-    """Whether it was killed. A fork starts at once, so that a kill falls in the work itself."""
+def forked(line: str) -> int:
+    """A fork has its imports done, and so starts in a moment."""
     from oodit.cli.app import main
 
     if not (child := os.fork()):
-        os.dup2(os.open("log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
-        code = 1
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         try:
             main(line.split())
-        except SystemExit as ended:
-            code = ended.code
         finally:
-            os._exit(code)
-    if seconds is not None:
-        time.sleep(seconds)
-        os.kill(child, 9)
-    status = os.waitpid(child, 0)[1]
-    assert os.WIFSIGNALED(status) or not status, Path("log").read_text()
-    return os.WIFSIGNALED(status)
+            os._exit(0)
+    return child
+
+
+def lines_in(name: str) -> int:
+    return Path(name).read_bytes().count(b"\n") if os.path.exists(name) else 0
 
 
 def print_kills(data: Path) -> None:
@@ -199,26 +195,43 @@ def print_kills(data: Path) -> None:
     (detector := oodit.Detector(threads=1).fit(table.first)).save("m")
     watched(detector, table.later[:8000])
     lines = table.later.to_csv(index=False).splitlines(keepends=True)
-    Path("whole.csv").write_text("".join(lines))
-    line = "watch m in.csv --state {0} -o {0}.csv --threads 1 --once"
-    kills = in_work = 0
+    line = "watch m in.csv --state {0} -o {0}.csv --threads 1 --every 0.01"
+    in_work, start, pace = 0, 1.0, 0.1
+
+    def caught_up(name: str, child: int) -> float:
+        began = time.perf_counter()
+        while lines_in(name) < lines_in("in.csv"):
+            assert os.waitpid(child, os.WNOHANG) == (0, 0), "the watch has stopped"
+            time.sleep(0.002)
+        return time.perf_counter() - began
+
+    # One kill in four falls as it starts and recovers, and the others as it takes new rows.
     for piece in np.array_split(np.array(lines, object), 200):
-        with open("in.csv", "a") as file:
-            file.writelines(piece)
-        before = os.path.getsize("killed.csv") if os.path.exists("killed.csv") else 0
-        longest = 0.3
-        while not run_forked(line.format("killed"), random.uniform(0, longest)):
-            longest /= 2
-        kills += 1
-        in_work += os.path.exists("killed.csv") and os.path.getsize("killed.csv") > before
+        first, second, third = np.array_split(piece, 3)
+        with open("in.csv", "a", buffering=1) as file:
+            file.writelines(first)
+            child = forked(line.format("killed"))
+            if random.random() < 0.25:
+                file.writelines([*second, *third])
+                time.sleep(random.uniform(0, start))
+            else:
+                start = caught_up("killed.csv", child)
+                file.writelines(second)
+                pace = caught_up("killed.csv", child)
+                file.writelines(third)
+                time.sleep(random.uniform(0, 1.2 * pace))
+        os.kill(child, 9)
+        assert os.WIFSIGNALED(os.waitpid(child, 0)[1])
+        in_work += lines_in("killed.csv") < lines_in("in.csv")
     events = []
     for name in ("killed", "unbroken"):
-        run_forked(line.format(name))
+        os.waitpid(forked(line.format(name) + " --once"), 0)
         saved = sqlite3.connect(f"{name}/state.sqlite").execute("select json from events")
         events.append([json.loads(text) for (text,) in saved])
+    assert lines_in("unbroken.csv") == len(lines)
     is_same = Path("killed.csv").read_bytes() == Path("unbroken.csv").read_bytes()
-    header = ["kills", "runs that wrote results", "the same bytes", "events", "the same events"]
-    print_table(header, [[kills, in_work, is_same, len(events[1]), events[0] == events[1]]])
+    header = ["kills", "with results still due", "the same bytes", "events", "the same events"]
+    print_table(header, [[200, in_work, is_same, len(events[1]), events[0] == events[1]]])
 
 
 def cost_of(line: str) -> tuple[float, float]:
