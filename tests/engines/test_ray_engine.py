@@ -13,7 +13,7 @@ import pytest
 from samples import blobs, photo_folder
 from sensors import cut, sensors
 
-from oodit import Detector
+from oodit import Detector, load
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("ray"), reason="needs Ray")]
 
@@ -107,7 +107,7 @@ def test_a_killed_worker_loses_and_doubles_no_row(cli):
     pd.testing.assert_frame_equal(pd.read_pickle("table.pickle"), expected)
     detector.inspect_to("alone.parquet", *data)
     pd.testing.assert_frame_equal(pd.read_parquet("parts"), pd.read_parquet("alone.parquet"))
-    assert pd.read_pickle("check.pickle") == oodit.load("m").check(*data).to_dict()
+    assert pd.read_pickle("check.pickle") == load("m").check(*data).to_dict()
 
 
 def test_joining_a_cluster_for_photos_and_a_series(cli):
