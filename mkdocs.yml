@@ -32,6 +32,7 @@ nav:
       - check.md
       - accuracy.md
       - groups.md
+      - reports.md
       - update.md
       - service.md
       - watch.md
