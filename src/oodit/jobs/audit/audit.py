@@ -91,8 +91,9 @@ def run_audit(
     layers = [layer_figures(measured[places[view.name]], head) for view in of_layers]
     headline, sentences = advice.headline(views), advice.sentences(views, best, recommended)
     if layers:
-        headline = network_advice.headline(layers)
-        sentences = network_advice.sentences(layers, views, recommended)
+        is_raw = training.backbone is None
+        headline = network_advice.headline(layers, is_raw)
+        sentences = network_advice.sentences(layers, is_raw, views, recommended)
     command, python = remedies(experiment, settings, recommended)
     figures = {
         "headline": headline,

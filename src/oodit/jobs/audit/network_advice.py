@@ -21,37 +21,51 @@ def _name(layer: Figures) -> str:
     return "its last hidden layer" + f", the input of `{layer['feeds']}`" * bool(layer["feeds"])
 
 
-def headline(layers: Sequence[Figures]) -> str:
-    last = layers[-1]
+def _fullest(layers: Sequence[Figures]) -> int:
+    """A backbone stands for photos and texts. Early layers have yet to build what it has, so they
+    have lost nothing until the layer that comes closest."""
+    key = "neighbours_kept" if layers[-1]["probe_auroc"] is None else "probe_auroc"
+    return max(range(len(layers)), key=lambda place: layers[place][key])
+
+
+def headline(layers: Sequence[Figures], is_against_input: bool) -> str:
+    last, lost = layers[-1], ("forgotten", "unsure")
     is_probed = last["probe_auroc"] is not None
-    if last["diagnosis"] == "forgotten":
-        kept = [place for place, layer in enumerate(layers) if layer["diagnosis"] != "forgotten"]
-        first_lost = layers[max(kept, default=-1) + 1]
-        has = "has" if is_probed else "may have"
-        return f"Your network {has} forgotten the unknown by {_name(first_lost)}"
-    if not is_probed:
-        if (lost := next((each for each in layers if each["diagnosis"] != "kept"), None)) is None:
-            return "Without unknown data to try, your network shows no signs of having forgotten"
+    if last["diagnosis"] in lost:
+        whole = [place for place, layer in enumerate(layers) if layer["diagnosis"] not in lost]
+        first = max([*whole, -1 if is_against_input else _fullest(layers)]) + 1
+        if first == len(layers):
+            misses = "misses" if is_probed else "may miss"
+            return f"Your network {misses} the unknown, and no layer does better than its last"
+        if is_probed:
+            return f"Your network has forgotten the unknown by {_name(layers[first])}"
         return (
-            f"Your network may have forgotten the unknown by {_name(lost)}, which keeps only "
-            f"{lost['neighbours_kept']:.0%} of each input's neighbours"
+            f"Your network may have forgotten the unknown by {_name(layers[first])}, which keeps "
+            f"only {layers[first]['neighbours_kept']:.0%} of each input's neighbours"
         )
+    if not is_probed:
+        return "Without unknown data to try, your network shows no signs of having forgotten"
     if last["diagnosis"] == "alike":
         return "Your network cannot tell this unknown data from the known, and nor can its input"
     return "Your network still holds what tells this unknown data from the known"
 
 
 def sentences(
-    layers: Sequence[Figures], views: Sequence[Figures], recommended: Recommendation
+    layers: Sequence[Figures],
+    is_against_input: bool,
+    views: Sequence[Figures],
+    recommended: Recommendation,
 ) -> list[str]:
     last = layers[-1]
     said = [
         f"Its last hidden layer keeps {last['neighbours_kept']:.0%} of each input's neighbours, "
         f"and the input's density with a rank correlation of {last['density_spearman'] or 0:.2f}."
     ]
-    if len(layers) > 1:
-        kept = [1.0, *(layer["neighbours_kept"] for layer in layers)]
-        steepest = max(range(len(layers)), key=lambda place: kept[place] - kept[place + 1])
+    if not is_against_input:
+        said.append("The pretrained backbone stands for the input in those figures.")
+    kept = [float(is_against_input), *(layer["neighbours_kept"] for layer in layers)]
+    steepest = max(range(len(layers)), key=lambda place: kept[place] - kept[place + 1])
+    if len(layers) > 1 and kept[steepest] - kept[steepest + 1] >= 0.01:
         said.append(
             f"It loses most neighbours on the way to {_name(layers[steepest])}: from "
             f"{kept[steepest]:.0%} to {kept[steepest + 1]:.0%}."
