@@ -27,6 +27,13 @@ from benchmarks.markdown import print_table
 from tests import data_servers
 
 WIDTH, PIECE = 7, 100_000
+#: A child's peak memory starts at its parent's, so a small process starts the command.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+"""
 NUMBERS = [f"x{place}" for place in range(WIDTH)]
 
 
@@ -94,18 +101,16 @@ class Run(NamedTuple):
 def scored(data: str) -> Run:
     start = time.perf_counter()
     command = [sys.executable, "-m", "oodit", "score", "m", data, "-o", "out.parquet"]
-    process = subprocess.Popen([*command, "--threads", "1"], stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
+    said = subprocess.check_output([sys.executable, "-c", LAUNCHER, *command, "--threads", "1"])
+    cpu, megabytes = map(float, said.split())
     wall, digests = time.perf_counter() - start, [hashlib.sha256() for _ in range(3)]
     with parquet.ParquetFile("out.parquet", pre_buffer=False) as file:
         for batch in file.iter_batches(columns=["id", "score", "verdict"]):
             flags = compute.equal(batch["verdict"], "unknown")
             for digest, column in zip(digests, [batch["id"], batch["score"], flags], strict=True):
                 digest.update(column.to_numpy(zero_copy_only=False).tobytes())
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     digest = "".join(each.hexdigest() for each in digests)
-    return Run(wall, usage.ru_utime + usage.ru_stime, megabytes, digest)
+    return Run(wall, cpu, megabytes, digest)
 
 
 def lines(sources: list[str], sizes: list[int]) -> Iterator[list[str]]:

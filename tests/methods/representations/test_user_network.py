@@ -229,7 +229,8 @@ def test_the_audit_finds_where_it_forgets_and_its_remedy_runs():
     unknown = noise(200, 1) + 5 * np.eye(6)[3]
     report = oodit.audit(X, network=network, unknown=unknown)
     found = report.to_dict()
-    assert found["headline"] == "Your network has forgotten the unknown by its last hidden layer"
+    said = "Your network has forgotten the unknown by its last hidden layer, the input of `3`"
+    assert found["headline"] == said
     first, last = found["layers"]
     assert (first["layer"], first["neighbours_kept"], first["diagnosis"]) == ("0", 1, "kept")
     assert last["neighbours_kept"] < 0.2
