@@ -55,7 +55,7 @@ def test_an_explanation_does_not_depend_on_its_batch(detector):
 def test_the_report_and_every_file_hold_the_cell(detector, cli):
     new = rides(3, 1).assign(total=[1.5, 2, 3], fare=20, tip=4)
     page = oodit.score_report(detector, new).to_html()
-    assert "<mark>1.5</mark><small>expected 24" in page
+    assert '"column":"total","expected":24' in page
     detector.save("m")
     new.to_csv("new.csv", index=False)
     for suffix, read in (("csv", pd.read_csv), ("parquet", pd.read_parquet)):
