@@ -18,6 +18,7 @@ from oodit.errors import InputError
 from oodit.kinds.abilities import Preview, Previews, Slips, Transform
 from oodit.kinds.content import ContentKind
 from oodit.kinds.image.kind import ImageKind
+from oodit.kinds.text.courtesies import without_courtesies
 from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
 from oodit.options import Options
 from oodit.sources.roles import find_column
@@ -38,6 +39,9 @@ class TextKind(ContentKind, Previews, Slips):
     quotable = True
     usual_backbone = "sentence-transformers/all-MiniLM-L6-v2"
 
+    #: Whether `Batch.values` and `Batch.originals` lack each text's greeting and sign-off.
+    skips_courtesies: bool = False
+
     @classmethod
     def infer(cls, source: Source, options: Options) -> tuple[Kind, Source]:
         if options.kind != cls.name and ImageKind.are_paths(source):
@@ -46,7 +50,7 @@ class TextKind(ContentKind, Previews, Slips):
 
     @classmethod
     def fit(cls, source: Source) -> Self:
-        return cls()
+        return cls(skips_courtesies=True)
 
     @classmethod
     def recognises(cls, sample: Array, form: TableForm) -> bool:
@@ -89,8 +93,9 @@ class TextKind(ContentKind, Previews, Slips):
         hasher = HashingVectorizer(
             analyzer="char_wb", ngram_range=(3, 3), n_features=_HASHED_WIDTH, dtype=np.float32
         )
-        values = hasher.transform([(text or "")[:_HASHED_CHARACTERS] for text in texts]).toarray()
-        batch = Batch.of(records.with_problems(problems), values, texts)
+        bare = [without_courtesies(t) if t and self.skips_courtesies else t or "" for t in texts]
+        values = hasher.transform([text[:_HASHED_CHARACTERS] for text in bare]).toarray()
+        batch = Batch.of(records.with_problems(problems), values, bare, as_given=texts)
         batch.truncated = np.array([len(t) > _HASHED_CHARACTERS for t in batch.originals], bool)
         return batch
 
@@ -115,7 +120,7 @@ class TextKind(ContentKind, Previews, Slips):
             raise InputError("For text, give TorchModule a transform from a string to a tensor.")
 
     def previews(self, batch: Batch) -> list[Preview]:
-        return [shortened(text, _CHARACTERS_SHOWN) for text in batch.originals]
+        return [shortened(text, _CHARACTERS_SHOWN) for text in batch.own_originals]
 
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
         shifted = _shifted_texts(batch.originals, random)

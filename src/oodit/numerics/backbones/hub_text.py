@@ -95,6 +95,7 @@ class HubTextModel(HubModel):
 
     def load_preprocessing(self) -> None:
         self.tokenizer = self.from_pretrained(AutoTokenizer)
+        self.reads_as_given = self.spec.as_classifier
         config = self.network.config.get_text_config()
         if self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token

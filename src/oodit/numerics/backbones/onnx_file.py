@@ -90,6 +90,8 @@ class OnnxModel(Backbone):
     input is the latent. With several, the one named `logits` is that, and the widest other is the
     latent."""
 
+    reads_as_given = True
+
     def __init__(self, spec: BackboneSpec) -> None:
         with naming_extras():
             import onnx
