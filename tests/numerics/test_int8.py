@@ -17,6 +17,7 @@ from spies import encode
 import oodit
 from oodit import Detector, InputError
 from oodit.numerics.backbones import int8
+from oodit.numerics.byte_products import has_fast_products
 
 PHOTOS = [photo(seed) for seed in range(25)]
 TEXTS = ["", "rain", "will it rain " * 9, *sentences(22)[0]]
@@ -79,31 +80,37 @@ def test_the_default_backbones_lose_little(kind):
 
 
 def test_the_precision_is_chosen_once_and_stored(tmp_path, monkeypatch):
-    tiny_image_model(tmp_path / "net", width=128)
-    fitted = Detector(["pretrained:knn"], backbone=tmp_path / "net").fit(PHOTOS[5:])
+    tiny_text_model(tmp_path / "net", width=128)
+    fitted = Detector(["pretrained:knn"], backbone=tmp_path / "net").fit(TEXTS[5:])
     assert precision_of(fitted) == ("int8" if int8.has_fast_kernel() else "float32")
     fitted.save(tmp_path / "m")
-    expected = fitted.outlier_score(PHOTOS[:5])
+    expected = fitted.outlier_score(TEXTS[:3])
 
     monkeypatch.setattr(int8, "has_fast_kernel", lambda: False)
     moved = oodit.load(tmp_path / "m")
-    np.testing.assert_allclose(moved.outlier_score(PHOTOS[:5]), expected, rtol=0.02)
+    np.testing.assert_allclose(moved.outlier_score(TEXTS[:3]), expected, rtol=0.02)
     assert precision_of(moved) == precision_of(fitted)
-    assert precision_of(Detector(backbone=tmp_path / "net").fit(PHOTOS)) == "float32"
+    assert precision_of(Detector(backbone=tmp_path / "net").fit(TEXTS)) == "float32"
+
+
+@pytest.mark.parametrize("width", [128, 256])
+def test_photos_never_get_a_precision_that_differs_between_processors(tmp_path, width):
+    tiny_image_model(tmp_path, width=width)  # only the first has the heads of a real DINOv2
+    fitted = Detector(["pretrained:knn"], backbone=tmp_path).fit(PHOTOS)
+    assert precision_of(fitted) == ("exact" if width == 128 and has_fast_products() else "float32")
 
 
 def test_an_older_model_keeps_float32(tmp_path):
     tiny_image_model(tmp_path / "net", width=128)
-    fitted = Detector(["pretrained:knn"], backbone=tmp_path / "net")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(int8, "has_fast_kernel", lambda: False)
-        fitted.fit(PHOTOS[5:]).save(tmp_path / "m")
-    old = rewritten(
-        tmp_path / "m", lambda m, _: state(m, "representation/pretrained").pop("arithmetic")
-    )
-    np.testing.assert_array_equal(
-        oodit.load(old).outlier_score(PHOTOS), fitted.outlier_score(PHOTOS)
-    )
+    fitted = Detector(["pretrained(precision=float32):knn"], backbone=tmp_path / "net")
+    fitted.fit(PHOTOS[5:]).save(tmp_path / "m")
+
+    def without_precision(manifest, arrays):
+        for name in ("arithmetic", "precision"):
+            state(manifest, "representation/pretrained").pop(name)
+
+    old = oodit.load(rewritten(tmp_path / "m", without_precision))
+    np.testing.assert_array_equal(old.outlier_score(PHOTOS), fitted.outlier_score(PHOTOS))
 
 
 def test_the_users_own_classifier_keeps_float32(tmp_path):

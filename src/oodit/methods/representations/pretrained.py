@@ -33,10 +33,13 @@ class Pretrained(ClassifierSource):
         "unit", "what an .onnx file takes: 0 to 1, or ImageNet's standardisation"
     )
 
-    precision: Literal["float32", "int8"] | None = option(
-        None, "of its linear layers; auto: int8 where that is faster"
+    precision: Literal["float32", "int8", "exact"] | None = option(
+        None, "of its arithmetic; auto: exact for DINOv2 and int8 for text, where those are faster"
     )
     image_size: int | None = option(None, "the side that photos are resized to", 32, 518)
+    detail: list[int] | None = option(
+        None, "the [height,width] at which patches are read, in tiles; auto: no more", 32, 8192
+    )
 
     kind: str = fitted()
     #: A hub name or an absolute path.
@@ -62,8 +65,13 @@ class Pretrained(ClassifierSource):
                 "pretrained takes images or text (or vectors, through an .onnx file), not "
                 f"{kind.describe()}. Use raw, pca or autoencoder."
             )
-        if is_onnx(name) and (self.image_size is not None or self.precision == "int8"):
+        is_sized = self.image_size is not None or self.detail is not None
+        if is_onnx(name) and (is_sized or self.precision in ("int8", "exact")):
             raise InputError(f"{name} fixes its own image_size and precision.")
+        if self.detail is not None:
+            if len(self.detail) != 2:
+                raise InputError("pretrained: detail is a height and a width, such as [448,896].")
+            Networks.of(kind).keep_detail(self.detail)
         self.kind = kind.name
         self.location = _location(name)
 
@@ -103,11 +111,12 @@ class Pretrained(ClassifierSource):
         return BackboneSpec(
             self.location,
             self.revision,
-            self.crop and self.image_size is None,
+            self.crop and self.image_size is None and self.detail is None,
             imagenet_pixels=self.pixels == "imagenet",
             as_classifier=bool(self.as_classifier),
             precision=self.arithmetic or self.precision or usual,
             image_size=self.image_size,
+            detail=None if self.detail is None else tuple(self.detail),
         )
 
     def warn_of_inputs(self, batch: Batch) -> None:
@@ -127,7 +136,7 @@ class Pretrained(ClassifierSource):
         return replace(self, backbone=self.location).spec if has_options else self.location
 
     def _originals(self, batch: Batch) -> Any:
-        return batch.own_originals if is_onnx(self.location) else batch.originals
+        return batch.own_originals if self.network.reads_as_given else batch.originals
 
     def find_anatomy(self, batch: Batch) -> tuple[LinearHead, list[str]]:
         self.load()
@@ -157,7 +166,7 @@ class Pretrained(ClassifierSource):
         return cast(Any, self.network).network
 
     def arguments(self, batch: Batch) -> dict[Any, Any]:
-        return dict(cast(Any, self.network).arguments(batch.originals))
+        return dict(cast(Any, self.network).arguments(self._originals(batch)))
 
     def save(self, module: Any, folder: Path) -> None:
         cast(Any, self.network).save(module, folder)
@@ -165,6 +174,12 @@ class Pretrained(ClassifierSource):
     def extra_layers(self) -> list[str]:
         self.load()
         return [PATCHES] if self.with_patches and self.network.has_patches else []
+
+    def patch_bytes(self) -> int:
+        """About how many a photo's patches take."""
+        if not self.with_patches:
+            return 0
+        return 50_000 if self.detail is None else 2 * self.detail[0] * self.detail[1]
 
     def encode(self, batch: Batch) -> Encoding:
         outputs: dict[str, Any] = self.run_layers(batch, self.extra_layers())

@@ -27,10 +27,12 @@ class BackboneSpec(NamedTuple):
     imagenet_pixels: bool
     #: Whether an ONNX file is read at its head, whatever other outputs it has.
     as_classifier: bool = False
-    #: `float32`, `int8`, or None for whichever is faster here.
+    #: `float32`, `int8`, `exact`, or None for whichever suits the network here.
     precision: str | None = "float32"
     #: The side that images are resized to, if not the model's own.
     image_size: int | None = None
+    #: The height and width at which its patches are read, in tiles, if not with the whole picture.
+    detail: tuple[int, ...] | None = None
     #: Reads a text model's `Recipe` from its files, in place of `read_recipe`.
     recipe_reader: Callable[[Any], Any] | None = None
 
@@ -42,9 +44,11 @@ class Backbone:
     fingerprint: str
     #: A digest of each other thing that decides its output, by that thing's name.
     settings: dict[str, str]
-    #: `float32` or `int8`.
+    #: `float32`, `int8` or `exact`.
     precision = "float32"
     has_head: bool
+    #: Whether it reads `Batch.own_originals`, as a network of the user's does.
+    reads_as_given = False
     #: None unless a linear layer makes its logits from its latent.
     head: LinearHead | None = None
     #: What it calls its classes, if it says.
@@ -54,6 +58,10 @@ class Backbone:
     def has_patches(self) -> bool:
         """Whether `embed` takes `PATCHES` among its layers."""
         return False
+
+    def detail_for(self, size: Sequence[int]) -> list[int] | None:
+        """`BackboneSpec.detail` for photos of that height and width. None if it can read none."""
+        return None
 
     def find_layers(self, originals: Any, values: Array) -> list[str]:
         """The names of those before its latent, in order. The arguments are as for `embed`."""

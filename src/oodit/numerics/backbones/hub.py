@@ -89,19 +89,29 @@ class HubModel(Backbone):
                 "no download: pca:knn, autoencoder:reconstruction and, with labels, classifier:knn."
             ) from error
         self._try_out()
-        if spec.precision == "int8" or (spec.precision is None and self._is_faster_in_int8()):
-            self.precision = "int8"
-            int8.to_int8(self.network, self._head_name if self.has_head else None)
-
-    def _is_faster_in_int8(self) -> bool:
         is_cpu = runtime.torch_device().type == "cpu"
-        return is_cpu and int8.gains_from_int8(self.network) and int8.has_fast_kernel()
+        self.use_precision(spec.precision or (self.fast_precision() if is_cpu else "float32"))
+
+    def fast_precision(self) -> str:
+        """On this processor."""
+        is_faster = int8.gains_from_int8(self.network) and int8.has_fast_kernel()
+        return "int8" if is_faster else "float32"
+
+    def use_precision(self, precision: str) -> None:
+        if precision == "exact":
+            raise InputError(
+                f"Only a DINOv2 without a head runs in exact precision, and {self.name} is not "
+                "one. Choose float32 or int8."
+            )
+        self.precision = precision
+        if precision == "int8":
+            int8.to_int8(self.network, self._head_name if self.has_head else None)
 
     @property
     def runs_apart(self) -> bool:
         """Whether inputs go through it with no padding, and on threads of their own. Any change in
         a float's last bit can tip a rounding, so nothing may depend on the batch."""
-        return self.precision == "int8" and runtime.torch_device().type == "cpu"
+        return self.precision != "float32" and runtime.torch_device().type == "cpu"
 
     def preprocessing_files(self) -> list[str]:
         """Those that decide what the network is fed."""

@@ -13,41 +13,55 @@ from torch.nn import functional
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from oodit.core import Array, runtime
+from oodit.errors import InputError
 from oodit.numerics.backbones.base import PATCHES, Outputs, joined
+from oodit.numerics.backbones.exact import weights
+from oodit.numerics.backbones.exact.formula import Read
+from oodit.numerics.backbones.exact.passes import exact_outputs
 from oodit.numerics.backbones.hub import HubModel, run_apart
+from oodit.numerics.backbones.tiles import Tiling, detail_size
+from oodit.numerics.byte_products import HIGHEST_WEIGHT, has_fast_products
 from oodit.numerics.geometry.coreset import UNIT_LENGTH
 from oodit.numerics.networks.training import infer
-from oodit.numerics.pixels import as_images
+from oodit.numerics.pixels import as_images, resampled
 from oodit.numerics.pooling import mean_pooled
 
-_WIDTH = 192
-#: Later layers of a transformer describe the whole picture, and earlier ones only its texture.
-_DEPTH = 0.75
+#: For patches of the whole picture: how deep in a transformer they are read, and their width. Later
+#: layers describe the whole picture, and earlier ones only its texture.
+_COARSE = (0.75, 192)
+#: The same for patches in detail, which look for a defect.
+_FINE = (0.6, 384)
 #: Of the two stages of a convolutional network that PatchCore reads (Roth et al. 2022).
 _STRIDES = (8, 16)
 
 
-def patch_features(output: Any, config: Any, size: tuple[int, ...]) -> Tensor | None:
+def patch_features(output: Any, config: Any, size: Sequence[int], fine: bool) -> Tensor | None:
     """(images, rows, columns, width), as whole numbers. None if the network shows no such grid."""
     states = getattr(output, "reshaped_hidden_states", None) or getattr(
         output, "hidden_states", None
     )
     if not states:
         return None
-    patch = getattr(getattr(config, "vision_config", config), "patch_size", None)
+    patch, (depth, width) = _patch_size(config), _FINE if fine else _COARSE
     if states[-1].ndim == 4:
-        features = _of_feature_maps(states, size)
-    elif isinstance(patch, int):
-        tokens, grid = states[round(_DEPTH * (len(states) - 1))], [side // patch for side in size]
+        features = _of_feature_maps(states, size, width)
+    elif patch is not None:
+        tokens, grid = states[round(depth * (len(states) - 1))], [side // patch for side in size]
         if not 0 <= tokens.shape[1] - grid[0] * grid[1] <= 16:  # the class token, and registers
             return None
-        features = _folded(tokens[:, -grid[0] * grid[1] :].unflatten(1, grid), _WIDTH)
+        features = _folded(tokens[:, -grid[0] * grid[1] :].unflatten(1, grid), width)
     else:
         return None
-    return (UNIT_LENGTH * functional.normalize(features, dim=-1)).round().to(torch.int8)
+    whole = (UNIT_LENGTH * functional.normalize(features, dim=-1)).round()
+    return (whole.clamp(-HIGHEST_WEIGHT, HIGHEST_WEIGHT) if fine else whole).to(torch.int8)
 
 
-def _of_feature_maps(states: list[Tensor], size: tuple[int, ...]) -> Tensor:
+def _patch_size(config: Any) -> int | None:
+    patch = getattr(getattr(config, "vision_config", config), "patch_size", None)
+    return patch if isinstance(patch, int) else None
+
+
+def _of_feature_maps(states: list[Tensor], size: Sequence[int], width: int) -> Tensor:
     chosen = [
         min(reversed(states), key=lambda maps: abs(maps.shape[2] - size[0] / stride))
         for stride in _STRIDES
@@ -56,7 +70,7 @@ def _of_feature_maps(states: list[Tensor], size: tuple[int, ...]) -> Tensor:
     for maps in chosen:
         smooth = functional.avg_pool2d(maps, 3, 1, 1, count_include_pad=False)
         coarse = functional.adaptive_avg_pool2d(smooth, grid).permute(0, 2, 3, 1)
-        parts.append(functional.normalize(_folded(coarse, _WIDTH // 2), dim=-1))
+        parts.append(functional.normalize(_folded(coarse, width // 2), dim=-1))
     return torch.cat(parts, dim=-1)
 
 
@@ -74,6 +88,8 @@ _CPU_BATCH = 8  # larger batches of activations fall out of the cache and run sl
 
 class HubImageModel(HubModel):
     takes = "images"
+    #: Its weights for the exact pass, if it runs in that.
+    exact: weights.Weights | None = None
 
     def preprocessing_files(self) -> list[str]:
         return ["preprocessor_config.json", "processor_config.json"]
@@ -93,21 +109,79 @@ class HubImageModel(HubModel):
         self.options: dict[str, Any] = {}
         if not self.crop:
             self.overrides = {"do_resize": False, "do_center_crop": False}
+        # Some transformers stretch their grid of positions only when told to.
+        stretches = "interpolate_pos_encoding" in inspect.signature(self.network.forward).parameters
+        self.for_any_size = {"interpolate_pos_encoding": True} if stretches else {}
         if self.spec.image_size is not None:
-            self.size = (self.spec.image_size,) * 2
-            # Some transformers stretch their grid of positions only when told to.
-            if "interpolate_pos_encoding" in inspect.signature(self.network.forward).parameters:
-                self.options = {"interpolate_pos_encoding": True}
+            self.size, self.options = (self.spec.image_size,) * 2, self.for_any_size
+
+    def fast_precision(self) -> str:
+        """Never int8, whose verdicts differ a little from one processor to the next."""
+        return "exact" if weights.suits(self.network) and has_fast_products() else "float32"
+
+    def use_precision(self, precision: str) -> None:
+        if precision == "exact" and weights.suits(self.network):
+            self.precision, self.exact = precision, weights.Weights(self.network, *self.colours)
+        else:
+            super().use_precision(precision)
+        if self.spec.detail is not None and not self._reads_tiles:
+            raise InputError(f"{self.name} gives no patches of tiles, so it cannot read in detail.")
+
+    @cached_property
+    def colours(self) -> tuple[Array, Array]:
+        """What the network is given for black and for white, in each channel."""
+        plain = (Image.new("RGB", (64, 64), colour) for colour in ("black", "white"))
+        black, white = (self.pixel_values(each)[:, 0, 0].astype(float) for each in plain)
+        return black, white
 
     @cached_property
     def has_patches(self) -> bool:
+        if self.spec.detail is not None:
+            return True
         return not self.crop and PATCHES in self.embed(self.trial_inputs(), np.zeros(0), [PATCHES])
 
-    def pixel_values(self, image: Image.Image) -> Array:
+    @property
+    def patch(self) -> int:
+        """The pixels from one patch to the next."""
+        is_staged = hasattr(self.network.config, "depths")
+        return (not is_staged and _patch_size(self.network.config)) or _STRIDES[-1]
+
+    @cached_property
+    def _reads_tiles(self) -> bool:
+        try:
+            with runtime.using(device="cpu"):
+                found = self._of_tiles([np.zeros((3 * self.patch, 5 * self.patch, 3), np.uint8)])
+        except (ValueError, RuntimeError, KeyError):  # it takes one size, or has no grid
+            return False
+        return bool(found[0].shape[:2] == (3, 5))
+
+    def detail_for(self, size: Sequence[int]) -> list[int] | None:
+        return detail_size(size, self.patch, self.spec.image_size) if self._reads_tiles else None
+
+    @cached_property
+    def tiling(self) -> Tiling:
+        assert self.spec.detail is not None
+        return Tiling.of(*(max(1, side // self.patch) for side in self.spec.detail))
+
+    def exact_read(self, latent: bool, patches: tuple[float, int] | None) -> Read:
+        depth, width = patches or (0, 0)
+        return Read(latent, round(depth * self.network.config.num_hidden_layers), width)
+
+    @property
+    def read_of_tile(self) -> Read:
+        return self.exact_read(False, _FINE)
+
+    def read_of_whole(self, layers: Sequence[str]) -> Read:
+        return self.exact_read(True, _COARSE if PATCHES in layers and not self.crop else None)
+
+    def pixel_values(self, image: Image.Image, **changes: bool) -> Array:
         image = image.convert("RGB")
-        if self.overrides:
+        if self.overrides and self.exact is not None:
+            image = resampled(image, self.size, self.resample)
+        elif self.overrides:
             image = image.resize((self.size[1], self.size[0]), self.resample)
-        return np.asarray(self.processor(image, **self.overrides)["pixel_values"][0], np.float32)
+        prepared = self.processor(image, **self.overrides, **changes)["pixel_values"][0]
+        return np.asarray(prepared, np.float32)
 
     def preprocessor(self) -> Any:
         return self.processor
@@ -122,8 +196,14 @@ class HubImageModel(HubModel):
             return self._whole_image(inputs, layers)[0]
         others = [layer for layer in layers if layer != PATCHES]
         found, output = self._whole_image(inputs | {"output_hidden_states": True}, others)
-        patches = patch_features(output, self.network.config, self.size)
+        patches = patch_features(output, self.network.config, self.size, fine=False)
         return found if patches is None else found | {PATCHES: patches}
+
+    def tile_outputs(self, pixels: Tensor) -> dict[str, Tensor]:
+        inputs = {"pixel_values": pixels, "output_hidden_states": True, **self.for_any_size}
+        size = [int(side) for side in pixels.shape[2:]]
+        patches = patch_features(self._whole_image(inputs, ())[1], self.network.config, size, True)
+        return {} if patches is None else {PATCHES: patches}
 
     def _whole_image(
         self, inputs: dict[str, Any], layers: Sequence[str]
@@ -140,20 +220,78 @@ class HubImageModel(HubModel):
         return {"latent": hidden[:, 0] if hidden.ndim == 3 else mean_pooled(hidden)}, output
 
     def embed(self, originals: Any, values: Array, layers: Sequence[str] = ()) -> Outputs:
-        compute = partial(self.outputs, layers=layers)
+        pieces = []
+        for start in range(0, len(originals), _DECODED_AT_ONCE):
+            some = originals[start : start + _DECODED_AT_ONCE]
+            if self.spec.detail is None:
+                pieces.append(self._of_whole(as_images(some), layers))
+                continue
+            work = partial(in_detail, self.spec.detail)
+            images = runtime.in_threads(work, [some[at : at + 1] for at in range(len(some))])
+            pieces.append(self._of_whole(images, [each for each in layers if each != PATCHES]))
+            if PATCHES in layers:
+                pieces[-1][PATCHES] = self._fine_patches(images)
+        return joined(pieces)
+
+    def _of_whole(self, images: list[Image.Image], layers: Sequence[str]) -> Outputs:
+        compute, device = partial(self.outputs, layers=layers), runtime.torch_device()
+
+        def in_exact(image: Image.Image) -> Outputs:
+            assert self.exact is not None
+            levels = self.pixel_values(image, do_rescale=False, do_normalize=False)
+            rows, columns = (side // self.patch for side in self.size)
+            whole = np.moveaxis(levels, 0, 2)[: rows * self.patch, : columns * self.patch]
+            read = self.read_of_whole(layers)
+            latent, *patches = exact_outputs(self.exact, whole.astype(np.uint8), read, device)
+            found = {"latent": latent}
+            if patches:
+                found[PATCHES] = patches[0].reshape(1, rows, columns, -1).astype(np.int8)
+            return found
 
         def embed_one(image: Image.Image) -> Outputs:
             found = compute(torch.from_numpy(self.pixel_values(image)[None]))
             return {name: tensor.numpy().copy() for name, tensor in found.items()}
 
-        size = _CPU_BATCH if runtime.torch_device().type == "cpu" else _DECODED_AT_ONCE
-        pieces = []
-        for start in range(0, len(originals), _DECODED_AT_ONCE):
-            images = as_images(originals[start : start + _DECODED_AT_ONCE])
-            if self.runs_apart:
-                self.network.cpu()
-                pieces += run_apart(embed_one, images)
-            else:
-                pixels = np.stack(runtime.in_threads(self.pixel_values, images))
-                pieces.append(infer(self.network, compute, pixels, size))
-        return joined(pieces)
+        if self.exact is not None:
+            return joined(run_apart(in_exact, images))
+        if self.runs_apart:
+            self.network.cpu()
+            return joined(run_apart(embed_one, images))
+        pixels = np.stack(runtime.in_threads(self.pixel_values, images))
+        size = _CPU_BATCH if device.type == "cpu" else _DECODED_AT_ONCE
+        return infer(self.network, compute, pixels, size)
+
+    def _fine_patches(self, images: list[Image.Image]) -> Array:
+        found, count = [], len(self.tiling.corners)
+        step = max(1, _DECODED_AT_ONCE // count)
+        for start in range(0, len(images), step):
+            pictures = (np.asarray(image.convert("RGB")) for image in images[start : start + step])
+            tiles = self._of_tiles([t for p in pictures for t in self.tiling.tiles(p, self.patch)])
+            found += [
+                self.tiling.joined(tiles[at : at + count]) for at in range(0, len(tiles), count)
+            ]
+        return np.stack(found)
+
+    def _of_tiles(self, tiles: list[Array]) -> list[Array]:
+        """Each is (height, width, 3) bytes, and gives (rows, columns, width)."""
+        device = runtime.torch_device()
+
+        def of_tile(tile: Array) -> Array:
+            if self.exact is not None:
+                [patches] = exact_outputs(self.exact, tile, self.read_of_tile, device)
+                return patches.reshape(len(tile) // self.patch, -1, patches.shape[1]).astype(
+                    np.int8
+                )
+            black, white = self.colours
+            pixels = np.moveaxis(tile * ((white - black) / 255) + black, 2, 0)[None]
+            given = torch.from_numpy(np.ascontiguousarray(pixels, np.float32)).to(device)
+            return np.asarray(self.tile_outputs(given)[PATCHES][0].cpu().numpy())
+
+        if self.exact is None:
+            self.network.to(device)
+        return run_apart(of_tile, tiles)
+
+
+def in_detail(size: Sequence[int], original: Any) -> Image.Image:
+    """The one image of a batch, at that height and width. The whole picture is made from this."""
+    return resampled(as_images(original)[0], size)
