@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oodit.calibration.conformal import FixedCalibrator
+from oodit.calibration.few import FewCalibrator
 from oodit.calibration.forward import ForwardCalibrator
 from oodit.core import Array, Needs, Round, Splits, pick, runtime
 from oodit.fitting.fitted_views import FittedViews
@@ -81,13 +82,19 @@ class CrossFitter:
             blocks = [self._fused_by_the_others(each, rounds, weights) for each in rounds]
         calibrator = FixedCalibrator.fit([np.zeros(1)], "given")  # until calibration data comes
         if len(held.rows):
-            calibrator = (ForwardCalibrator if in_runs else FixedCalibrator).fit(
+            calibrator = self._calibrator_for(np.concatenate(blocks)).fit(
                 blocks, splits.method, pick(labels, held.rows), self.contamination
             )
             calibrator.grouped = splits.grouped
             if offered > len(held.rows):
                 calibrator.trimmed, calibrator.contaminated = offered - len(held.rows), True
         return FitResult(fitted, fusion, calibrator, held, MapScale.fit(self._trusted(held).levels))
+
+    def _calibrator_for(self, scores: Array) -> type[FixedCalibrator]:
+        if self.training.splitter.in_runs:
+            return ForwardCalibrator
+        is_log_normal = len(self.views) == 1 and self.views[0].scorer.is_log_normal
+        return FewCalibrator if is_log_normal and FewCalibrator.suits(scores) else FixedCalibrator
 
     def _fit(self, rows: Array) -> FittedViews:
         return FittedViews.fit(self.training, self.views, without(rows, self.is_suspect))

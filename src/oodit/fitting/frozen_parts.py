@@ -3,16 +3,23 @@
 from contextlib import suppress
 from typing import Any
 
-from oodit.core import Batch, Kind
+import numpy as np
+
+from oodit.core import Batch, Encoding, Kind, Source
 from oodit.errors import InputError, warn
 from oodit.fitting.network import DEFAULT_LAYERS, layer_spec
 from oodit.fitting.outside import is_estimator, outside_model
 from oodit.fitting.settings import Settings
 from oodit.kinds.abilities import Networks
+from oodit.kinds.loading import read_again
 from oodit.methods.representations.outside.base import OUTSIDE
+from oodit.methods.representations.pretrained import Pretrained
 from oodit.methods.representations.user_network import UserNetwork
 from oodit.methods.spec import format_part, parse_part, split_view
 from oodit.methods.view import View, ViewBuilder, ViewParts, as_views
+from oodit.numerics.sampling import sample_of
+
+_LOOKED_AT = 48
 
 
 def reading_field(representation: str, name: str | None) -> str:
@@ -75,8 +82,13 @@ def add_chosen_views(builder: ViewBuilder, first: Batch, settings: Settings) -> 
     given = (first.records.labels, settings.labels, builder.network, builder.outside)
     labelled = any(each is not None for each in given)
     views = builder.build(spread_over_fields(settings.views, builder), labelled)
-    for view in views:
-        view.representation.load()
+    for part, _ in views:
+        if isinstance(part, Pretrained) and part.detail and settings.network is not None:
+            raise InputError(
+                f"{part.spec} resizes each photo as it is read, which would change what your "
+                "network sees. Fit a detector of its own for defects."
+            )
+        part.load()
     return views
 
 
@@ -110,6 +122,30 @@ def add_backbones(
         else:
             backbones[name] = backbone
     return backbones
+
+
+def looking_closer(
+    backbones: dict[str | None, str], builder: ViewBuilder, source: Source, settings: Settings
+) -> dict[str | None, str]:
+    """With the input's own backbone replaced, if a sample shows that it should read in detail."""
+    # A scan holds every input's patches at once, and a guard asks another question.
+    if None not in backbones or settings.keeps_all or settings.network is not None:
+        return backbones
+    part, kind = builder.representation(backbones[None]), builder.kind
+    if not isinstance(part, Pretrained):
+        return backbones
+
+    def sample() -> Encoding:
+        rows = sample_of(np.arange(source.counted()), _LOOKED_AT, settings.seed)
+        found = [part.encode(batch) for _, batch in read_again(source, kind, rows) if len(batch)]
+        return Encoding.join(found) if found else Encoding(np.zeros((0, 0)))
+
+    if not (options := Networks.of(kind).closer_look(part.network, sample)):
+        return backbones
+    name, usual = parse_part(backbones[None])
+    del builder.representations[part.spec]
+    builder.add_frozen(spec := format_part(name, usual | options), frozenset({"patches"}))
+    return backbones | {None: spec}
 
 
 def _default_backbones(kind: Kind, first: Batch, settings: Settings) -> dict[str | None, str]:

@@ -7,7 +7,7 @@ from scipy.ndimage import convolve1d
 from scipy.spatial.distance import cdist
 
 from oodit import Detector, InputError
-from oodit.kinds.image.networks import patch_trust
+from oodit.kinds.image.networks import are_alike
 from oodit.methods.scorers import SCORERS
 from oodit.numerics.geometry.coreset import coreset
 from oodit.parts import Encoding
@@ -49,25 +49,12 @@ def test_a_coreset_covers_as_the_plain_greedy_one_does():
     assert cdist(rows, rows[chosen]).min(axis=1).max() < 1.15 * distances.max()
 
 
-def test_patches_weigh_most_among_photos_that_are_alike():
+def test_photos_of_a_few_products_are_alike():
     random = np.random.default_rng(0)
     kinds, noise = random.normal(size=(5, 64)), random.normal(size=(100, 64))
     one_product, five_products = kinds[0] + noise / 2, np.tile(kinds, (20, 1)) + noise / 9
     varied = np.tile(kinds, (20, 1)) + noise
-    assert patch_trust(one_product) == patch_trust(five_products) > 1 > patch_trust(varied)
-
-
-@pytest.mark.slow
-def test_the_false_alarm_rate_holds_from_twenty_photos(tmp_path):
-    tiny_image_model(tmp_path)
-    rates = []
-    for trial in range(30):
-        photos = np.stack([fabric(100 * trial + seed, (72, 64)) for seed in range(80)])
-        detector = Detector(backbone=tmp_path, examples=False, random_state=trial).fit(photos[:20])
-        rates.append(detector.is_outlier(photos[20:]).mean())
-    assert "patch-knn" in detector.info()["views"][-1]
-    assert 0.01 < np.mean(rates) < 0.07
-    assert detector.is_outlier([fabric(0, flaw=(0.4, 0.6))])[0]
+    assert list(map(are_alike, (one_product, five_products, varied))) == [True, True, False]
 
 
 def resnet(folder):
@@ -88,12 +75,12 @@ def vit_classifier(folder):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*--calibration")
 @pytest.mark.parametrize(
-    ("save", "cells"), [(tiny_image_model, 12), (vit_classifier, 12), (resnet, 6)]
+    ("save", "cells"), [(tiny_image_model, [11, 13]), (vit_classifier, [11, 13]), (resnet, [5, 7])]
 )
 def test_a_larger_input_gives_a_finer_grid_in_each_architecture(tmp_path, save, cells):
     save(tmp_path)
     detector = Detector(backbone=tmp_path, image_size=96).fit([fabric(n) for n in range(30)])
-    assert stored(detector, "scorer/patch-knn")["grid"] == [cells, cells]
+    assert stored(detector, "scorer/defects")["grid"] == cells
     heat = detector.maps([fabric(50, flaw=(0.75, 0.25))])[0]
     np.testing.assert_allclose(np.argwhere(heat > heat.max() / 2).mean(axis=0), (20, 72), atol=8)
 

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from oodit.core import Array, limits, runtime
-from oodit.numerics.pixels import GREY_MODES, eight_bit
+from oodit.numerics.pixels import GREY_MODES, eight_bit, resampled
 
 #: An encoded image: its path, or its content.
 ImageFile = PathLike[str] | bytes
@@ -20,9 +20,11 @@ ImageOrFile = Image.Image | ImageFile
 Result = TypeVar("Result")
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM", "JPEG2000")
-#: No representation looks at more detail than this, so larger photos are reduced as they decode.
+#: Unless a model reads in detail, it needs no more than this. Larger photos shrink as they decode.
 _ENOUGH_SIDE = 512
 _LONGEST_ASPECT = 20
+#: The key in a reduced image's `info` of the height and width that it had.
+_FULL_SIZE = "oodit: full size"
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 #: As the TIFF standard numbers them.
 _PLAIN_PHOTOMETRICS, _ALPHA_SAMPLES = (1, 2), (1, 2)
@@ -177,21 +179,27 @@ def _header(given: ImageOrFile) -> Header:
         return Header(width, height, channels, has_depth, lacks_codec=tiff is not None)
 
 
-def _decode(given: ImageOrFile, deep: bool) -> Image.Image | Array:
+def _decode(given: ImageOrFile, deep: bool, detail: Sequence[int] | None) -> Image.Image | Array:
     file = None if isinstance(given, Image.Image) else given
     tiff = _tiff_header(given)
     if file is not None and tiff is not None and (tiff.in_pages or (deep and not tiff.lacks_codec)):
         bands = tiff_bands(file)
-        return bands if tiff.is_deep else reduced(Image.fromarray(np.dstack(list(bands))))
+        return bands if tiff.is_deep else reduced(Image.fromarray(np.dstack(list(bands))), detail)
     with _opened(given) as image:
         if deep and is_deep(image):
             return deep_bands(image, file)
-        if file is not None:
+        # A draft has slightly other pixels than an exported graph would be given.
+        if file is not None and detail is None:
             image.draft(None, (_ENOUGH_SIDE, _ENOUGH_SIDE))
-        return reduced(eight_bit(ImageOps.exif_transpose(image)))
+        return reduced(eight_bit(ImageOps.exif_transpose(image)), detail)
 
 
-def reduced(image: Image.Image) -> Image.Image:
+def reduced(image: Image.Image, detail: Sequence[int] | None = None) -> Image.Image:
+    """To the height and width of `detail`, or else to what is enough for a whole picture."""
+    if detail is not None:
+        small = resampled(image, detail)
+        small.info[_FULL_SIZE] = image.height, image.width
+        return small
     if (factor := min(image.size) // _ENOUGH_SIDE) > 1:
         image = image.reduce(factor)
     # A backbone scales the short side up, which would turn a thin strip into gigabytes.
@@ -224,6 +232,9 @@ def read_headers(images: Sequence[ImageOrFile]) -> list[Header | str]:
 
 def full_size(given: ImageOrFile, decoded: Image.Image) -> tuple[int, int]:
     """The height and width that `decoded` had before it was reduced."""
+    if _FULL_SIZE in decoded.info:
+        height, width = decoded.info[_FULL_SIZE]
+        return height, width
     if max(decoded.size) < _ENOUGH_SIDE and max(decoded.size) < _LONGEST_ASPECT * min(decoded.size):
         return decoded.height, decoded.width
     header = _attempt(_header, given)
@@ -233,9 +244,11 @@ def full_size(given: ImageOrFile, decoded: Image.Image) -> tuple[int, int]:
     return (long, short) if decoded.height > decoded.width else (short, long)
 
 
-def decode(given: ImageOrFile, deep: bool) -> Image.Image | Array | str:
+def decode(
+    given: ImageOrFile, deep: bool, detail: Sequence[int] | None = None
+) -> Image.Image | Array | str:
     """The image, or the reason why it is unreadable.
 
     With `deep`, one that `Header.is_deep` comes as an array of (bands, height, width).
     """
-    return _attempt(partial(_decode, deep=deep), given)
+    return _attempt(partial(_decode, deep=deep, detail=detail), given)

@@ -1,6 +1,7 @@
 """The default backbone and views for images, and feeding images to a network."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ _WHOLE_PICTURE = "pretrained(crop=false)"
 #: Cosines between embeddings: the mean of all pairs, and the usual one to a photo's nearest.
 _ALL_ALIKE, _NEAREST_ALIKE = 0.7, 0.95
 _INSPECTION_TRUST, _VARIED_TRUST = 5.0, 0.3
-_COMPARED = 1000
+_COMPARED, _FEWEST_TO_FUSE, _LARGE_BANK = 1000, 20, 16_384
 
 
 class ImageNetworks(PixelFormat):
@@ -38,11 +39,25 @@ class ImageNetworks(PixelFormat):
     def backbone_needs(self) -> frozenset[str]:
         return frozenset({"patches"} if math.prod(self.size) > SMALL_PIXELS else ())
 
+    def closer_look(self, backbone: Backbone, sample: Callable[[], Encoding]) -> dict[str, Any]:
+        """Among photos of one kind of object, the unknown is a defect, which may be tiny."""
+        detail = backbone.detail_for(self.size) if self.backbone_needs() else None
+        return {"detail": detail} if detail and are_alike(sample().latent) else {}
+
     def backbone_views(self, backbone: str, encoding: Encoding, classes: int) -> list[str]:
         views = super().backbone_views(backbone, encoding, classes)
-        if encoding.patches is not None:
-            views.append(f"{backbone}:patch-knn(trust={patch_trust(encoding.latent)})")
-        return views
+        if encoding.patches is None:
+            return views
+        if self.detail is None:  # among varied photos, a rare patch is usual
+            trust = _INSPECTION_TRUST if are_alike(encoding.latent) else _VARIED_TRUST
+            return [*views, f"{backbone}:patch-knn(trust={trust})"]
+        is_large = math.prod(encoding.patches.shape[1:3]) > _LARGE_BANK // 4
+        options = {"max_patches": _LARGE_BANK} if is_large else {}
+        # Views of the whole picture would take another day's light for a fault. But only they
+        # tell a new class from the known ones.
+        if classes < 2 or len(encoding) < _FEWEST_TO_FUSE:
+            return [f"{backbone}:{_defects(options)}"]
+        return [*views, f"{backbone}:{_defects({'trust': _INSPECTION_TRUST} | options)}"]
 
     def default_views(self, values: Array, classes: int) -> DefaultViews:
         if classes < 2:
@@ -89,14 +104,17 @@ def _components(values: Array) -> tuple[str, str]:
     return f"pca(latent_dim={fine})", f"pca(latent_dim={coarse})"
 
 
-def patch_trust(embeddings: Array) -> float:
-    """Among photos of one kind of object, the unknown is a defect, and only patches see a small
-    one. Among varied photos, a rare patch is usual."""
+def _defects(options: dict[str, Any]) -> str:
+    listed = ",".join(f"{name}={value}" for name, value in options.items())
+    return f"defects({listed})" if listed else "defects"
+
+
+def are_alike(embeddings: Array) -> bool:
+    """Whether these are photos of one kind of object, or of a few."""
     spread = embeddings[:: max(1, len(embeddings) // _COMPARED)]
     if len(spread) < 2:
-        return _VARIED_TRUST
+        return False
     unit = spread / np.maximum(np.linalg.norm(spread, axis=1, keepdims=True), 1e-12)
     others = (unit @ unit.T)[~np.eye(len(unit), dtype=bool)].reshape(len(unit), -1)
     # The second test is for several products, each of which is photographed alike.
-    alike = others.mean() > _ALL_ALIKE or np.median(others.max(axis=1)) > _NEAREST_ALIKE
-    return _INSPECTION_TRUST if alike else _VARIED_TRUST
+    return bool(others.mean() > _ALL_ALIKE or np.median(others.max(axis=1)) > _NEAREST_ALIKE)

@@ -40,6 +40,11 @@ class PixelFormat(ContentKind):
     keeps_scale: bool = False
     #: Of one image in the training array, which is how a user's own network takes it.
     array_shape: list[int] | None = None
+    #: The (height, width) that files are decoded to, if a backbone reads them in detail.
+    detail: list[int] | None = None
+
+    def keep_detail(self, size: list[int]) -> None:
+        self.detail = [max(sides) for sides in zip(size, self.detail or size, strict=True)]
 
     def blank(self) -> Array:
         return np.zeros((1, self.channels, *self.working_size), np.float32)
@@ -66,7 +71,7 @@ class PixelFormat(ContentKind):
 
     def _read(self, given: ImageOrFile) -> tuple[Array, Image.Image | str]:
         """Its row of `Batch.values`, and its 8-bit picture or the reason why it has none."""
-        decoded = decoding.decode(given, self.deep or self.window is not None)
+        decoded = decoding.decode(given, self.deep or self.window is not None, self.detail)
         if isinstance(decoded, str):
             return self.blank(), decoded
         if isinstance(decoded, Image.Image):
@@ -77,7 +82,8 @@ class PixelFormat(ContentKind):
             shown = pixels if self.window is None else windowed(pixels, self.window)
             shown = np.nan_to_num(shown.clip(-FARTHEST, FARTHEST))
             pixels = np.nan_to_num(pixels.clip(-LARGEST, LARGEST)) if self.keeps_scale else shown
-            picture = decoding.reduced(as_picture(shown[0, : 3 if len(decoded) > 2 else 1]))
+            picture = as_picture(shown[0, : 3 if len(decoded) > 2 else 1])
+            picture = decoding.reduced(picture, self.detail)
         channels = pixels.shape[1]
         if channels > 3 and self.channels in (1, 3):
             pixels = pixels[:, :3]

@@ -1,0 +1,91 @@
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oodit.core import Array, Encoding, fitted, runtime
+from oodit.methods.part import option
+from oodit.methods.scorers.base import required
+from oodit.methods.scorers.patches import PatchKnn, blurring
+from oodit.numerics.byte_products import ByteSearch
+from oodit.numerics.geometry.coreset import UNIT_LENGTH, coreset
+from oodit.numerics.geometry.layout import Layout
+
+#: The bank is chosen among this many times as many patches. This share of it is drawn at random,
+#: so that common patches lie near, and the rest covers the rare ones.
+_CANDIDATES, _DRAWN = 5, 0.75
+#: A defect may be this few patches, however large the photo.
+_TOP = 3
+#: A photo's level is the distance that this share of its patches exceed. A part of that is
+#: forgiven, up to a level of this many times the usual one.
+_ABOVE_LEVEL, FORGIVEN, _LEEWAY = 0.1, 0.7, 1.5
+_PHOTOS_TRIED = 4
+
+
+@dataclass(eq=False)
+class Defects(PatchKnn):
+    """How far a photo's strangest spot stands out from the rest of it.
+
+    Each patch gets its cosine distance to the nearest known patch (Damm et al. 2025), and more if
+    the known photos show nothing like it in that place. Another light or compression lifts every
+    patch a little, so most of the photo's own level is taken off, though never much more than
+    known photos have. The score is the mean of the top three patches. It gives a map too.
+    """
+
+    name = "defects"
+    symptom = "has an area unlike the known photos, or out of its place"
+    is_log_normal = True
+
+    max_patches: int = option(8192, "keep at most this many training patches", 1, 200_000)
+    by_place: bool = option(True, "false: a part may lie anywhere in the photo")
+
+    #: No higher level is forgiven.
+    most_level: float = fitted()
+    layout: Layout | None = fitted()
+
+    def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
+        patches, random = required(training.patches), np.random.default_rng(seed)
+        self.grid = list(patches.shape[1:3])
+        rows = patches.reshape(-1, patches.shape[-1])
+        places = random.permutation(len(rows))[: _CANDIDATES * self.max_patches]
+        places = places[coreset(rows[places], self.max_patches, seed, _DRAWN)]
+        self.bank, owners = rows[places], places // (len(rows) // len(patches))
+        levels = [
+            self._levels(self._nearest(ByteSearch(self.bank[owners != one]), patches[[one]]))[0]
+            for one in random.permutation(len(patches))[:_PHOTOS_TRIED]
+            if np.any(owners != one)
+        ]
+        self.most_level = _LEEWAY * float(np.median(levels or [0]))
+        self.layout = Layout.fit(patches) if self.by_place else None
+
+    @cached_property
+    def _bytes(self) -> ByteSearch:
+        return ByteSearch(self.bank)
+
+    @property
+    def top(self) -> int:
+        return min(_TOP, self.grid[0] * self.grid[1])
+
+    @property
+    def above_level(self) -> int:
+        """The level is the least of this many of the highest distances."""
+        return max(1, round(_ABOVE_LEVEL * self.grid[0] * self.grid[1]))
+
+    def _nearest(self, search: ByteSearch, patches: Array) -> Array:
+        rows = patches.reshape(-1, patches.shape[-1])
+        blocks = [rows[some] for some in runtime.even_slices(len(rows), 4096)]
+        squares = np.concatenate(runtime.in_threads(search.squared_distances, blocks))
+        return np.asarray(squares.reshape(patches.shape[:3]) / (2 * UNIT_LENGTH**2))
+
+    def _levels(self, grids: Array) -> Array:
+        return np.sort(grids.reshape(len(grids), -1), axis=1)[:, -self.above_level]
+
+    def distances(self, encoding: Encoding) -> Array:
+        def search() -> Array:
+            grids = self._nearest(self._bytes, patches := required(encoding.patches))
+            grids -= FORGIVEN * np.minimum(self._levels(grids), self.most_level)[:, None, None]
+            if self.layout is not None:
+                grids += self.layout.excess(patches)
+            return np.asarray(blurring(self.grid[0]) @ grids @ blurring(self.grid[1]))
+
+        return encoding.shared(self, search)
