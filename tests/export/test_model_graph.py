@@ -10,10 +10,12 @@ import pandas as pd
 import pytest
 from model_files import stored
 from packaging.version import Version
-from samples import birds, blobs, digits, fabric, photo, sentences, tiny_image_model
+from samples import birds, blobs, digits, fabric, needs_hub, photo, sentences, tiny_image_model
 from spies import catalogue
 
 from oodit import Detector, InputError
+from oodit.calibration.conformal import FixedCalibrator
+from oodit.export.checking import share_changed
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
@@ -147,16 +149,45 @@ def test_a_backbone_is_inside_the_graph(cli, views):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("precision", ["float32", "int8"])
-def test_the_default_for_photos_gives_its_map(cli, precision):
+@pytest.mark.parametrize(
+    ("precision", "size", "views", "tolerance"),
+    [
+        ("exact", (96, 80), None, 1e-9),
+        ("exact", (70, 80), ["pretrained(detail=[32,32]):defects"], 1e-9),  # in one pass
+        ("exact", (330, 1100), None, 1e-9),  # in tiles, and Pillow would resize it down first
+        ("exact", (70, 200), ["pretrained(crop=false):patch-knn", "pretrained:knn"], 1e-4),
+        ("float32", (330, 1100), None, 0.01),
+        ("float32", (70, 200), ["pretrained(crop=false):patch-knn"], 0.01),
+    ],
+)
+def test_photos_get_their_verdicts_and_their_maps(cli, precision, size, views, tolerance):
     tiny_image_model(Path("backbone"), width=128)
-    train = np.stack([fabric(seed) for seed in range(40)])
-    new = np.stack([fabric(50), fabric(51, flaw=(0.85, 0.15))])
-    detector = Detector(backbone="backbone", precision=precision).fit(train)
-    check(cli, detector, new, tolerance=0.1)
-    maps = onnxruntime.InferenceSession("m.onnx").run(["map"], {"images": new})[0]
-    np.testing.assert_allclose(maps, detector.maps(new), rtol=0.05, atol=0.1)
-    assert maps[1].max() > 2
+    detector = Detector(views, backbone="backbone", precision=precision)
+    detector.fit(np.stack([fabric(seed, size) for seed in range(6)]))
+    new = np.stack([*(fabric(n, size) for n in range(50, 54)), fabric(9, size, (0.85, 0.15))])
+    check(cli, detector, new, tolerance=tolerance)
+    p_values, maps = onnxruntime.InferenceSession("m.onnx").run(["p_value", "map"], {"images": new})
+    np.testing.assert_array_equal(p_values <= 0.3, detector.p_value(new) <= 0.3)
+    np.testing.assert_allclose(maps, detector.maps(new), rtol=1e-5, atol=1e-5 + 5 * tolerance)
+    assert maps[-1].max() > 2
+
+
+def test_the_share_of_changed_verdicts_is_that_of_a_simulation():
+    random = np.random.default_rng(0)
+    calibrator = FixedCalibrator.fit([random.normal(size=5000)], "split")
+    scores, gaps = random.normal(size=(2, 400_000)) * [[1], [0.1]]
+    changed = (calibrator.p_values(scores) <= 0.05) != (calibrator.p_values(scores + gaps) <= 0.05)
+    assert share_changed(calibrator, abs(gaps), 0.05) == pytest.approx(changed.mean(), rel=0.2)
+
+
+@pytest.mark.slow
+def test_a_graph_that_would_change_verdicts_is_refused(tmp_path):
+    needs_hub("images")
+    detector = Detector(["pretrained(image_size=56):knn"], precision="int8")
+    detector.fit([fabric(seed) for seed in range(40)])
+    with pytest.raises(InputError, match="int8 magnifies"):
+        detector.export(tmp_path / "m.onnx")
+    assert not list(tmp_path.iterdir())
 
 
 def test_other_parts_are_refused_by_name(cli):

@@ -22,6 +22,7 @@ from oodit import Detector, InputError
 from oodit.numerics.backbones.exact import passes
 from oodit.numerics.backbones.exact.formula import Read
 from oodit.numerics.backbones.exact.weights import Weights
+from oodit.numerics.backbones.hub_images import HubImageModel
 from oodit.numerics.byte_products import ByteSearch
 
 CPU, READ = torch.device("cpu"), Read(True, 1, 64)
@@ -132,6 +133,16 @@ def test_the_default_backbone_loses_little():
         encode(f"pretrained(precision={p})", photos).latent for p in ("float32", "exact")
     )
     assert 0.97 < (1 - cdist(plain, exact, "cosine")).diagonal().min() < 1 - 1e-5
+
+
+@pytest.mark.slow
+def test_one_pass_gives_what_two_would(tmp_path, monkeypatch):
+    tiny_image_model(tmp_path, width=128)
+    views, photos = ["pretrained(detail=[32,32]):defects"], [fabric(seed) for seed in range(8)]
+    detector = Detector(views, backbone=tmp_path, precision="exact").fit(photos[:4])
+    in_one = detector.outlier_score(photos[4:])
+    monkeypatch.setattr(HubImageModel, "is_one_pass", False)
+    np.testing.assert_array_equal(detector.outlier_score(photos[4:]), in_one)
 
 
 def test_another_network_is_refused(tmp_path):

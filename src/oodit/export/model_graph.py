@@ -12,7 +12,7 @@ from oodit.export.checking import check_graph
 from oodit.export.converters import encode_graph, graph_inputs, has_converter, score_graph
 from oodit.export.graphs.builder import OUTPUTS, Graph
 from oodit.export.inputs import describe_inputs
-from oodit.export.scorers import patch_distances
+from oodit.export.patches import patch_distances
 from oodit.files import replacing
 from oodit.methods.part import PartRegistry
 from oodit.methods.representations import REPRESENTATIONS
@@ -35,7 +35,7 @@ def write_onnx(model: Model, alpha: float, path: Path) -> None:
             "The graph is over ONNX's limit of 2 GB. Lower max_reference in the views."
         )
     content = exported.SerializeToString()
-    check_graph(model, content, graph.inputs)
+    check_graph(model, content, graph.inputs, alpha)
     with replacing(path) as temporary:
         temporary.write_bytes(content)
 

@@ -10,9 +10,7 @@ from oodit.methods.scorers import SCORERS
 from oodit.methods.scorers.base import required
 from oodit.methods.scorers.forest import ForestScorer
 from oodit.methods.scorers.logits import Msp
-from oodit.methods.scorers.patches import PatchKnn, blurring
 from oodit.numerics.formulas import log_sum_exp
-from oodit.numerics.geometry.coreset import UNIT_LENGTH
 
 #: Their own `score` runs on a graph: see `numerics/formulas.py`.
 _AS_THEY_ARE = (
@@ -35,21 +33,3 @@ def _msp(scorer: Msp, encoding: Encoding) -> Traced:
 def _forest(scorer: ForestScorer, encoding: Encoding) -> Traced:
     trees = scorer.forest.trees_
     return encoding.shared(trees, lambda: forest_measures(trees, encoding.latent))[scorer.measure]
-
-
-def patch_distances(scorer: PatchKnn, encoding: Encoding) -> Traced:
-    def search() -> Traced:
-        patches: Traced = required(encoding.patches).astype(np.float32)  # exact: they are whole
-        bank = patches.graph.value(scorer.bank.T).astype(np.float32)
-        nearest = (patches @ (bank + bank) - bank.reduce("SumSquare", 0)).max()
-        squares = (patches.reduce("SumSquare") - nearest).astype(float)
-        rows, columns = map(blurring, scorer.grid)
-        return rows @ (squares / (2 * UNIT_LENGTH**2)) @ columns
-
-    return encoding.shared(scorer, search)
-
-
-@score_graph.register
-def _patch_knn(scorer: PatchKnn, encoding: Encoding) -> Traced:
-    negated = -patch_distances(scorer, encoding).op("Flatten")
-    return -negated.smallest(scorer.top)[0].mean()

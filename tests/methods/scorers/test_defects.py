@@ -47,8 +47,14 @@ def test_the_score_is_the_formula():
     grids -= 0.7 * np.minimum(levels, scorer.most_level)[:, None, None]
     known, areas = (e.patches.reshape(3, 8, 2, 9, 2, 64).sum((2, 4)) for e in (train, new))
     for row, column in itertools.product(range(8), range(9)):
-        near = known[:, max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].reshape(-1, 64)
-        beyond = cdist(areas[:, row, column], near, "cosine").min(axis=1) - scorer.layout.margin
+        near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+        foreign = cdist(areas[:, row, column], known[:, *near].reshape(-1, 64), "cosine").min(
+            axis=1
+        )
+        missing = [
+            cdist(known[:, row, column], a[near].reshape(-1, 64), "cosine").min() for a in areas
+        ]
+        beyond = np.maximum(foreign, missing) - scorer.layout.margin
         grids[:, 2 * row : 2 * row + 2, 2 * column : 2 * column + 2] += beyond.clip(0)[
             :, None, None
         ]

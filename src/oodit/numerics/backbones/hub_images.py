@@ -1,7 +1,7 @@
 """Images through a Hugging Face model."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,80 +9,31 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn import functional
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from oodit.core import Array, runtime
+from oodit.core.runtime import Job, Result
 from oodit.errors import InputError
 from oodit.numerics.backbones.base import PATCHES, Outputs, joined
 from oodit.numerics.backbones.exact import weights
 from oodit.numerics.backbones.exact.formula import Read
 from oodit.numerics.backbones.exact.passes import exact_outputs
 from oodit.numerics.backbones.hub import HubModel, run_apart
+from oodit.numerics.backbones.patch_features import (
+    COARSE,
+    FINE,
+    STRIDES,
+    patch_features,
+    patch_size,
+)
 from oodit.numerics.backbones.tiles import Tiling, detail_size
-from oodit.numerics.byte_products import HIGHEST_WEIGHT, has_fast_products
-from oodit.numerics.geometry.coreset import UNIT_LENGTH
+from oodit.numerics.byte_products import has_fast_products
 from oodit.numerics.networks.training import infer
 from oodit.numerics.pixels import as_images, resampled
 from oodit.numerics.pooling import mean_pooled
 
-#: For patches of the whole picture: how deep in a transformer they are read, and their width. Later
-#: layers describe the whole picture, and earlier ones only its texture.
-_COARSE = (0.75, 192)
-#: The same for patches in detail, which look for a defect.
-_FINE = (0.6, 384)
-#: Of the two stages of a convolutional network that PatchCore reads (Roth et al. 2022).
-_STRIDES = (8, 16)
-
-
-def patch_features(output: Any, config: Any, size: Sequence[int], fine: bool) -> Tensor | None:
-    """(images, rows, columns, width), as whole numbers. None if the network shows no such grid."""
-    states = getattr(output, "reshaped_hidden_states", None) or getattr(
-        output, "hidden_states", None
-    )
-    if not states:
-        return None
-    patch, (depth, width) = _patch_size(config), _FINE if fine else _COARSE
-    if states[-1].ndim == 4:
-        features = _of_feature_maps(states, size, width)
-    elif patch is not None:
-        tokens, grid = states[round(depth * (len(states) - 1))], [side // patch for side in size]
-        if not 0 <= tokens.shape[1] - grid[0] * grid[1] <= 16:  # the class token, and registers
-            return None
-        features = _folded(tokens[:, -grid[0] * grid[1] :].unflatten(1, grid), width)
-    else:
-        return None
-    whole = (UNIT_LENGTH * functional.normalize(features, dim=-1)).round()
-    return (whole.clamp(-HIGHEST_WEIGHT, HIGHEST_WEIGHT) if fine else whole).to(torch.int8)
-
-
-def _patch_size(config: Any) -> int | None:
-    patch = getattr(getattr(config, "vision_config", config), "patch_size", None)
-    return patch if isinstance(patch, int) else None
-
-
-def _of_feature_maps(states: list[Tensor], size: Sequence[int], width: int) -> Tensor:
-    chosen = [
-        min(reversed(states), key=lambda maps: abs(maps.shape[2] - size[0] / stride))
-        for stride in _STRIDES
-    ]
-    parts, grid = [], (chosen[-1].shape[2], chosen[-1].shape[3])
-    for maps in chosen:
-        smooth = functional.avg_pool2d(maps, 3, 1, 1, count_include_pad=False)
-        coarse = functional.adaptive_avg_pool2d(smooth, grid).permute(0, 2, 3, 1)
-        parts.append(functional.normalize(_folded(coarse, width // 2), dim=-1))
-    return torch.cat(parts, dim=-1)
-
-
-def _folded(features: Tensor, width: int) -> Tensor:
-    """Channels added up onto fewer, which keeps distances about as they were."""
-    if features.shape[-1] <= width:
-        return features
-    padded = functional.pad(features, (0, -features.shape[-1] % width))
-    return torch.stack(padded.split(width, dim=-1)).sum(dim=0)
-
-
 _DECODED_AT_ONCE = 32
+_NEARLY_SQUARE = 1.2
 _CPU_BATCH = 8  # larger batches of activations fall out of the cache and run slower
 
 
@@ -144,7 +95,7 @@ class HubImageModel(HubModel):
     def patch(self) -> int:
         """The pixels from one patch to the next."""
         is_staged = hasattr(self.network.config, "depths")
-        return (not is_staged and _patch_size(self.network.config)) or _STRIDES[-1]
+        return (not is_staged and patch_size(self.network.config)) or STRIDES[-1]
 
     @cached_property
     def _reads_tiles(self) -> bool:
@@ -156,7 +107,11 @@ class HubImageModel(HubModel):
         return bool(found[0].shape[:2] == (3, 5))
 
     def detail_for(self, size: Sequence[int]) -> list[int] | None:
-        return detail_size(size, self.patch, self.spec.image_size) if self._reads_tiles else None
+        if not self._reads_tiles:
+            return None
+        # The pass over the whole picture then loses nothing, and gives the patches too.
+        is_small = max(size) <= min(self.size) and max(size) <= _NEARLY_SQUARE * min(size)
+        return list(self.size) if is_small else detail_size(size, self.patch, self.spec.image_size)
 
     @cached_property
     def tiling(self) -> Tiling:
@@ -169,10 +124,19 @@ class HubImageModel(HubModel):
 
     @property
     def read_of_tile(self) -> Read:
-        return self.exact_read(False, _FINE)
+        return self.exact_read(False, FINE)
 
     def read_of_whole(self, layers: Sequence[str]) -> Read:
-        return self.exact_read(True, _COARSE if PATCHES in layers and not self.crop else None)
+        patches = COARSE if self.spec.detail is None else FINE
+        return self.exact_read(True, patches if PATCHES in layers and not self.crop else None)
+
+    @property
+    def is_one_pass(self) -> bool:
+        """Whether the pass over the whole picture gives any patches that are wanted."""
+        if self.spec.detail is None:
+            return True
+        is_whole = self.spec.detail == tuple(self.size) and len(self.tiling.corners) == 1
+        return is_whole and self.exact is not None
 
     def pixel_values(self, image: Image.Image, **changes: bool) -> Array:
         image = image.convert("RGB")
@@ -224,13 +188,15 @@ class HubImageModel(HubModel):
         for start in range(0, len(originals), _DECODED_AT_ONCE):
             some = originals[start : start + _DECODED_AT_ONCE]
             if self.spec.detail is None:
-                pieces.append(self._of_whole(as_images(some), layers))
-                continue
-            work = partial(in_detail, self.spec.detail)
-            images = runtime.in_threads(work, [some[at : at + 1] for at in range(len(some))])
-            pieces.append(self._of_whole(images, [each for each in layers if each != PATCHES]))
-            if PATCHES in layers:
-                pieces[-1][PATCHES] = self._fine_patches(images)
+                images = as_images(some)
+            else:
+                work = partial(in_detail, self.spec.detail)
+                images = runtime.in_threads(work, [some[at : at + 1] for at in range(len(some))])
+            if self.is_one_pass or PATCHES not in layers:
+                pieces.append(self._of_whole(images, layers))
+            else:
+                whole = self._of_whole(images, [layer for layer in layers if layer != PATCHES])
+                pieces.append(whole | {PATCHES: self._fine_patches(images)})
         return joined(pieces)
 
     def _of_whole(self, images: list[Image.Image], layers: Sequence[str]) -> Outputs:
@@ -253,7 +219,7 @@ class HubImageModel(HubModel):
             return {name: tensor.numpy().copy() for name, tensor in found.items()}
 
         if self.exact is not None:
-            return joined(run_apart(in_exact, images))
+            return joined(self._each(in_exact, images))
         if self.runs_apart:
             self.network.cpu()
             return joined(run_apart(embed_one, images))
@@ -289,7 +255,17 @@ class HubImageModel(HubModel):
 
         if self.exact is None:
             self.network.to(device)
-        return run_apart(of_tile, tiles)
+        return self._each(of_tile, tiles)
+
+    def _each(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+        """A kernel uses one thread, where torch spreads a lone job over all. A GPU takes turns."""
+        is_cpu = runtime.torch_device().type == "cpu"
+        if is_cpu and self.exact is not None and has_fast_products():
+            return runtime.in_threads(work, jobs)
+        if is_cpu:
+            return run_apart(work, jobs)
+        with runtime.torch_session(), torch.no_grad():
+            return [work(job) for job in jobs]
 
 
 def in_detail(size: Sequence[int], original: Any) -> Image.Image:
