@@ -26,6 +26,7 @@ nav:
       - inputs/text.md
       - inputs/arrays.md
       - inputs/own-model.md
+      - data.md
   - Guides:
       - scan.md
       - check.md
@@ -33,6 +34,7 @@ nav:
       - groups.md
       - update.md
       - service.md
+      - watch.md
       - audit.md
       - repair.md
       - production.md

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from oodit.report.audit import audit
     from oodit.report.repair import repair
     from oodit.report.scan import scan
+    from oodit.sources.databases.address import sql
+    from oodit.watching.prometheus import prometheus
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,9 +31,11 @@ __all__ = [
     "audit",
     "decompose",
     "load",
+    "prometheus",
     "repair",
     "scan",
     "score_report",
+    "sql",
 ]
 
 # Imported on first use, so that `import oodit` and `oodit --help` stay instant.
@@ -43,11 +47,13 @@ _MODULES = {
     "Uncertainty": "numerics.uncertainty.measures",
     "View": "methods.view",
     "audit": "report.audit",
+    "prometheus": "watching.prometheus",
     "repair": "report.repair",
     "scan": "report.scan",
     "score_report": "detector",
     "decompose": "numerics.uncertainty.measures",
     "load": "detector",
+    "sql": "sources.databases.address",
 }
 
 

@@ -101,6 +101,10 @@ class Columns(Ability):
         """Those `variable_cells`, with the real values of any variable that has a `longest_run`."""
         return cells
 
+    def distinct_cells(self, batch: Batch) -> Array:
+        """Those `variable_cells`, with a negative code of its own for each new category."""
+        return self.variable_cells(batch)
+
     def first_values(self) -> FirstValues | None:
         return None
 
@@ -265,6 +269,10 @@ class InTime:
 
     def stale_series(self, endings: Endings) -> list[str]:
         """Those that a stream must forget, to keep its state bounded."""
+        raise NotImplementedError
+
+    def rows_per_second(self) -> float | None:
+        """Of all the fit's series together. None if their times are no dates."""
         raise NotImplementedError
 
     def show_time(self, time: float) -> str:

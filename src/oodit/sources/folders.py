@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from oodit.core import Partition, ReadPlan, Records, Source
+from oodit import stores
+from oodit.core import Partition, ReadPlan, Records, Source, runtime
 from oodit.core.records import IMAGES_PER_CHUNK
 from oodit.errors import InputError, counted, listed, warn
 from oodit.sources import arrow_files
@@ -25,7 +27,7 @@ IMAGE_SUFFIXES = frozenset(
 _PART_SUFFIXES = (*arrow_files.PARQUET_SUFFIXES, *arrow_files.ARROW_SUFFIXES)
 #: So few images beside the parts of a table only illustrate it.
 _MOST_FIGURES = 10
-_CLUTTER = re.compile(
+CLUTTER = re.compile(
     r"(readme|licen[cs]e)\b.*|thumbs\.db|desktop\.ini|_success|(state|dataset_\w+)\.json", re.I
 )
 
@@ -37,11 +39,11 @@ def folder_source(folder: File, plan: ReadPlan) -> Source:
     others: Counter[str] = Counter()
 
     def images() -> Iterator[str]:
-        walks = (_files_under(folder.path / inside, inside, frozenset()) for inside in wanted)
+        walks = (files_under(folder.path / inside, inside) for inside in wanted)
         for relative in itertools.chain.from_iterable(walks):
-            if _is_image(relative):
+            if is_image(relative):
                 yield relative
-            elif not _CLUTTER.fullmatch(os.path.basename(relative)):
+            elif not CLUTTER.fullmatch(os.path.basename(relative)):
                 suffix = os.path.splitext(relative)[1].lower()
                 others[suffix or "no ending"] += 1
                 # Spark keeps its logs and unfinished parts under names that start with _.
@@ -75,10 +77,10 @@ def folder_source(folder: File, plan: ReadPlan) -> Source:
 
 def _is_parquet(path: Path) -> bool:
     """Hive gives its parts no ending."""
-    if not path.is_file():
+    if not stores.is_file(path):
         return False
-    with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
+    with stores.for_arrow(path) as file:
+        return bool(file.read(4) == b"PAR1")
 
 
 def image_files_source(root: File, relative_paths: Iterator[str]) -> Source:
@@ -92,7 +94,9 @@ def image_files_source(root: File, relative_paths: Iterator[str]) -> Source:
         # A name that is not valid Unicode could not be written to a result table.
         ids = os.fsencode(joined).decode(errors="backslashreplace").split("\0")
         classes = [id_.partition("/")[0] if "/" in id_ else None for id_ in ids]
-        files = [root.path / relative for relative in joined.split("\0")]
+        files: list[Any] = [root.path / relative for relative in joined.split("\0")]
+        if stores.is_remote(root.path):
+            files = runtime.in_threads(stores.content, files, stores.requests_at_once(root.path))
         yield Records(files, ids, np.array(classes, object) if labelled else None)
 
     found = [Partition(partial(read, joined), joined.count("\0") + 1) for joined in listing]
@@ -102,8 +106,8 @@ def image_files_source(root: File, relative_paths: Iterator[str]) -> Source:
 def _training_images(folder: File) -> tuple[File, list[str]]:
     """Where the labels start, and the subfolders to read from there. A data set's root, as MVTec's
     is, holds splits rather than classes."""
-    files = _files_under(folder.path, "", frozenset())
-    found = training_folders({os.path.dirname(path) for path in files if _is_image(path)})
+    files = files_under(folder.path)
+    found = training_folders({os.path.dirname(path) for path in files if is_image(path)})
     if not found:
         return folder, [""]
     inner = [os.path.join(folder.name, name) for name in found]
@@ -113,18 +117,29 @@ def _training_images(folder: File) -> tuple[File, list[str]]:
     return folder, [f"{name}/" for name in found]
 
 
-def _is_image(path: str) -> bool:
+def is_image(path: str) -> bool:
     return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES
 
 
-def _files_under(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+
+
+def files_under(
+    folder: Path, prefix: str = "", above: frozenset[Path] = frozenset()
+) -> Iterator[str]:
     """In sorted order, without hidden ones."""
+    if stores.is_remote(folder):
+        paths = (path.split("/") for path in stores.files_under(folder, deep=True))
+        shown = (names for names in paths if not any(map(_is_hidden, names)))
+        yield from (prefix + "/".join(names) for names in sorted(shown))
+        return
     if (real := folder.resolve()) in above:  # a link back to a parent
         return
     names, subfolders = [], set()
     with os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+            if _is_hidden(entry.name):
                 continue
             if entry.is_dir():
                 subfolders.add(entry.name)
@@ -132,6 +147,6 @@ def _files_under(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[
     names.sort(reverse=True)
     while names:  # each name is let go as it is listed
         if (name := names.pop()) in subfolders:
-            yield from _files_under(folder / name, f"{prefix}{name}/", above | {real})
+            yield from files_under(folder / name, f"{prefix}{name}/", above | {real})
         else:
             yield prefix + name

@@ -47,10 +47,12 @@ def examine(
     rate: float,
     ambiguous_ratio: float = Options.ambiguous_ratio,
     with_maps: bool = False,
+    p_values: Array | None = None,
 ) -> Findings:
     """Only the inputs that `rate` flags are explained. A "map" is a `HeatMap`, or None."""
     batch, known = scored.batch, model.explaining.known_inputs
-    found = found_of(batch, model.calibrator.p_values(scored.scores), scored.scores)
+    p_values = model.calibrator.p_values(scored.scores) if p_values is None else p_values
+    found = found_of(batch, p_values, scored.scores)
     found["source"][:] = source
     if not len(batch):
         return found
@@ -157,6 +159,9 @@ def as_table(columns: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
+_VERDICTS = np.array(["unreadable", "unknown", "ambiguous", "known"], object)
+
+
 def decide(found: Findings, cutoff: float, episodes: Episodes | None = None) -> dict[str, Any]:
     """Flag the inputs whose p-value is at most `cutoff`. It gives each of `COLUMNS`."""
     flagged = is_flagged(found["p_value"], cutoff)
@@ -166,7 +171,7 @@ def decide(found: Findings, cutoff: float, episodes: Episodes | None = None) -> 
     for row in np.flatnonzero(found["note"] != ""):
         reason[row] = "; ".join(filter(None, [reason[row], found["note"][row]]))
     decided = {
-        "verdict": np.select(cases, ["unreadable", "unknown", "ambiguous"], "known").astype(object),
+        "verdict": _VERDICTS[np.select(cases, [0, 1, 2], 3)],
         "reason": reason,
         "view": np.where(flagged, found["view"], ""),
         "column": np.where(flagged, found["column"], ""),

@@ -14,7 +14,7 @@ import pandas as pd
 from oodit.core import Array, Engine, Source, StreamState, is_flagged
 from oodit.errors import warn
 from oodit.jobs.groups.flags import FlagSampler
-from oodit.jobs.running import in_sequence, pieces_of
+from oodit.jobs.running import Task, in_sequence, pieces_of
 from oodit.jobs.score import results
 from oodit.jobs.score.episodes import Episodes
 from oodit.jobs.score.results import Findings
@@ -46,6 +46,8 @@ class ResultStream(Iterator[pd.DataFrame]):
     observers: list[Callable[[Findings], None]] = field(default_factory=list)
     #: Is shown each chunk with its encodings, in the process that scores it.
     on_scored: Callable[[Scored, Findings], None] | None = None
+    #: A watch has p-values of its own.
+    examine: Callable[[Model, Scored, str, float, float, bool], Findings] = results.examine
 
     def __post_init__(self) -> None:
         self.episodes = Episodes.of(self.model.kind, self.state)
@@ -67,28 +69,48 @@ class ResultStream(Iterator[pd.DataFrame]):
 
     def columns(self) -> dict[str, Any]:
         """Those of `whole`, without the cost of a data frame."""
-        with self.running():
-            found = results.join(list(self._findings()))
-        cutoff = self.rate
+        found, cutoff = self.found(), self.rate
         if self.is_fdr:
             cutoff = self._fdr_cutoff(self.model.calibrator.tally(found["p_value"]))
         return results.decide(found, cutoff, self.episodes)
 
-    def _findings(self) -> Iterator[Findings]:
+    def found(self) -> Findings:
+        with self.running():
+            return results.join(list(self._findings()))
+
+    @property
+    def is_decided_by_workers(self) -> bool:
+        """Whether there are any, and nothing needs all the rows to pass through this process."""
+        is_watched = self.is_fdr or self.episodes is not None or bool(self.observers)
+        return type(self.engine) is not Engine and not is_watched
+
+    def by_workers(self, use: Callable[[int, Iterator[pd.DataFrame]], Any]) -> list[Any]:
+        """Instead of iterating: what a worker's `use` makes of each shard's number and tables."""
+        rate = self.rate
+
+        def gather(shard: int, found: Iterator[Findings]) -> Any:
+            pieces = _in_larger_pieces(found)
+            return use(shard, (results.as_table(results.decide(each, rate)) for each in pieces))
+
+        with self.running():
+            task, sources = self._task(), self.sources
+            return [*pieces_of(self.model, sources, task, self.engine, self.state, None, gather)]
+
+    def _task(self) -> Task[Findings]:
         # An engine may ship the task, so it must not hold the stream.
         model, on_scored, sampler = self.model, self.on_scored, self.sampler
-        settings = self.rate, self.ambiguous_ratio, self.with_maps
+        examine, settings = self.examine, (self.rate, self.ambiguous_ratio, self.with_maps)
 
         def examined(name: str, scored: Scored) -> Findings:
-            found = results.examine(model, scored, name, *settings)
+            found = examine(model, scored, name, *settings)
             if on_scored is not None:
                 on_scored(scored, found)
             return found if sampler is None else {**found, "flag": sampler.flags_of(scored)}
 
-        def task(source: Source) -> Callable[[Scored], Findings]:
-            return partial(examined, source.name)
+        return lambda source: partial(examined, source.name)
 
-        for found in pieces_of(model, self.sources, task, self.engine, self.state):
+    def _findings(self) -> Iterator[Findings]:
+        for found in pieces_of(self.model, self.sources, self._task(), self.engine, self.state):
             self.state.count += len(found["score"])
             for observe in self.observers:
                 observe(found)

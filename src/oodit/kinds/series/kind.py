@@ -119,7 +119,7 @@ class SeriesKind(SeriesReader, InTime):
             return DefaultViews("rows in time, none of whose numbers vary", ["baseline:extremes"])
         views = [
             "errors:extremes(pooled=true)",
-            "forecast:extremes(trust=0.8,pooled=true)",
+            "forecast:extremes(pooled=true)",
             "baseline:extremes(trust=0.5,pooled=true)",
         ]
         if window := self.traits.window:
@@ -132,6 +132,9 @@ class SeriesKind(SeriesReader, InTime):
     def explain_blame(self, batch: Batch, blames: list[Blame]) -> list[Reason]:
         signals = None if self.follower is None else self.follower.signals
         return SeriesReasons(self.columns, self.traits, signals).explain(batch, blames)
+
+    def rows_per_second(self) -> float | None:
+        return len(self.names) / self.clock.step if self.clock.has_calendar else None
 
     def show_time(self, time: float) -> str:
         return self.clock.show(time)
