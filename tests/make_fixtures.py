@@ -134,6 +134,8 @@ def main(folder):
     write(folder, "backbone", backbone, photos[40:])
     patches = Detector(["pretrained(crop=false):patch-knn(max_patches=99)"], backbone="backbone")
     write(folder, "patches", patches.fit(photos[:40]), photos[40:])
+    defects = Detector(["pretrained(detail=[32,48]):defects"], backbone="backbone")
+    write(folder, "defects", defects.fit(photos[:6]), photos[40:])
 
 
 def write_watch(folder):

@@ -18,6 +18,7 @@ MAY_USE_INTERNALS = [
     "numerics/*",
     "*/test_formulas.py",
     "calibration/test_conformal.py",
+    "calibration/test_few.py",
     "jobs/check/test_two_sample.py",
     "jobs/evaluate/test_metrics.py",
     "kinds/image/test_pixels.py",

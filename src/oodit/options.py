@@ -179,7 +179,10 @@ class Options:
         None, "The side that a backbone resizes photos to.", "N", shell=int, scope="part"
     )
     precision: str | None = _option(
-        None, "float32 or int8, for a backbone. By default it is the faster.", "NAME", scope="part"
+        None,
+        "float32, int8 or exact, for a backbone. By default, what is fast here.",
+        "NAME",
+        scope="part",
     )
     architecture: str | None = _option(
         None, "mlp or cnn, for every network that oodit trains.", "NAME", scope="part"

@@ -8,7 +8,7 @@ import numpy as np
 from oodit.core import Array, Stateful
 
 #: Ten for each power of ten, among them the alphas that people choose: 0.01, 0.0079, ... 0.005.
-_LEVELS = np.array([float(f"{10 ** (-step / 10):.2g}") for step in range(60, 0, -1)])
+LEVELS = np.array([float(f"{10 ** (-step / 10):.2g}") for step in range(60, 0, -1)])
 #: A score is wild if it is this many times as far out as the next. More than a few are a kind.
 _WILD_GAP, _MOST_WILD = 2.5, 3
 _FEWEST_SCORES, _FEWEST_TAME = 5, 20
@@ -38,6 +38,6 @@ class Tail(Stateful):
         wild = max(gaps, default=0)
         highest, share = rising[-1 - wild], (1 + wild) / (count + 1)
         scale = reach[wild] if is_spread[wild] else max(abs(highest), 1.0)
-        levels = _LEVELS[share > _LEVELS]
+        levels = LEVELS[share > LEVELS]
         beyond = scale * (share / levels - 1)
         return cls(wild, levels, highest + tolerance + beyond)

@@ -18,8 +18,8 @@ from oodit.methods.scorers.neighbours import MAX_REFERENCE, NeighbourScorer
 from oodit.methods.view import ViewParts, are_slow
 
 MOST_TRAINING = 100_000
-#: A photo's patches take 50 kB. This many still fill the reference, with some to hold out.
-_MOST_WITH_PATCHES = 27_000
+#: For the patches of all the photos. At 50 kB a photo, they still fill the reference.
+_MOST_PATCH_BYTES = 1_350_000_000
 _MOST_EXTRA = 20_000
 #: Each class keeps this many inputs, if it has them.
 _RARE_CLASS = 100
@@ -51,12 +51,13 @@ class Sample(NamedTuple):
         return Sample(rows, np.isin(rows, picked), self.out_of)
 
 
-def sample_size(views: Sequence[ViewParts], alpha: float, with_patches: bool) -> int | None:
+def sample_size(views: Sequence[ViewParts], alpha: float, patch_bytes: int) -> int | None:
     """None if the user's views would learn more from every input."""
     searches = (view.scorer for view in views if isinstance(view.scorer, NeighbourScorer))
     if are_slow(views) or any(search.max_reference > MAX_REFERENCE for search in searches):
         return None
-    return max(_MOST_WITH_PATCHES if with_patches else MOST_TRAINING, 4 * inputs_needed(alpha))
+    most = min(MOST_TRAINING, _MOST_PATCH_BYTES // max(patch_bytes, 1))
+    return max(most, 4 * inputs_needed(alpha))
 
 
 def _notable_rows(source: Source, kind: Kind, labels: Array | None, count: int) -> Iterator[Array]:

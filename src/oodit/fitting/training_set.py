@@ -14,6 +14,7 @@ from oodit.fitting.frozen_parts import (
     add_backbones,
     add_chosen_views,
     builder_with_network,
+    looking_closer,
     on_field,
     reading_field,
     spread_over_fields,
@@ -154,6 +155,7 @@ def read_training_set(
         calibration = open_checked(calibration, kind, plan_for(kind, settings.sheet, also=also))
     chosen = add_chosen_views(builder, first, settings)
     backbones = add_backbones(builder, first, settings, with_backbone)
+    backbones = looking_closer(backbones, builder, source, settings)
     for part in builder.representations.values():
         part.warn_of_inputs(first.of_field(part.column))
     sample = None if settings.keeps_all else _sample(source, kind, settings, chosen, builder)
@@ -231,8 +233,8 @@ def _sample(
     """None if every input is to be used."""
     parts = builder.representations.values()
     is_brief = settings.most_embedded and any(part.frozen for part in parts)
-    with_patches = any(isinstance(part, Pretrained) and part.with_patches for part in parts)
-    most = settings.most_embedded if is_brief else sample_size(chosen, settings.alpha, with_patches)
+    patch_bytes = sum(part.patch_bytes() for part in parts if isinstance(part, Pretrained))
+    most = settings.most_embedded if is_brief else sample_size(chosen, settings.alpha, patch_bytes)
     if most is None or (count := source.counted()) <= most:
         return None
     sample = Sample.drawn(count, most, kind, settings.seed)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from oodit.core import Array, Batch, Encoding, Endings, Kind, Reason, Records, Source, Stateful
+from oodit.errors import InputError
 from oodit.kinds.embedding_views import embedding_views
 from oodit.numerics.backbones.base import Backbone, BackboneSpec
 from oodit.numerics.relations.model import RelationModel
@@ -161,6 +162,14 @@ class Networks(Ability):
     def backbone_needs(self) -> frozenset[str]:
         """What the default views read of a backbone, beyond its latent."""
         return frozenset()
+
+    def closer_look(self, backbone: Backbone, sample: Callable[[], Encoding]) -> dict[str, Any]:
+        """Further options for the default backbone, if what it made of a sample calls for them."""
+        return {}
+
+    def keep_detail(self, size: list[int]) -> None:
+        """From now on, prepare inputs for a backbone that reads them at that height and width."""
+        raise InputError("pretrained: only images can be read in detail.")
 
     def backbone_views(self, backbone: str, encoding: Encoding, classes: int) -> list[str]:
         """`encoding` is what the backbone made of the training inputs."""

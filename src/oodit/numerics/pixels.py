@@ -11,6 +11,8 @@ from oodit.core import Array
 from oodit.errors import InputError
 
 GREY_MODES = ("1", "L", "LA", "La", "I", "F", "I;16", "I;16B", "I;16L", "I;16N")
+#: It resizes a photo that is read in detail. It is part of the model format.
+DETAIL_FILTER = Image.Resampling.BICUBIC
 
 
 def eight_bit(image: Image.Image) -> Image.Image:
@@ -83,6 +85,13 @@ def resized(pixels: Array, height: int, width: int) -> Array:
     # Rounding must not lift white above 1, which would pass for another scale.
     np.minimum(small, pixels.max(axis=(-2, -1), keepdims=True), out=small)
     return small
+
+
+def resampled(image: Image.Image, size: Sequence[int], method: int = DETAIL_FILTER) -> Image.Image:
+    """To that height and width. Pillow rounds after each direction, and its releases differ in
+    which they take first, so this fixes the order."""
+    height, width = size
+    return image.resize((width, image.height), method).resize((width, height), method)
 
 
 def as_images(originals: Sequence[Any] | Array) -> list[Image.Image]:

@@ -38,6 +38,7 @@ from oodit.numerics.curves import Curves
 from oodit.numerics.forest.model import Forest
 from oodit.numerics.forest.regression import RegressionForests
 from oodit.numerics.forest.trees import Trees
+from oodit.numerics.geometry.layout import Layout
 from oodit.numerics.geometry.neighbours import Neighbours
 from oodit.numerics.geometry.regions import RegionalNeighbours
 from oodit.numerics.geometry.subspace import Subspace, Whitening
@@ -106,6 +107,7 @@ TYPES: dict[str, type[Stateful]] = {
     "bad-examples": BadExamples,
     "neighbours": Neighbours,
     "regional-neighbours": RegionalNeighbours,
+    "layout": Layout,
     "subspace": Subspace,
     "whitening": Whitening,
     "linear-head": LinearHead,

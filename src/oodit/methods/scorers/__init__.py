@@ -12,6 +12,7 @@ SCORERS = PartRegistry(
         "knn": "neighbours.Knn",
         "local-knn": "neighbours.LocalKnn",
         "patch-knn": "patches.PatchKnn",
+        "defects": "defects.Defects",
         "kde": "densities.Kde",
         "mahalanobis": "mahalanobis.Mahalanobis",
         "relative-mahalanobis": "mahalanobis.RelativeMahalanobis",

@@ -23,6 +23,8 @@ class Scorer(Part):
     saturates: ClassVar[bool] = False
     #: Whether the model file then holds encodings of training inputs.
     stores_examples: ClassVar[bool] = False
+    #: Whether the logarithms of known inputs' scores are about normal, so that a few can calibrate.
+    is_log_normal: ClassVar[bool] = False
 
     trust: float | None = option(
         1.0, "this view's weight among several; auto: by how it spots a class left out", 1e-3, 1e3
