@@ -19,6 +19,8 @@ MAY_USE_INTERNALS = [
     "*/test_formulas.py",
     "calibration/test_conformal.py",
     "calibration/test_few.py",
+    "kinds/text/test_courtesies.py",
+    "export/test_checking.py",
     "jobs/check/test_two_sample.py",
     "jobs/evaluate/test_metrics.py",
     "kinds/image/test_pixels.py",

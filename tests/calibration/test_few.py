@@ -21,6 +21,7 @@ def test_the_threshold_is_students_limit_for_one_more_score():
     limit = np.exp(stats.t.ppf(0.95, 3, logs.mean(), logs.std(ddof=1) * 1.25**0.5))
     assert calibrator.threshold(0.05) == pytest.approx(limit, rel=0.01)
     assert calibrator.threshold(0.01) > 4 * limit - 3 * scores.max()
+    assert calibrator.refitted(3 * scores).threshold(0.05) == pytest.approx(3 * limit, rel=0.01)
     assert calibrator.rescaled(2 * scores).threshold(0.05) == pytest.approx(2 * limit, rel=0.01)
 
 

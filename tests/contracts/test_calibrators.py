@@ -8,10 +8,12 @@ from scipy.stats import false_discovery_control
 
 from oodit.calibration import CALIBRATORS
 from oodit.calibration.conformal import FixedCalibrator
+from oodit.calibration.few import FewCalibrator
 from oodit.calibration.forward import ForwardCalibrator
 
 BUILDERS = {
     "calibration": lambda scores: FixedCalibrator.fit([scores], "split"),
+    "calibration/few": lambda scores: FewCalibrator.fit([scores], "cross"),
     "calibration/forward": lambda scores: ForwardCalibrator.fit(
         np.array_split(scores, 5), "forward"
     ),

@@ -14,8 +14,6 @@ from samples import birds, blobs, digits, fabric, needs_hub, photo, sentences, t
 from spies import catalogue
 
 from oodit import Detector, InputError
-from oodit.calibration.conformal import FixedCalibrator
-from oodit.export.checking import share_changed
 
 pytestmark = pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
 
@@ -170,14 +168,6 @@ def test_photos_get_their_verdicts_and_their_maps(cli, precision, size, views, t
     np.testing.assert_array_equal(p_values <= 0.3, detector.p_value(new) <= 0.3)
     np.testing.assert_allclose(maps, detector.maps(new), rtol=1e-5, atol=1e-5 + 5 * tolerance)
     assert maps[-1].max() > 2
-
-
-def test_the_share_of_changed_verdicts_is_that_of_a_simulation():
-    random = np.random.default_rng(0)
-    calibrator = FixedCalibrator.fit([random.normal(size=5000)], "split")
-    scores, gaps = random.normal(size=(2, 400_000)) * [[1], [0.1]]
-    changed = (calibrator.p_values(scores) <= 0.05) != (calibrator.p_values(scores + gaps) <= 0.05)
-    assert share_changed(calibrator, abs(gaps), 0.05) == pytest.approx(changed.mean(), rel=0.2)
 
 
 @pytest.mark.slow

@@ -34,6 +34,9 @@ class FewCalibrator(FixedCalibrator):
     def rescaled(self, scores: Array) -> Calibrator:
         return self.from_state(self.state() | {"scores": scores, "tail": self._tail(scores)})
 
+    def refitted(self, scores: Array) -> Calibrator:
+        return self.fit([scores], "given") if self.suits(scores) else super().refitted(scores)
+
     def _tail(self, rising: Array) -> Tail | None:
         from scipy.special import stdtrit
 

@@ -56,8 +56,12 @@ def sample_size(views: Sequence[ViewParts], alpha: float, patch_bytes: int) -> i
     searches = (view.scorer for view in views if isinstance(view.scorer, NeighbourScorer))
     if are_slow(views) or any(search.max_reference > MAX_REFERENCE for search in searches):
         return None
-    most = min(MOST_TRAINING, _MOST_PATCH_BYTES // max(patch_bytes, 1))
-    return max(most, 4 * inputs_needed(alpha))
+    return max(affordable(MOST_TRAINING, patch_bytes), 4 * inputs_needed(alpha))
+
+
+def affordable(inputs: int, patch_bytes: int) -> int:
+    """That many, or fewer if their patches would take too much memory."""
+    return min(inputs, _MOST_PATCH_BYTES // max(patch_bytes, 1))
 
 
 def _notable_rows(source: Source, kind: Kind, labels: Array | None, count: int) -> Iterator[Array]:

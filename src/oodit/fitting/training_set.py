@@ -20,7 +20,7 @@ from oodit.fitting.frozen_parts import (
     spread_over_fields,
 )
 from oodit.fitting.network import network_classes, network_views
-from oodit.fitting.sampling import Sample, sample_size
+from oodit.fitting.sampling import Sample, affordable, sample_size
 from oodit.fitting.settings import Settings
 from oodit.fitting.splitters import ForwardSplitter, RandomSplitter
 from oodit.kinds.abilities import Networks, Preview
@@ -232,13 +232,17 @@ def _sample(
 ) -> Sample | None:
     """None if every input is to be used."""
     parts = builder.representations.values()
-    is_brief = settings.most_embedded and any(part.frozen for part in parts)
+    brief = settings.most_embedded if any(part.frozen for part in parts) else None
     patch_bytes = sum(part.patch_bytes() for part in parts if isinstance(part, Pretrained))
-    most = settings.most_embedded if is_brief else sample_size(chosen, settings.alpha, patch_bytes)
+    most = (
+        affordable(brief, patch_bytes)
+        if brief
+        else sample_size(chosen, settings.alpha, patch_bytes)
+    )
     if most is None or (count := source.counted()) <= most:
         return None
     sample = Sample.drawn(count, most, kind, settings.seed)
-    if is_brief:
+    if brief:
         return sample
     return sample.with_notable(source, kind, with_labels_read(settings, count).labels)
 
