@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import oodit
 from benchmarks.caching import CACHE, cache_embeddings, kept
@@ -25,7 +25,8 @@ from oodit.numerics.ranking import auroc
 SETS = ("grid", "commutator", "transistor", "bottle")
 ALL, ALPHA, CHANGED = 120, 0.05, 21
 #: For each number of photos, how often they are drawn.
-DRAWS = {4: 12, 8: 8, 16: 5}
+DRAWS = {4: 15, 8: 8, 16: 4}
+CRACKS = {"no crack": None, "10 x 100 pixels": (10, 100), "3 x 60": (3, 60), "3 x 10": (3, 10)}
 
 
 def compressed(image: Image.Image) -> Image.Image:
@@ -132,7 +133,7 @@ def drawn(tasks: list[Path]) -> Iterator[list[str]]:
     It does what a fit does with the scorer and the calibrator, on photos that are encoded once.
     """
 
-    def rates(task: Path) -> dict[str, list[float]]:
+    def measured(task: Path) -> dict[str, list[Any]]:
         model, random = fitted(task, 16)._fitted, np.random.default_rng(0)
         sets = photos(task / "train") + photos(task / "known"), photos(task / "unknown")
         good, bad = (
@@ -146,21 +147,23 @@ def drawn(tasks: list[Path]) -> Iterator[list[str]]:
             (scorer := Defects()).fit(good.take(learnt), None, 0)
             return [scorer.score(each) for each in others]
 
-        def one_fit(count: int) -> list[float]:
+        def one_fit(count: int) -> list[list[float]]:
+            """The scores of its own photos, of faulty ones, and of other good ones."""
             own, rest = np.split(random.permutation(len(good)), [count])
             held = [scores(own[own != row], good.take([row]))[0] for row in own]
-            calibrator = FewCalibrator.fit(held, "cross")
-            new = scores(own, bad.take(random.permutation(len(bad))[:20]), good.take(rest[:50]))
-            return [np.mean(calibrator.p_values(each) <= ALPHA) for each in new]
+            new = scores(own, bad.take(random.permutation(len(bad))[:15]), good.take(rest[:30]))
+            return [each.tolist() for each in (np.concatenate(held), *new)]
 
-        return {
-            str(count): np.mean([one_fit(count) for _ in range(draws)], axis=0).tolist()
-            for count, draws in DRAWS.items()
-        }
+        return {str(count): [one_fit(count) for _ in range(n)] for count, n in DRAWS.items()}
 
-    found = for_each(tasks, "drawn", rates)
+    def rates(held: list[float], *new: list[float]) -> list[float]:
+        calibrator = FewCalibrator.fit([np.array(held)], "cross")
+        return [np.mean(calibrator.p_values(np.array(each)) <= ALPHA) for each in new]
+
+    found = for_each(tasks, "drawn", measured)
     for count in map(str, DRAWS):
-        yield [f"{count} photos", *(f"{f[count][0]:.0%}; {f[count][1]:.1%}" for f in found)]
+        means = (np.mean([rates(*fit) for fit in f[count]], axis=0) for f in found)
+        yield [f"{count} photos", *(f"{bad:.0%}; {good:.1%}" for bad, good in means)]
 
 
 def on_device(tasks: list[Path]) -> Iterator[list[str]]:
@@ -185,8 +188,35 @@ def on_device(tasks: list[Path]) -> Iterator[list[str]]:
     yield ["equal p-values; largest gap", *for_each(tasks, "graph", compared)]
 
 
+def plate(seed: int, crack: tuple[int, int] | None = None) -> Image.Image:
+    """Made-up brushed metal of 12 megapixels. A crack has a width and a length."""
+    random = np.random.default_rng(seed)
+    grain = Image.fromarray(random.normal(150, 8, (750, 250)).astype(np.uint8))
+    photo = grain.resize((4000, 3000), Image.Resampling.BICUBIC)
+    if crack is not None:
+        start, turn = random.uniform(200, 2800, 2), random.uniform(0, np.pi)
+        end = start + crack[1] * np.array([np.cos(turn), np.sin(turn)])
+        ImageDraw.Draw(photo).line([*start, *end], 90, crack[0])
+    return photo
+
+
+def large(tasks: list[Path]) -> Iterator[list[str]]:
+    """How many of six plates are flagged, after a fit on eight."""
+
+    def flagged() -> dict[str, int]:
+        detector = oodit.Detector().fit([plate(seed) for seed in range(8)])
+        return {
+            name: int(detector.is_outlier([plate(10 * at + n, crack) for n in range(6)]).sum())
+            for at, (name, crack) in enumerate(CRACKS.items(), 1)
+        }
+
+    for name, count in kept("defects large", flagged).items():
+        yield [name, f"{count} of 6"]
+
+
 def main() -> None:
-    tables = {each.__name__: each for each in (detection, patchcore, next_day, drawn, on_device)}
+    every = (detection, patchcore, next_day, drawn, on_device, large)
+    tables = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=list(tables), default=list(tables))
@@ -197,7 +227,8 @@ def main() -> None:
     for name in arguments.only:
         rows = list(tables[name](tasks))
         print(f"\n{name}\n")
-        print_table(["", *SETS, "grid, by pixel / AUPRO"][: len(rows[0])], rows)
+        columns = ["flagged"] if name == "large" else [*SETS, "grid, by pixel / AUPRO"]
+        print_table(["", *columns][: len(rows[0])], rows)
 
 
 if __name__ == "__main__":

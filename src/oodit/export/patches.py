@@ -4,24 +4,20 @@ from functools import singledispatch
 
 import numpy as np
 
-from oodit.core import Array, Encoding
+from oodit.core import Encoding
 from oodit.export.converters import score_graph
 from oodit.export.graphs.value import Traced
 from oodit.methods.scorers.base import required
-from oodit.methods.scorers.defects import FORGIVEN, Defects
-from oodit.methods.scorers.patches import PatchKnn, blurring
+from oodit.methods.scorers.defects import FORGIVEN, PLACE_WEIGHT, Defects
+from oodit.methods.scorers.patches import PatchKnn
 from oodit.numerics.byte_products import HIGHEST_WEIGHT
 from oodit.numerics.geometry.coreset import UNIT_LENGTH
-from oodit.numerics.geometry.layout import Layout, areas_along
+from oodit.numerics.geometry.layout import Layout, summing
 
 
+@singledispatch
 def patch_distances(scorer: PatchKnn, encoding: Encoding) -> Traced:
-    def search() -> Traced:
-        patches: Traced = required(encoding.patches).astype(np.float32)  # exact: they are whole
-        rows, columns = map(blurring, scorer.grid)
-        return rows @ _unblurred(scorer, patches) @ columns
-
-    return encoding.shared(scorer, search)
+    return encoding.shared(scorer, lambda: scorer.blurred(_nearest(scorer, _patches(encoding))))
 
 
 @score_graph.register
@@ -29,12 +25,33 @@ def _patch_knn(scorer: PatchKnn, encoding: Encoding) -> Traced:
     return _highest(patch_distances(scorer, encoding), scorer.top).mean()
 
 
+@patch_distances.register
+def _defects_map(scorer: Defects, encoding: Encoding) -> Traced:
+    if scorer.layout is None:
+        return _spots(scorer, encoding)
+    beyond: Traced = np.maximum(_misplaced(scorer, scorer.layout, encoding), 0)
+    by_place = scorer.blurred(beyond.op("Gather", scorer.layout.areas_of(scorer.grid), axis=1))
+    return _spots(scorer, encoding) + PLACE_WEIGHT * by_place
+
+
+@score_graph.register
+def _defects(scorer: Defects, encoding: Encoding) -> Traced:
+    scores = _highest(_spots(scorer, encoding), scorer.top).mean()
+    if scorer.layout is None:
+        return scores
+    beyond = _highest(_misplaced(scorer, scorer.layout, encoding), scorer.layout.top).mean()
+    return scores + PLACE_WEIGHT * np.maximum(beyond, 0)
+
+
+def _patches(encoding: Encoding) -> Traced:
+    return required(encoding.patches).astype(np.float32)  # exact: they are whole
+
+
 def _highest(grids: Traced, count: int) -> Traced:
     return -(-grids.op("Flatten")).smallest(count)[0]
 
 
-@singledispatch
-def _unblurred(scorer: PatchKnn, patches: Traced) -> Traced:
+def _nearest(scorer: PatchKnn, patches: Traced) -> Traced:
     """One row of patches is searched at a time, to bound the memory."""
     graph, bank, columns = patches.graph, scorer.bank, scorer.grid[1]
     body = graph.inner()
@@ -52,26 +69,27 @@ def _unblurred(scorer: PatchKnn, patches: Traced) -> Traced:
     return found.op("Reshape", [-1, *scorer.grid]).astype(float) / (2 * UNIT_LENGTH**2)
 
 
-@_unblurred.register
-def _defects(scorer: Defects, patches: Traced) -> Traced:
-    grids = _unblurred.dispatch(PatchKnn)(scorer, patches)
-    level = np.minimum(_highest(grids, scorer.above_level).reduce("Min"), scorer.most_level)
-    grids = grids - FORGIVEN * level.op("Reshape", [-1, 1, 1])
-    return grids if scorer.layout is None else grids + _excess(scorer.layout, patches, scorer.grid)
+def _spots(scorer: Defects, encoding: Encoding) -> Traced:
+    def search() -> Traced:
+        grids = _nearest(scorer, _patches(encoding))
+        level = np.minimum(_highest(grids, scorer.above_level).reduce("Min"), scorer.most_level)
+        return scorer.blurred(grids - FORGIVEN * level.op("Reshape", [-1, 1, 1]))
+
+    return encoding.shared(scorer, search)
+
+
+def _misplaced(scorer: Defects, layout: Layout, encoding: Encoding) -> Traced:
+    return encoding.shared(layout, lambda: _excess(layout, _patches(encoding), scorer.grid))
 
 
 def _excess(layout: Layout, patches: Traced, grid: list[int]) -> Traced:
-    def summing(areas: Array) -> Traced:
-        return graph.value(np.eye(areas[-1] + 1, dtype=np.float32)[areas].T)
-
     graph, (around, back) = patches.graph, layout.neighbours
-    rows, columns = map(areas_along, grid, layout.grid)
-    strips = (summing(columns) @ patches).op("Reshape", [0, 0, -1])
-    areas = (summing(rows) @ strips).op("Reshape", [0, len(around), -1])
+    rows, columns = map(graph.value, map(summing, grid, layout.grid))
+    strips = (columns @ patches).op("Reshape", [0, 0, -1])
+    areas = (rows @ strips).op("Reshape", [0, len(around), -1])
     known = graph.value(layout.known.reshape(-1, *layout.known.shape[2:])).astype(np.float32)
     lengths = np.sqrt(np.maximum(areas.astype(float).reduce("SumSquare"), 1))
     best = (areas.op("Gather", around, axis=1) @ known).max().astype(float)
     best = best / (UNIT_LENGTH * lengths).op("Gather", around, axis=1)
     nearest = np.minimum(best.op("Flatten").op("Gather", back, axis=1).max(), best.max())
-    beyond: Traced = np.maximum(1 - nearest - layout.margin, 0)
-    return beyond.op("Gather", rows[:, None] * layout.grid[1] + columns, axis=1)
+    return 1 - nearest - layout.margin

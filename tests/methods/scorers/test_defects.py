@@ -46,6 +46,7 @@ def test_the_score_is_the_formula():
     assert levels[0] < scorer.most_level < levels[2]
     grids -= 0.7 * np.minimum(levels, scorer.most_level)[:, None, None]
     known, areas = (e.patches.reshape(3, 8, 2, 9, 2, 64).sum((2, 4)) for e in (train, new))
+    beyond = np.empty((3, 8, 9))
     for row, column in itertools.product(range(8), range(9)):
         near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
         foreign = cdist(areas[:, row, column], known[:, *near].reshape(-1, 64), "cosine").min(
@@ -54,16 +55,14 @@ def test_the_score_is_the_formula():
         missing = [
             cdist(known[:, row, column], a[near].reshape(-1, 64), "cosine").min() for a in areas
         ]
-        beyond = np.maximum(foreign, missing) - scorer.layout.margin
-        grids[:, 2 * row : 2 * row + 2, 2 * column : 2 * column + 2] += beyond.clip(0)[
-            :, None, None
-        ]
-    for axis in (1, 2):
-        grids = convolve1d(grids, [0.1, 0.8, 0.1], axis, mode="nearest")
-    np.testing.assert_allclose(scorer.distances(new), grids, atol=0.015)
-    np.testing.assert_allclose(
-        scorer.score(new), np.sort(grids.reshape(3, -1))[:, -3:].mean(1), 0.02
-    )
+        beyond[:, row, column] = np.maximum(foreign, missing) - scorer.layout.margin
+    both = np.stack([grids, 2 * beyond.clip(0).repeat(2, 1).repeat(2, 2)])
+    for axis in (2, 3):
+        both = convolve1d(both, [0.1, 0.8, 0.1], axis, mode="nearest")
+    np.testing.assert_allclose(scorer.distances(new), both.sum(axis=0), atol=0.02)
+    spots = np.sort(both[0].reshape(3, -1))[:, -3:].mean(axis=1)
+    places = np.sort(beyond.reshape(3, -1))[:, -5:].mean(axis=1)
+    np.testing.assert_allclose(scorer.score(new), spots + 2 * places.clip(0), 0.02)
 
 
 @pytest.mark.parametrize(
@@ -87,9 +86,11 @@ def test_a_fault_of_layout_is_shown_only_by_place(fault, corner):
 def test_a_part_that_lies_anywhere_may_do_so():
     corners = np.random.default_rng(0).integers(12, size=(40, 2))
     photos = [parts(1, seed, tuple(at), None) for seed, at in enumerate(corners)]
-    scorer = fitted(Encoding.join(photos[:10]))
-    good = np.median(scorer.score(Encoding.join(photos[10:])))
-    assert scorer.score(parts(1, 99, (2, 2), None, extra=(9, 9)))[0] > 3 * good
+    train, good = Encoding.join(photos[:10]), Encoding.join(photos[10:])
+    scorer, blind = fitted(train), fitted(train, "defects(by_place=false)")
+    assert np.mean(scorer.score(good) == blind.score(good)) > 0.8
+    bad = parts(1, 99, (2, 2), None, extra=(9, 9))
+    assert scorer.score(bad)[0] > 3 * np.median(scorer.score(good))
 
 
 def test_a_lift_of_every_patch_is_forgiven_only_so_far():

@@ -6,7 +6,7 @@ import numpy as np
 from oodit.core import Array, Encoding, fitted, runtime
 from oodit.methods.part import option
 from oodit.methods.scorers.base import required
-from oodit.methods.scorers.patches import PatchKnn, blurring
+from oodit.methods.scorers.patches import PatchKnn, mean_of_highest
 from oodit.numerics.byte_products import ByteSearch
 from oodit.numerics.geometry.coreset import UNIT_LENGTH, coreset
 from oodit.numerics.geometry.layout import Layout
@@ -20,16 +20,18 @@ _TOP = 3
 #: forgiven, up to a level of this many times the usual one.
 _ABOVE_LEVEL, FORGIVEN, _LEEWAY = 0.1, 0.7, 1.5
 _PHOTOS_TRIED = 4
+#: An area is a mean of patches, so its distances are smaller than theirs.
+PLACE_WEIGHT = 2
 
 
 @dataclass(eq=False)
 class Defects(PatchKnn):
     """How far a photo's strangest spot stands out from the rest of it.
 
-    Each patch gets its cosine distance to the nearest known patch (Damm et al. 2025), and more if
-    the known photos show nothing like it in that place. Another light or compression lifts every
-    patch a little, so most of the photo's own level is taken off, though never much more than
-    known photos have. The score is the mean of the top three patches. It gives a map too.
+    Each patch gets its cosine distance to the nearest known patch (Damm et al. 2025). Another light
+    or compression lifts every patch a little, so most of the photo's own level is taken off, though
+    never much more than known photos have. The score is the mean of the top three patches, plus
+    what the five areas that are most out of place exceed the known photos by. It gives a map too.
     """
 
     name = "defects"
@@ -80,12 +82,27 @@ class Defects(PatchKnn):
     def _levels(self, grids: Array) -> Array:
         return np.sort(grids.reshape(len(grids), -1), axis=1)[:, -self.above_level]
 
-    def distances(self, encoding: Encoding) -> Array:
+    def _spots(self, encoding: Encoding) -> Array:
         def search() -> Array:
-            grids = self._nearest(self._bytes, patches := required(encoding.patches))
+            grids = self._nearest(self._bytes, required(encoding.patches))
             grids -= FORGIVEN * np.minimum(self._levels(grids), self.most_level)[:, None, None]
-            if self.layout is not None:
-                grids += self.layout.excess(patches)
-            return np.asarray(blurring(self.grid[0]) @ grids @ blurring(self.grid[1]))
+            return self.blurred(grids)
 
         return encoding.shared(self, search)
+
+    def _misplaced(self, layout: Layout, encoding: Encoding) -> Array:
+        return encoding.shared(layout, lambda: layout.excess(required(encoding.patches)))
+
+    def distances(self, encoding: Encoding) -> Array:
+        if self.layout is None:
+            return self._spots(encoding)
+        beyond = np.maximum(self._misplaced(self.layout, encoding), 0)
+        by_place = self.blurred(beyond[:, self.layout.areas_of(self.grid)])
+        return self._spots(encoding) + PLACE_WEIGHT * by_place
+
+    def score(self, encoding: Encoding) -> Array:
+        scores = mean_of_highest(self._spots(encoding), self.top)
+        if self.layout is not None:
+            beyond = mean_of_highest(self._misplaced(self.layout, encoding), self.layout.top)
+            scores += PLACE_WEIGHT * np.maximum(beyond, 0)
+        return scores

@@ -16,9 +16,14 @@ _TOP_SHARE = 0.01
 _BLUR = 0.1
 
 
-def blurring(side: int) -> Array:
+def _blurring(side: int) -> Array:
     neighbours = _BLUR * (np.eye(side, k=1) + np.eye(side, k=-1))
     return np.asarray(neighbours + np.diag(1 - neighbours.sum(axis=1)))
+
+
+def mean_of_highest(values: Array, count: int) -> Array:
+    """For each input."""
+    return np.asarray(np.sort(values.reshape(len(values), -1), axis=1)[:, -count:].mean(axis=1))
 
 
 @dataclass(eq=False)
@@ -61,17 +66,20 @@ class PatchKnn(Scorer):
     def top(self) -> int:
         return max(1, round(_TOP_SHARE * self.grid[0] * self.grid[1]))
 
+    def blurred(self, grids: Array) -> Array:
+        """It runs on a graph's tensors too."""
+        found: Array = _blurring(self.grid[0]) @ grids @ _blurring(self.grid[1])
+        return found
+
     def distances(self, encoding: Encoding) -> Array:
         """(inputs, rows, columns)"""
 
         def search() -> Array:
             patches = required(encoding.patches)
             found = self._search.nearest(patches.reshape(-1, patches.shape[-1]), 1)[0]
-            grids = ((found / UNIT_LENGTH) ** 2 / 2).reshape(patches.shape[:3])
-            return np.asarray(blurring(self.grid[0]) @ grids @ blurring(self.grid[1]))
+            return self.blurred(((found / UNIT_LENGTH) ** 2 / 2).reshape(patches.shape[:3]))
 
         return encoding.shared(self, search)
 
     def score(self, encoding: Encoding) -> Array:
-        distances = np.sort(self.distances(encoding).reshape(len(encoding), -1), axis=1)
-        return np.asarray(distances[:, -self.top :].mean(axis=1))
+        return mean_of_highest(self.distances(encoding), self.top)

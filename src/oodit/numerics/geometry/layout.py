@@ -1,6 +1,7 @@
 """How far each area of a photo lies from what the known photos show in about that place."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -14,36 +15,42 @@ from oodit.numerics.geometry.coreset import UNIT_LENGTH
 _LEAST_SIDE, _MOST_AREAS = 2, 1024
 #: It keeps this many areas in all, or this many photos if that is more.
 _AREAS_KEPT, _PHOTOS_KEPT = 10_240, 16
-#: This share of the known photos have no area beyond the margin.
-_WITHIN_MARGIN = 0.9
+#: A part that is out of its place shows in at least this many areas, and a speck in one.
+_FARTHEST = 5
+#: Photos are aligned if moving them by half their size makes them this many times as far.
+_ALIGNED = 2
 
 
-def areas_along(patches: int, areas: int) -> Array:
+def _areas_along(patches: int, areas: int) -> Array:
     """The area that each patch lies in."""
     return np.arange(patches) * areas // patches
 
 
+def summing(patches: int, areas: int) -> Array:
+    """(areas, patches): it adds up the patches of each area."""
+    return np.eye(areas, dtype=np.float32)[:, _areas_along(patches, areas)]
+
+
 def _summed(patches: Array, grid: tuple[int, ...]) -> Array:
     """(areas, photos, width). They are whole numbers, so their products are exact in float32."""
-    for axis, count in enumerate(grid, 1):
-        starts = np.searchsorted(areas_along(patches.shape[axis], count), np.arange(count))
-        patches = np.add.reduceat(patches, starts, axis, np.int16)
-    return patches.reshape(len(patches), math.prod(grid), -1).swapaxes(0, 1).astype(np.float32)
+    rows, columns = map(summing, patches.shape[1:3], grid)
+    areas = (rows @ (columns @ one.astype(np.float32)).reshape(len(one), -1) for one in patches)
+    return np.stack([each.reshape(math.prod(grid), -1) for each in areas], axis=1)
 
 
-def lengths(vectors: Array) -> Array:
+def _lengths(vectors: Array) -> Array:
     return np.asarray(np.sqrt(np.maximum(np.square(vectors).sum(-1, np.float64), 1)))
 
 
 @dataclass(eq=False)
 class Layout(Stateful):
     """What an area shows must be known near there, and what is known there must be shown near it.
-    The second finds a missing part. Near is one area in any direction. If the known photos are not
-    aligned, they differ from each other so much that the margin leaves nothing to find."""
+    The second finds a missing part. Near is one area in any direction. The margin is how far the
+    known photos usually lie from each other, and far more if they are not aligned."""
 
     #: (rows, columns, width, photos), int8: vectors of the length `UNIT_LENGTH`.
     known: Array
-    #: The cosine distance up to which an area is in its place.
+    #: Up to this mean cosine distance of a photo's `top` farthest areas, all is in its place.
     margin: float
 
     @classmethod
@@ -54,12 +61,19 @@ class Layout(Stateful):
         grid = tuple(max(1, round(length / side)) for length in shape)
         count = min(len(patches), max(_PHOTOS_KEPT, _AREAS_KEPT // math.prod(grid)))
         areas = _summed(patches[np.arange(count) * len(patches) // count], grid)
-        unit = np.rint(areas * (UNIT_LENGTH / lengths(areas))[..., None]).astype(np.int8)
+        unit = np.rint(areas * (UNIT_LENGTH / _lengths(areas))[..., None]).astype(np.int8)
         layout = cls(np.ascontiguousarray(unit.swapaxes(1, 2)).reshape(*grid, -1, count), 2.0)
         if count > 1:
-            farthest = layout._distances(areas, are_known=True).max(axis=0)
-            layout.margin = float(np.quantile(farthest, _WITHIN_MARGIN))
+            moved = np.roll(areas.reshape(*grid, count, -1), [side // 2 for side in grid], (0, 1))
+            own, by_chance = map(layout._farthest, (areas, moved.reshape(areas.shape)))
+            usual, high = np.quantile(own, [0.5, 0.9])
+            layout.margin = float(usual + max(_ALIGNED * high - np.median(by_chance), 0))
         return layout
+
+    def _farthest(self, areas: Array) -> Array:
+        """For each known photo, the mean distance of its `top` areas from the other photos."""
+        farthest = np.sort(self._distances(areas, are_known=True), axis=0)[-self.top :]
+        return np.asarray(farthest.mean(axis=0))
 
     def after_load(self) -> None:
         if self.known.ndim != 4 or not self.known.size:
@@ -68,6 +82,15 @@ class Layout(Stateful):
     @property
     def grid(self) -> tuple[int, ...]:
         return self.known.shape[:2]
+
+    @property
+    def top(self) -> int:
+        return min(_FARTHEST, math.prod(self.grid))
+
+    def areas_of(self, grid: Sequence[int]) -> Array:
+        """(rows, columns): the area that each patch of such a grid lies in."""
+        rows, columns = map(_areas_along, grid, self.grid)
+        return np.asarray(rows[:, None] * self.grid[1] + columns)
 
     @cached_property
     def neighbours(self) -> tuple[Array, Array]:
@@ -91,12 +114,10 @@ class Layout(Stateful):
             if are_known:
                 products[:, np.eye(areas.shape[1], dtype=bool)] = -np.inf
             best[:, step] = products.max(axis=2)
-        best /= UNIT_LENGTH * lengths(areas)[around]
+        best /= UNIT_LENGTH * _lengths(areas)[around]
         belongs, is_there = best.reshape(around.size, -1)[back].max(axis=1), best.max(axis=1)
         return np.asarray(1 - np.minimum(belongs, is_there))
 
     def excess(self, patches: Array) -> Array:
-        """(photos, rows, columns): for each patch, how far its area lies beyond the margin."""
-        beyond = np.maximum(self._distances(_summed(patches, self.grid)) - self.margin, 0)
-        rows, columns = map(areas_along, patches.shape[1:3], self.grid)
-        return np.asarray(beyond.T[:, rows[:, None] * self.grid[1] + columns])
+        """(photos, areas): how far each lies beyond the margin. Within it, that is negative."""
+        return np.asarray(self._distances(_summed(patches, self.grid)).T - self.margin)
