@@ -13,7 +13,7 @@ from oodit.errors import InputError, printable, without_warnings
 from oodit.jobs.watch.events import Event
 from oodit.jobs.watch.feed import DurableFeed, Keep, Refused
 from oodit.watching.delivery import Delivery
-from oodit.watching.output import Output
+from oodit.watching.output import AnyOutput
 from oodit.watching.silence import Silence
 from oodit.watching.tails.base import Arrival, Tail, UnavailableError
 
@@ -25,7 +25,7 @@ _log = logging.getLogger("oodit")
 class Watch:
     feed: DurableFeed
     tail: Tail
-    output: Output
+    output: AnyOutput
     silence: Silence
     deliveries: Sequence[Delivery]
     #: Has the feed use the latest model.
@@ -74,6 +74,7 @@ class Watch:
 
     def _step(self) -> bool:
         """Whether anything was new."""
+        self.output.flush()  # a database may have been down
         with self.feed.template.running():
             arrival = self.tail.read(self.feed.template.model, self._most)
         if arrival is None:
@@ -89,8 +90,8 @@ class Watch:
                     return True
                 self._take(arrival, refused)
             self._tell(self.feed.events)
-            self.output.flush()
         self.tail.moved(arrival.places)
+        self.output.flush()
         return True
 
     def _refusal(
@@ -102,7 +103,7 @@ class Watch:
             raise error  # the source does not suit the model
         # If one row after another fails alike, then their header is at fault.
         is_general = arrival.shares_columns and self._problems == [str(error)] * 2
-        if arrival.size > 1 and not is_general:
+        if 1 < arrival.size <= self._most and not is_general:
             self._most = arrival.size // 2
             return None
         self._problems = [*self._problems[-1:], str(error)]
