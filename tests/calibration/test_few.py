@@ -5,7 +5,7 @@ from scipy import stats
 from oodit.calibration.few import FewCalibrator
 
 DRAWS = {
-    "log-normal": (lambda random, size: random.lognormal(-2, 0.2, size), 0.03, 0.055),
+    "log-normal": (lambda random, size: random.lognormal(-2, 0.25, size), 0.03, 0.055),
     "the highest of many": (lambda random, size: 4 + random.gumbel(size=size), 0.03, 0.07),
     "one in ten is odd": (
         lambda random, size: random.lognormal(0, 0.1, size) + (random.random(size) < 0.1),
@@ -15,10 +15,12 @@ DRAWS = {
 }
 
 
-def test_the_threshold_is_students_limit_for_one_more_score():
-    scores = np.array([0.10, 0.12, 0.13, 0.17])
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_the_threshold_is_students_limit_for_one_more_score(repeats):
+    scores = np.repeat([0.10, 0.12, 0.13, 0.15], repeats)
     calibrator, logs = FewCalibrator.fit([scores], "cross"), np.log(scores)
-    limit = np.exp(stats.t.ppf(0.95, 3, logs.mean(), logs.std(ddof=1) * 1.25**0.5))
+    variance = (3 * logs.var(ddof=1) + 4 * 0.25**2) / 7 if repeats == 1 else logs.var(ddof=1)
+    limit = np.exp(stats.t.ppf(0.95, 7, logs.mean(), (variance * (1 + 1 / len(logs))) ** 0.5))
     assert calibrator.threshold(0.05) == pytest.approx(limit, rel=0.01)
     assert calibrator.threshold(0.01) > 4 * limit - 3 * scores.max()
     assert calibrator.refitted(3 * scores).threshold(0.05) == pytest.approx(3 * limit, rel=0.01)

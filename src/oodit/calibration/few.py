@@ -12,6 +12,8 @@ from oodit.core import Array, Calibrator
 #: Down to this p-value the scores' own spread is trusted. Beyond, the tail is a heavy one.
 _LEAST_TRUSTED = 0.05
 _FEWEST = 3
+#: Fewer scores than this hardly show their spread, so the missing ones count with the usual one.
+_ENOUGH, _USUAL_SPREAD = 8, 0.25
 
 
 @dataclass(eq=False)
@@ -44,8 +46,10 @@ class FewCalibrator(FixedCalibrator):
             return Tail.fit(rising, self.tolerance)
         count, logs = len(rising), np.log(rising)
         levels = LEVELS[(count + 1) * LEVELS < 1]
-        steps = stdtrit(count - 1, 1 - np.maximum(levels, _LEAST_TRUSTED))
-        bounds = np.exp(logs.mean() + steps * logs.std(ddof=1) * (1 + 1 / count) ** 0.5)
+        freedom = max(count, _ENOUGH) - 1
+        variance = (count * logs.var() + max(_ENOUGH - count, 0) * _USUAL_SPREAD**2) / freedom
+        steps = stdtrit(freedom, 1 - np.maximum(levels, _LEAST_TRUSTED))
+        bounds = np.exp(logs.mean() + steps * (variance * (1 + 1 / count)) ** 0.5)
         bounds = np.maximum(bounds, rising[-1]) + self.tolerance
         reach = bounds[0] - np.quantile(rising, 0.1)
         bounds += reach * np.maximum(_LEAST_TRUSTED / levels - 1, 0)
