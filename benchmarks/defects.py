@@ -35,6 +35,11 @@ def compressed(image: Image.Image) -> Image.Image:
 
 
 def moved(image: Image.Image) -> Image.Image:
+    """The top left moves by 7 pixels, and the rest by less, so that no pixel is made up."""
+    return image.resize(image.size, Image.Resampling.BICUBIC, (7, 7, *image.size))
+
+
+def padded(image: Image.Image) -> Image.Image:
     levels = np.asarray(image)
     margins = [(7, 0), (7, 0), (0, 0)][: levels.ndim]
     return Image.fromarray(np.pad(levels, margins, "reflect")[: image.height, : image.width])
@@ -44,7 +49,8 @@ CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "as they are": lambda image: image,
     "15% lighter": lambda image: image.point(lambda level: min(255, 1.15 * level)),
     "15% darker": lambda image: image.point(lambda level: 0.85 * level),
-    "moved by 7 pixels": moved,
+    "moved by up to 7 pixels": moved,
+    "moved by 7, with a mirrored edge": padded,
     "JPEG at quality 60": compressed,
 }
 

@@ -46,7 +46,11 @@ class PatchCore:
 
     def score(self, patches: torch.Tensor, bank: torch.Tensor) -> tuple[float, np.ndarray]:
         """With a map at its own size."""
-        distances = torch.cdist(patches.flatten(0, 1), bank).amin(dim=1)
+        rows = patches.flatten(0, 1)
+        # Half precision finds the nearest far sooner, and its distance is then measured in full.
+        centred, known = (each - bank.mean(dim=0) for each in (rows, bank))
+        gains = (centred.bfloat16() @ known.bfloat16().T).float() - known.square().sum(dim=1) / 2
+        distances = (rows - bank[gains.argmax(dim=1)]).norm(dim=1)
         grid = distances.reshape(1, 1, *patches.shape[:2])
         heat = functional.interpolate(grid, tuple(self.size), mode="bilinear")[0, 0]
         return float(distances.max()), gaussian_filter(heat, BLUR)

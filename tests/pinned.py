@@ -58,7 +58,7 @@ def photos():
     backbone = FIXTURES / "format-1" / "backbone"
     detector = oodit.Detector(backbone=backbone, precision="float32")
     detector.fit([fabric(seed) for seed in range(40)])
-    new = [fabric(50), fabric(51), fabric(52, flaw=(20, 20)), fabric(53, flaw=(60, 50))]
+    new = [fabric(50), fabric(51), fabric(52, flaw=(0.2, 0.2)), fabric(53, flaw=(0.6, 0.5))]
     found = rows(detector.inspect(new))
     del found["view"]  # it names the backbone's folder
     return {"inspect": found, "maps": [float(each.max()) for each in detector.maps(new)]}

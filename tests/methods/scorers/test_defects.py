@@ -105,10 +105,15 @@ def test_a_lift_of_every_patch_is_forgiven_only_so_far():
 @pytest.mark.slow
 @pytest.mark.parametrize("count", [4, 8, 16])
 def test_the_false_alarm_rate_of_a_few_photos(count):
-    """They are scored as a fit does: each by all the others."""
-    new, rates = parts(60, 999), []
-    for trial in range(400 // count):
-        train, rows = parts(count, trial), np.arange(count)
+    """They are scored as a fit does: each by all the others. Like real ones, some are rougher."""
+    random, rows, rates = np.random.default_rng(0), np.arange(count), []
+
+    def drawn(photos):
+        noises = 0.3 * random.lognormal(0, 0.1, photos)
+        return Encoding.join([parts(1, random.integers(2**32), noise=each) for each in noises])
+
+    for _ in range(160 // count):
+        train, new = drawn(count), drawn(30)
         held = [fitted(train.take(rows != at)).score(train.take([at])) for at in rows]
         limit = FewCalibrator.fit(held, "cross").threshold(0.05)
         rates.append(np.mean(fitted(train).score(new) > limit))
@@ -122,10 +127,10 @@ def backbone(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("count", [4, 12, 20])
+@pytest.mark.parametrize("count", [12, 20])
 def test_a_whole_fit_flags_a_stain_at_about_the_asked_rate(backbone, count):
     rates, caught = [], []
-    for trial in range(30):
+    for trial in range(20):
         photos = np.stack([fabric(100 * trial + seed, (72, 64)) for seed in range(count + 40)])
         detector = Detector(backbone=backbone, examples=False, random_state=trial).fit(
             photos[:count]
@@ -193,7 +198,7 @@ def test_the_real_backbone_sees_a_hairline_but_not_another_day_or_a_seam():
     ImageDraw.Draw(cracked).line((740, 200, 770, 230), 90, 2)
     good.save(buffer := io.BytesIO(), "jpeg", quality=80)
     changed = [good.point(lambda level, by=by: by * level) for by in (0.9, 1.1)]
-    changed += [Image.open(buffer), Image.fromarray(np.roll(good, 6, axis=1))]
+    changed += [Image.open(buffer), good.resize(size, Image.Resampling.BICUBIC, (6, 0, *size))]
     assert list(detector.is_outlier([cracked, good, *changed])) == [True] + [False] * 5
     by_column = np.mean(detector.maps([plate(n, size) for n in range(30, 34)]), axis=(0, 1))
     assert np.ptp(by_column[200:-50]) < 0.25

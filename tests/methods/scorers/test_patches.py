@@ -75,12 +75,12 @@ def vit_classifier(folder):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*--calibration")
 @pytest.mark.parametrize(
-    ("save", "cells"), [(tiny_image_model, [11, 13]), (vit_classifier, [11, 13]), (resnet, [5, 7])]
+    ("save", "cells"), [(tiny_image_model, 12), (vit_classifier, 12), (resnet, 6)]
 )
 def test_a_larger_input_gives_a_finer_grid_in_each_architecture(tmp_path, save, cells):
     save(tmp_path)
     detector = Detector(backbone=tmp_path, image_size=96).fit([fabric(n) for n in range(30)])
-    assert stored(detector, "scorer/defects")["grid"] == cells
+    assert stored(detector, "scorer/defects")["grid"] == [cells, cells]
     heat = detector.maps([fabric(50, flaw=(0.75, 0.25))])[0]
     np.testing.assert_allclose(np.argwhere(heat > heat.max() / 2).mean(axis=0), (20, 72), atol=8)
 
