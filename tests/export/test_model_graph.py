@@ -167,7 +167,7 @@ def test_photos_get_their_verdicts_and_their_maps(cli, precision, size, views, t
     p_values, maps = onnxruntime.InferenceSession("m.onnx").run(["p_value", "map"], {"images": new})
     np.testing.assert_array_equal(p_values <= 0.3, detector.p_value(new) <= 0.3)
     np.testing.assert_allclose(maps, detector.maps(new), rtol=1e-5, atol=1e-5 + 5 * tolerance)
-    assert maps[-1].max() > 2
+    assert maps[-1].max() > 0.5  # or else zeros were compared
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import numpy as np
 
 from oodit.core import Encoding
 from oodit.export.converters import score_graph
+from oodit.export.graphs.empty import never_empty
 from oodit.export.graphs.value import Traced
 from oodit.methods.scorers.base import required
 from oodit.methods.scorers.defects import FORGIVEN, PLACE_WEIGHT, Defects
@@ -53,6 +54,7 @@ def _highest(grids: Traced, count: int) -> Traced:
 
 def _nearest(scorer: PatchKnn, patches: Traced) -> Traced:
     """One row of patches is searched at a time, to bound the memory."""
+    patches, trimmed = never_empty(patches)
     graph, bank, columns = patches.graph, scorer.bank, scorer.grid[1]
     body = graph.inner()
     row = body.input(body.fresh_name(), np.float32, [columns, bank.shape[1]])
@@ -66,7 +68,7 @@ def _nearest(scorer: PatchKnn, patches: Traced) -> Traced:
     body.output(body.fresh_name(), squares, np.float32, [columns])
     rows = patches.op("Reshape", [-1, columns, bank.shape[1]])
     found = rows.op("Scan", body=body.as_proto(), num_scan_inputs=1)
-    return found.op("Reshape", [-1, *scorer.grid]).astype(float) / (2 * UNIT_LENGTH**2)
+    return trimmed(found.op("Reshape", [-1, *scorer.grid])).astype(float) / (2 * UNIT_LENGTH**2)
 
 
 def _spots(scorer: Defects, encoding: Encoding) -> Traced:
@@ -83,6 +85,7 @@ def _misplaced(scorer: Defects, layout: Layout, encoding: Encoding) -> Traced:
 
 
 def _excess(layout: Layout, patches: Traced, grid: list[int]) -> Traced:
+    patches, trimmed = never_empty(patches)
     graph, (around, back) = patches.graph, layout.neighbours
     rows, columns = map(graph.value, map(summing, grid, layout.grid))
     strips = (columns @ patches).op("Reshape", [0, 0, -1])
@@ -92,4 +95,4 @@ def _excess(layout: Layout, patches: Traced, grid: list[int]) -> Traced:
     best = (areas.op("Gather", around, axis=1) @ known).max().astype(float)
     best = best / (UNIT_LENGTH * lengths).op("Gather", around, axis=1)
     nearest = np.minimum(best.op("Flatten").op("Gather", back, axis=1).max(), best.max())
-    return 1 - nearest - layout.margin
+    return trimmed(1 - nearest - layout.margin)

@@ -7,6 +7,7 @@ import numpy as np
 
 from oodit.core import Encoding
 from oodit.export.converters import GraphBatch, encode_graph, run_layers
+from oodit.export.graphs.empty import never_empty
 from oodit.export.graphs.onnx_network import run_onnx
 from oodit.export.graphs.trees import apply_curves, relation_evidence
 from oodit.export.graphs.value import Traced
@@ -56,4 +57,6 @@ def _backbone(part: Pretrained, batch: GraphBatch, layers: Sequence[str]) -> dic
         return run_onnx(network, batch.values, pixels, shape, layers)
     from oodit.export.graphs.backbone import run_backbone
 
-    return run_backbone(cast(Any, network), pixels, shape, layers)  # text was refused as input
+    pixels, trimmed = never_empty(pixels)
+    found = run_backbone(cast(Any, network), pixels, shape, layers)  # text was refused as input
+    return {name: trimmed(each) for name, each in found.items()}
