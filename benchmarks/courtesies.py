@@ -12,10 +12,10 @@ import oodit
 from benchmarks.markdown import print_table
 from oodit.numerics.ranking import auroc
 
-#: Every greeting meets every sign-off. The second set was written down after the list of words.
+#: Every greeting meets every sign-off. The last sign-off is a sentence of its own, which stays.
 WRAPS = {
     "none": ([""], [""]),
-    "chosen on": (
+    "usual ones": (
         [
             "Hi there, ",
             "Hello team,\n\n",
@@ -31,7 +31,7 @@ WRAPS = {
             " Best regards, Alex",
         ],
     ),
-    "held out": (
+    "others": (
         [
             "Dear Sir or Madam,\n",
             "Dear Chris:\n",

@@ -27,7 +27,7 @@ from oodit.numerics.ranking import auroc
 #: The work, the peer, the peer's seconds, ours, and a remark.
 Row = tuple[str, str, float, float, str]
 THREADS = runtime.thread_count()
-DINO, MINILM = (Networks.of_type(KINDS[kind]).usual_backbone for kind in ("images", "text"))
+MINILM = Networks.of_type(KINDS["text"]).usual_backbone
 
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
@@ -164,19 +164,6 @@ def latency(data: Path) -> Iterator[Row]:
     yield "`oodit --help`", "`import torch`", theirs, ours, ""
 
 
-def photos(data: Path) -> Iterator[Row]:
-    import torch
-    from transformers import AutoModel
-
-    steel = data / "tasks" / "steel"
-    detector, network = oodit.Detector().fit(steel / "unknown"), AutoModel.from_pretrained(DINO)
-    pixels = torch.rand(len(detector.inspect(steel / "known")), 3, 224, 224)
-    bare = torch.no_grad()(lambda: [network(batch).pooler_output for batch in pixels.split(8)])
-    theirs, ours = race(3, bare, lambda: detector.inspect(steel / "known"))
-    work = f"scoring a folder of {len(pixels)} photos, patches included"
-    yield work, "the bare float32 pass", theirs, ours, ""
-
-
 def texts(data: Path) -> Iterator[Row]:
     from sentence_transformers import SentenceTransformer
 
@@ -193,9 +180,7 @@ def texts(data: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    groups = {
-        group.__name__: group for group in (scoring, neighbours, latency, photos, texts, pipeline)
-    }
+    groups = {group.__name__: group for group in (scoring, neighbours, latency, texts, pipeline)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="*", choices=groups, default=groups)

@@ -10,9 +10,12 @@ from oodit import Detector
 from oodit.kinds.text.courtesies import without_courtesies
 
 GREETINGS = ["", "hi ", "Hi there, ", "Dear Mr. Jones,\n\nI hope you are well. ", "Bonjour, "]
+GREETINGS += ["Dear Sir or Madam,\n", "Happy Monday! "]
 CLOSINGS = [
     "",
     " thanks",
+    "?",
+    ". Thanks for your help",
     " Best regards, Alex",
     "\n\nKind regards,\nSam Smith\nHead of Sales",
     ", thanks in advance! Have a nice day.\nSent from my iPhone",
@@ -32,7 +35,8 @@ def test_every_wrapping_comes_off(message):
     [
         "",
         "hello there",
-        "Hi, thanks!",
+        "Hi, thanks",
+        "?!",
         "oh, thanks",
         "thanks for the refund, but it is short",
         "Dear customers are leaving us",

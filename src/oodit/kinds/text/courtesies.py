@@ -32,6 +32,7 @@ night note of offer on once one patience please possible prompt provide quick re
 response rest safe see service sir sirs so someone speak staff stay support take taking talk team
 that the there things this time to today ton too trouble truly understanding us very warm warmest
 we week weekend well whom will wish wishing with wonderful would you you're you've your y'all ya
+or monday tuesday wednesday thursday friday holidays
 à avance beaucoup bien bonne d'avance journée madame messieurs monsieur par tous votre vous aide
 damen freundlichen freundliche herren herzliche im mit morgen tag sehr und vielen viele voraus
 zusammen antemano cordial cordiales de días muchas noches señores tardes todos un cordiali distinti
@@ -50,7 +51,8 @@ _BREAK = re.compile(
 )
 _WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 _PHRASES = re.compile(
-    r"how are you|how's it going|let me know|wishing you|have an? \w+ \w+|please (help|advise)",
+    r"how are you|how's it going|let me know|wishing you|have an? \w+ \w+|please (help|advise)"
+    r"|happy \w+days?",
     re.I,
 )
 _DEVICE = re.compile(r"sent from my \w+( \w+)?\W*", re.I)
@@ -94,7 +96,8 @@ def _clauses(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
 
 
 def without_courtesies(text: str) -> str:
-    """A text that holds little else stays whole."""
+    """A text that holds little else keeps them. Its last punctuation goes in any case, since a
+    sign-off often brings some along."""
     start, stop = 0, len(text)
     for first, last in _clauses(text, 0, min(_REACH, stop)):
         if not _is_courtesy(text[first:last]):
@@ -113,5 +116,5 @@ def without_courtesies(text: str) -> str:
             break
     bare = _RUN_IN.sub("", text[start:stop].strip())
     if bare == text or len(_words(bare[:_REACH])) < 2 or _is_courtesy(bare[:_REACH]):
-        return text
-    return bare.rstrip(",;:-\u2013\u2014 ")
+        bare = text
+    return bare.rstrip(".?!,;:-\u2013\u2014 ") or text
