@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,11 +59,11 @@ def test_only_the_ends_go_and_never_a_word_of_the_message(pieces):
     assert bare in text
 
 
-def test_courtesies_change_no_rate():
-    detector, new = (
-        Detector(["raw:knn", "pca:residual"]).fit(sentences(600)[0]),
-        sentences(900, 1)[0],
-    )
+@pytest.mark.parametrize("options", [None, {}, {"text": "message"}, {"kind": "text"}])
+def test_courtesies_change_no_rate(options):
+    known, new = sentences(600)[0], sentences(900, 1)[0]
+    detector = Detector(["raw:knn", "pca:residual"], **options or {})
+    detector.fit(known if options is None else pd.DataFrame({"message": known}))
     wrapped = [f"Hello team,\n{text}\nMany thanks, Jo" for text in new]
     np.testing.assert_array_equal(detector.p_value(wrapped), detector.p_value(new))
     assert 0.01 < detector.is_outlier(wrapped).mean() < 0.09

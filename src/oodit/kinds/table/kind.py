@@ -82,7 +82,7 @@ class TableKind(Rows, DriftingRows):
             find_column(table, name, title)
         if options.text is not None:
             text = find_column(table, options.text, title)
-            return TextKind(column=text, roles=roles), table.source
+            return TextKind.in_table(text, roles), table.source
         with naming(source):
             choice = choose_columns(table, options, title)
             content = sole_content(choice, table, options)
@@ -91,7 +91,7 @@ class TableKind(Rows, DriftingRows):
         if options.kind == "images":
             raise InputError(f"{title} has no single column of images. Name one with --type.")
         if options.kind == TextKind.name and len(choice.columns) == 1 and not choice.spare:
-            return TextKind(column=choice.columns[0].name, roles=roles), table.source
+            return TextKind.in_table(choice.columns[0].name, roles), table.source
         if not choice.columns or options.kind == TextKind.name:
             left = "; ".join(f"{name}: {why}" for name, why in list(choice.left_out.items())[:12])
             raise InputError(

@@ -21,7 +21,7 @@ from oodit.kinds.image.kind import ImageKind
 from oodit.kinds.text.courtesies import without_courtesies
 from oodit.numerics.backbones.base import Backbone, BackboneSpec, is_onnx
 from oodit.options import Options
-from oodit.sources.roles import find_column
+from oodit.sources.roles import Roles, find_column
 
 _HASHED_WIDTH = 512
 _HASHED_CHARACTERS = 5000
@@ -51,6 +51,10 @@ class TextKind(ContentKind, Previews, Slips):
     @classmethod
     def fit(cls, source: Source) -> Self:
         return cls(skips_courtesies=True)
+
+    @classmethod
+    def in_table(cls, column: str, roles: Roles) -> Self:
+        return cls(skips_courtesies=True, column=column, roles=roles)
 
     @classmethod
     def recognises(cls, sample: Array, form: TableForm) -> bool:
