@@ -21,6 +21,7 @@ MAY_USE_INTERNALS = [
     "calibration/test_few.py",
     "kinds/text/test_courtesies.py",
     "export/test_checking.py",
+    "jobs/audit/test_layers.py",
     "jobs/check/test_two_sample.py",
     "jobs/evaluate/test_metrics.py",
     "kinds/image/test_pixels.py",

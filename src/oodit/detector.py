@@ -11,9 +11,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
+from oodit import stores
 from oodit.core import Array, Source, is_flagged, runtime
 from oodit.core.engine import current_engine
-from oodit.errors import InputError
+from oodit.errors import InputError, noting_warnings
 from oodit.files import check_output
 from oodit.fitting.fit import fit_model
 from oodit.fitting.recalibration import recalibrate
@@ -106,6 +107,7 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         self._file = self._file._replace(model=model)
         return self
 
+    @noting_warnings
     def check(
         self,
         X: Any,
@@ -136,8 +138,7 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
         with self._running():
             sources = [self._open(data, by, label) for data in (X, *more)]
             found, groups = check.run(sources, current_engine(), label)
-        charts = {"changes": found.pop("charts"), "preview_style": groups.preview_style}
-        return CheckReport("check.html", found, charts, groups)
+        return CheckReport.of(found, groups)
 
     def inspect(self, X: Any, alpha: float | None = None, fdr: float | None = None) -> pd.DataFrame:
         """One row for each input: its verdict, p-value, score, class and reason.
@@ -453,13 +454,14 @@ def load(
         detector.network = file.model.network.source.as_network()
     elif file.model.outside is not None and not detector.probabilities:
         detector.network = file.model.outside.as_given()
-    detector._file = file
+    detector._file, file.model.file_name = file, stores.shown(Path(path))
     if warm:
         with detector._running():
             warm_up(file.model)
     return detector
 
 
+@noting_warnings
 def score_report(
     detector: Detector, X: Any, alpha: float | None = None, fdr: float | None = None
 ) -> BatchReport:

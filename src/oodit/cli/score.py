@@ -10,7 +10,7 @@ import typer
 
 from oodit.cli import options as o
 from oodit.cli.display import print_table, print_text, print_written
-from oodit.errors import InputError, counted
+from oodit.errors import InputError, counted, noting_warnings
 from oodit.files import check_new_folder, check_page_output
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ _ROWS_SHOWN = 20
 
 
 @o.with_model("ambiguous_ratio", "sheet", "device", "threads", *o.ENGINE)
+@noting_warnings
 def score(
     model: o.SavedModel,
     data: Annotated[
@@ -48,6 +49,7 @@ def score(
     groups: o.Groups = None,
 ) -> None:
     """Give each input a verdict, a p-value and a reason."""
+    from oodit.jobs.verdict import verdict_in_words
     from oodit.report.map_files import MapWriter
     from oodit.report.outputs import shown, write_stream
     from oodit.report.scoring import Collector
@@ -65,6 +67,7 @@ def score(
     print_text(_summary(stream, counts), stderr=True)
     if collector is not None:
         found = collector.report()
+        print_text(verdict_in_words(found.to_dict()), stderr=True)
         if report is not None:
             found.to_html(report)
         if groups is not None:

@@ -1,17 +1,27 @@
 """What `Detector.check` returns."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from oodit.errors import counted
+from oodit.jobs.check.wording import finding_lines
+from oodit.jobs.groups.groups import FlagGroups
+from oodit.jobs.verdict import reservations
 from oodit.report.batch import BatchReport
+from oodit.report.page import described
 
-_MOST_LINES = 10
+_MOST_LINES = 20
 
 
 @dataclass(frozen=True, repr=False)
 class CheckReport(BatchReport):
     """It is true if the batch passed, and prints as its findings."""
+
+    @classmethod
+    def of(cls, found: dict[str, Any], groups: FlagGroups) -> Self:
+        charts = {"changes": found.pop("charts"), "preview_style": groups.preview_style}
+        charts |= {"members": groups.members(), "findings": finding_lines(found)}
+        return cls("check.html", found | {"model": described(groups.model)}, charts, groups)
 
     @property
     def passed(self) -> bool:
@@ -23,20 +33,20 @@ class CheckReport(BatchReport):
 
     def __repr__(self) -> str:
         found = self._data
-        lines = [finding["text"] for finding in found["findings"]]
-        for group in (each for each in found["groups"] if each.get("findings")):
-            lines.append(f"{group['name']}: {group['findings'][0]['text']}")
-        lines = [f"{found['headline']}.", *_indented(lines), *_accuracy(found["accuracy"])]
+        lines = [f"{found['headline']}.", *_indented(self._charts["findings"])]
+        lines += _accuracy(found["accuracy"])
         if found["tolerated"]:
             lines += ["These changed too:", *_indented([c["text"] for c in found["tolerated"]])]
         groups = enumerate(found["flag_groups"], 1)
         if named := [f"{n}. {each['name']} ({each['size']:,} inputs)" for n, each in groups]:
             lines += ["Flags in groups:", *_indented(named)]
-        return "\n".join([*lines, *found["advice"]])
+        return "\n".join([*lines, *reservations(found), *found["advice"]])
 
 
 def _indented(lines: list[str]) -> list[str]:
-    more = [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)
+    more = [f"and {len(lines) - _MOST_LINES:,} more, which the report and the JSON have"] * (
+        len(lines) > _MOST_LINES
+    )
     return [f"  {line}" for line in lines[:_MOST_LINES] + more]
 
 

@@ -29,7 +29,7 @@ _FOR_GAPS = 0.2
 _SYMPTOMS = ("unknown", "classes", "latent")
 #: A column is named if it has this share of the blame, and twice as much as the next.
 _LEAST_BLAME = 0.25
-_MOST_NAMED, _MOST_BARS = 3, 12
+_MOST_NAMED, _MOST_BARS, _LONGEST_NAME = 3, 12, 200
 #: However much the known days varied, this share of flags or of gaps is no ordinary day.
 _HALF = 0.5
 #: A column is frozen if it holds one value this many times longer than it ever did.
@@ -142,8 +142,8 @@ def _unknown(model: Model, tally: Tally) -> Comparison:
     change = largest_rise(known, new, sizes, variation, math.log(len(known)))
     words = _share_words(known[0], new[0], "flagged")
     if change.place and new[0] < 2 * known[0]:
-        trait = f"with a p-value of at most {tally.levels[change.place]:.2g}"
-        words += f", and {_share_words(change.known, change.new, trait)}"
+        trait = f"stranger than {100 * (1 - tally.levels[change.place]):.6g}% of known ones"
+        words += f", and {percent(change.new)} {trait}"
     blames = [*tally.blamed.most_common(2), ("", 0), ("", 0)]
     (column, count), (_, runner_up) = blames[:2]
     if count and count >= max(_LEAST_BLAME * tally.blamed.total(), 2 * runner_up):
@@ -157,17 +157,15 @@ def _latents(profile: DataProfile, tally: Tally) -> list[Comparison]:
         change = latent_shift(known, sums, tally.readable)
         column = known.latent.column
         name = "the inputs as a whole" if column is None else f"{column}, as a whole"
-        words = (
-            f"shifted as if at least {percent(replaced_share(known, change))} of the inputs were "
-            f"new ones ({change.effect:.2g} standard deviations in the latent)"
-        )
+        share = percent(replaced_share(known, change))
+        words = f"shifted as if at least {share} of the inputs were new ones"
         found.append(Comparison("latent", name, change, words))
     return found
 
 
 def _classes(profile: DataProfile, tally: Tally, classes: list[Any]) -> Comparison:
     known = np.pad(profile.classes, (0, len(classes) - len(profile.classes)))
-    names = [shortened(str(name), 40) for name in classes]
+    names = [shortened(str(name), _LONGEST_NAME) for name in classes]
     change, words = _mix(known, tally.classes, names, profile.class_variation, len(names))
     bars = _bars(names, known, tally.classes, in_order=False)
     return Comparison("classes", "predicted classes", change, words, bars)
@@ -272,7 +270,7 @@ def _are_under(histogram: Histogram) -> Array:
 
 def _bin_names(histogram: Histogram, variable: Variable) -> list[str]:
     if variable.categories:
-        names = [shortened(variable.categories[code], 40) for code in histogram.edges]
+        names = [shortened(variable.categories[code], _LONGEST_NAME) for code in histogram.edges]
         return ["rare or new", *names, "empty", "of another type"]
     edges = [variable.show(float(edge)) for edge in histogram.edges]
     is_under = _are_under(histogram)
