@@ -98,7 +98,7 @@ class Defects(PatchKnn):
             return self._spots(encoding)
         beyond = np.maximum(self._misplaced(self.layout, encoding), 0)
         by_place = self.blurred(beyond[:, self.layout.areas_of(self.grid)])
-        return self._spots(encoding) + PLACE_WEIGHT * by_place
+        return np.asarray(self._spots(encoding) + PLACE_WEIGHT * by_place)
 
     def score(self, encoding: Encoding) -> Array:
         scores = mean_of_highest(self._spots(encoding), self.top)
