@@ -14,12 +14,13 @@ from oodit.fitting.frozen_parts import (
     add_backbones,
     add_chosen_views,
     builder_with_network,
+    looking_closer,
     on_field,
     reading_field,
     spread_over_fields,
 )
 from oodit.fitting.network import network_classes, network_views
-from oodit.fitting.sampling import Sample, sample_size
+from oodit.fitting.sampling import Sample, affordable, sample_size
 from oodit.fitting.settings import Settings
 from oodit.fitting.splitters import ForwardSplitter, RandomSplitter
 from oodit.kinds.abilities import Networks, Preview
@@ -154,6 +155,7 @@ def read_training_set(
         calibration = open_checked(calibration, kind, plan_for(kind, settings.sheet, also=also))
     chosen = add_chosen_views(builder, first, settings)
     backbones = add_backbones(builder, first, settings, with_backbone)
+    backbones = looking_closer(backbones, builder, source, settings)
     for part in builder.representations.values():
         part.warn_of_inputs(first.of_field(part.column))
     sample = None if settings.keeps_all else _sample(source, kind, settings, chosen, builder)
@@ -230,13 +232,17 @@ def _sample(
 ) -> Sample | None:
     """None if every input is to be used."""
     parts = builder.representations.values()
-    is_brief = settings.most_embedded and any(part.frozen for part in parts)
-    with_patches = any(isinstance(part, Pretrained) and part.with_patches for part in parts)
-    most = settings.most_embedded if is_brief else sample_size(chosen, settings.alpha, with_patches)
+    brief = settings.most_embedded if any(part.frozen for part in parts) else None
+    patch_bytes = sum(part.patch_bytes() for part in parts if isinstance(part, Pretrained))
+    most = (
+        affordable(brief, patch_bytes)
+        if brief
+        else sample_size(chosen, settings.alpha, patch_bytes)
+    )
     if most is None or (count := source.counted()) <= most:
         return None
     sample = Sample.drawn(count, most, kind, settings.seed)
-    if is_brief:
+    if brief:
         return sample
     return sample.with_notable(source, kind, with_labels_read(settings, count).labels)
 
