@@ -53,10 +53,12 @@ benchmark: .venv/.runs .venv-peers/.ready
 	.venv/bin/python -m benchmarks.groups "$(DATA)"
 	.venv/bin/python -m benchmarks.updates "$(DATA)"
 	.venv/bin/python -m benchmarks.defects "$(DATA)"
+	.venv/bin/python -m benchmarks.courtesies "$(DATA)"
 	.venv-peers/bin/python -m benchmarks.watch "$(DATA)"
 
 benchmark-speed: .venv/.tests .venv-peers/.ready
 	.venv-peers/bin/python -m benchmarks.speed "$(DATA)"
+	.venv/bin/python -m benchmarks.runtimes "$(DATA)"
 	.venv/bin/python -m benchmarks.table_speed
 	.venv/bin/python -m benchmarks.scale
 	.venv/bin/python -m benchmarks.sources

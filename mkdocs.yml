@@ -28,6 +28,7 @@ nav:
       - inputs/own-model.md
       - data.md
   - Guides:
+      - photos.md
       - scan.md
       - check.md
       - accuracy.md
