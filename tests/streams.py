@@ -43,12 +43,14 @@ def told(events):
 
 @contextlib.contextmanager
 def webhook():
-    """A server with its `url` and the bodies that it `got`. It answers its `statuses` first."""
+    """A server with its `url` and the bodies that it `got`. It answers its `statuses` first,
+    and always 400 to a body that it `refuses`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             status = server.statuses.pop(0) if server.statuses else 200
+            status = 400 if server.refuses(body) else status
             if status == 200:
                 server.got.append(body)
                 server.keys.append(self.headers["Idempotency-Key"])
@@ -61,6 +63,7 @@ def webhook():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.got, server.keys, server.statuses = [], [], []
+        server.refuses = lambda body: False
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server

@@ -16,7 +16,7 @@ def test_a_webhook_gets_each_event_once_and_in_order_though_it_fails_at_first(wa
     feed = reading_detector().feed(state=tmp_path / "python")
     feed.inspect("a.csv")
     with webhook() as server:
-        server.statuses += [500, 429, 200, 302]
+        server.statuses += [500, 429, 200, 302, 200, 400]
         for _ in range(2):
             watch("a.csv", "--webhook", server.url)
     assert server.got == [each | {"text": f"[m] {each['text']}"} for each in feed.events]
@@ -35,6 +35,25 @@ def test_an_endpoint_that_is_down_loses_nothing_and_its_secrets_stay_out_of_sigh
     assert b"hunter2" not in b"".join(
         [watch.said.encode(), *map(Path.read_bytes, Path("s").iterdir())]
     )
+    with webhook() as server:
+        watch("a.csv", "--webhook", server.url)
+    assert len(server.got) == 7
+
+
+def test_an_event_that_is_always_refused_blocks_no_other(watch):
+    eventful().to_csv("a.csv", index=False)
+    with webhook() as server:
+        server.refuses = lambda body: body["episode"] == 1
+        watch("a.csv", "--webhook", server.url)
+    assert len(server.got) == 5
+    assert watch.said.count("will not be sent again") == 2
+
+
+def test_a_receiver_that_refuses_everything_loses_nothing(watch):
+    eventful().to_csv("a.csv", index=False)
+    with webhook() as server:
+        server.refuses = lambda body: True
+        watch("a.csv", "--webhook", server.url)
     with webhook() as server:
         watch("a.csv", "--webhook", server.url)
     assert len(server.got) == 7

@@ -12,6 +12,10 @@ class RequestError(Exception):
         super().__init__(problem)
         self.response = response
 
+    @property
+    def may_be_about_body(self) -> bool:
+        return self.response is not None and self.response.status_code in (400, 409, 413, 422)
+
 
 class Endpoint:
     def __init__(self, address: str, role: str, route: str = "") -> None:
