@@ -12,6 +12,7 @@ from oodit.fitting.fitted_views import FittedViews
 from oodit.fitting.training_set import TrainingSet
 from oodit.kinds.abilities import Columns
 from oodit.methods.representations.columns import Quantiles
+from oodit.methods.scorers.extremes import Extremes
 from oodit.methods.scorers.neighbours import Knn, NeighbourScorer
 from oodit.methods.view import ViewParts
 from oodit.model.fusion import Fusion
@@ -35,6 +36,8 @@ def screening_views(
 ) -> list[ViewParts]:
     """On the representations in which the views search for neighbours, if they are quick to fit."""
     quick = [view for view in views if view.representation.frozen or not view.representation.slow]
+    # Among sizes of surprise, an input that surprises in nothing lies far from the others.
+    quick = [view for view in quick if not isinstance(view.scorer, Extremes)]
     searched = [view for view in quick if isinstance(view.scorer, NeighbourScorer)] or quick
     parts = {view.representation.spec: view.representation for view in searched}
     if not parts:

@@ -81,6 +81,13 @@ def test_a_spike_in_a_series_is_one_episode():
     assert rows.episode.nunique() <= 2
 
 
+def test_the_first_row_of_a_series_is_not_strange_for_having_no_past():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 12))).add_prefix("channel ")
+    table["time"] = pd.date_range("2024-01-01", periods=400, freq="s")
+    scores = oodit.scan(table, time="time").rows.score
+    assert scores[0] < scores.quantile(0.9)
+
+
 def test_typing_errors_are_found_in_a_quarter_of_the_rows():
     random = np.random.default_rng(0)
     zones = ["Harlem North", "Harlem West", "Village South", "Village North"]
