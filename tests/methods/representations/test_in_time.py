@@ -152,3 +152,8 @@ def test_an_audit_compares_views_of_a_series():
     assert min(view["auroc"] for view in found["views"]) > 0.9
     assert "time='time'" in found["remedy"]
     assert "forecast" in report.to_html()
+
+
+def test_an_audits_made_faults_also_reach_a_view_that_knows_no_past():
+    found = oodit.audit(TRAIN, views=["forecast:knn", "raw:knn"], time="time").to_dict()
+    assert min(view["proxy_auroc"] for view in found["views"]) > 0.6

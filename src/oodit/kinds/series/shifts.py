@@ -5,12 +5,12 @@ from numpy.random import Generator
 
 from oodit.core import Batch, Past
 from oodit.core.past import SIGNAL, WARM_UP
-from oodit.numerics.series.channels import Channels
+from oodit.numerics.series.following import Follower
 
 
-def shifted_series(past: Past, channels: Channels, random: Generator) -> dict[str, Batch]:
+def shifted_series(past: Past, follower: Follower, random: Generator) -> dict[str, Batch]:
     """Each in one channel, and up to the row itself."""
-    found = {}
+    found, channels = {}, follower.baseline.channels
     for name, length, size in (("a spike", 1, 4), ("a step", WARM_UP, 2), ("stuck", WARM_UP, 0)):
         own = past.separated()
         history = own.history
@@ -19,6 +19,12 @@ def shifted_series(past: Past, channels: Channels, random: Generator) -> dict[st
         rows = own.history.earlier(np.arange(length), own.rows[:, None])
         places = chosen[:, None]
         shift = size * channels.spread[chosen, None] * random.choice([-1, 1], (len(own), 1))
+        before, cells = signals[own.rows, chosen], history.values[own.rows]
         signals[rows, places] = signals[rows if size else rows[:, -1:], places] + shift
-        found[name] = Batch(history.values[own.rows], history.values[own.rows], past=own)
+        # A view that knows no past reads the row's cells, and not its signals.
+        change = signals[own.rows, chosen] - before
+        for channel, place in enumerate(channels.places):
+            at = (chosen == channel) & np.isfinite(change)
+            cells[at, place] = follower.signals.cells_if(history, own.rows[at], channel, change[at])
+        found[name] = Batch(cells, cells, past=own)
     return found
