@@ -104,3 +104,14 @@ def test_days_are_the_datas_own(detector, zone, as_text):
     groups = detector.check(batch, by="at").to_dict()["groups"]
     expected = times.dt.strftime("%Y-%m-%d").value_counts().to_dict()
     assert {each["name"]: each["n"] for each in groups} == expected
+
+
+@pytest.mark.parametrize("command", ["score m a.npy --report a.html -o a.csv", "check m a.npy"])
+def test_a_terminal_is_not_flooded_with_findings(cli, command):
+    vectors = np.random.default_rng(0).normal(size=(500, 30)) * np.arange(1, 31)
+    oodit.Detector(["raw:knn"]).fit(pd.DataFrame(vectors).add_prefix("c")).save("m")
+    np.save("a.npy", vectors + 100)
+    outcome = cli(command)
+    said = outcome.out + outcome.err
+    assert said.count("with a mean of") <= 20
+    assert "more, which the report has" in said

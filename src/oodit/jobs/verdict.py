@@ -6,6 +6,7 @@ from typing import Any
 from oodit.errors import counted, warnings_so_far
 
 STATUS_WORDS = {"ok": "Nothing amiss", "caution": "Caution", "alarm": "Needs attention"}
+_MOST_LINES = 20
 
 
 def verdict_of(
@@ -25,8 +26,15 @@ def reservations(found: dict[str, Any]) -> list[str]:
     return [*found["cautions"], *warned * bool(found["warnings"] and found["status"] == "caution")]
 
 
+def indented(lines: list[str]) -> list[str]:
+    """As many as a terminal should show."""
+    rest = len(lines) - _MOST_LINES
+    more = [f"and {rest:,} more, which the report has"] * (rest > 0)
+    return [f"  {line}" for line in lines[:_MOST_LINES] + more]
+
+
 def verdict_in_words(found: dict[str, Any]) -> str:
     """The top of a report's page, for a terminal."""
-    findings = [f"  {each['text']}" for each in found.get("findings", ())]
+    findings = indented([each["text"] for each in found.get("findings", ())])
     headline = f"{STATUS_WORDS[found['status']]}: {found['headline']}."
     return "\n".join([headline, *findings, *reservations(found)])

@@ -6,11 +6,9 @@ from typing import Any, Self
 from oodit.errors import counted
 from oodit.jobs.check.wording import finding_lines
 from oodit.jobs.groups.groups import FlagGroups
-from oodit.jobs.verdict import reservations
+from oodit.jobs.verdict import indented, reservations
 from oodit.report.batch import BatchReport
 from oodit.report.page import described
-
-_MOST_LINES = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,21 +31,14 @@ class CheckReport(BatchReport):
 
     def __repr__(self) -> str:
         found = self._data
-        lines = [f"{found['headline']}.", *_indented(self._charts["findings"])]
+        lines = [f"{found['headline']}.", *indented(self._charts["findings"])]
         lines += _accuracy(found["accuracy"])
         if found["tolerated"]:
-            lines += ["These changed too:", *_indented([c["text"] for c in found["tolerated"]])]
+            lines += ["These changed too:", *indented([c["text"] for c in found["tolerated"]])]
         groups = enumerate(found["flag_groups"], 1)
         if named := [f"{n}. {each['name']} ({each['size']:,} inputs)" for n, each in groups]:
-            lines += ["Flags in groups:", *_indented(named)]
+            lines += ["Flags in groups:", *indented(named)]
         return "\n".join([*lines, *reservations(found), *found["advice"]])
-
-
-def _indented(lines: list[str]) -> list[str]:
-    more = [f"and {len(lines) - _MOST_LINES:,} more, which the report and the JSON have"] * (
-        len(lines) > _MOST_LINES
-    )
-    return [f"  {line}" for line in lines[:_MOST_LINES] + more]
 
 
 def _accuracy(found: dict[str, Any] | None) -> list[str]:
