@@ -51,7 +51,6 @@ def _network_layer(part: NetworkLayer, batch: GraphBatch) -> Encoding:
 
 @run_layers.register
 def _backbone(part: Pretrained, batch: GraphBatch, layers: Sequence[str]) -> dict[str, Traced]:
-    part.load()
     network, pixels, shape = part.network, batch.originals, batch.original_shape
     if isinstance(network, OnnxModel):
         return run_onnx(network, batch.values, pixels, shape, layers)

@@ -124,8 +124,8 @@ class Pretrained(ClassifierSource):
 
     @property
     def network(self) -> Backbone:
-        assert self._network is not None, "call load first"
-        return self._network
+        self.load()
+        return cast(Backbone, self._network)
 
     @property
     def network_name(self) -> str:
@@ -139,7 +139,6 @@ class Pretrained(ClassifierSource):
         return batch.own_originals if self.network.reads_as_given else batch.originals
 
     def find_anatomy(self, batch: Batch) -> tuple[LinearHead, list[str]]:
-        self.load()
         if not self.network.has_head and not is_onnx(self.location):
             raise InputError(
                 f"{self.location} has no classification head, so it cannot be the network. To use "
@@ -158,7 +157,6 @@ class Pretrained(ClassifierSource):
         return self.network.class_names
 
     def run_layers(self, batch: Batch, layers: Sequence[str]) -> Outputs:
-        self.load()
         return self.network.embed(self._originals(batch), batch.values, layers)
 
     def torch_module(self) -> Any:
@@ -176,7 +174,6 @@ class Pretrained(ClassifierSource):
         cast(Any, self.network).save(module, folder)
 
     def extra_layers(self) -> list[str]:
-        self.load()
         return [PATCHES] if self.with_patches and self.network.has_patches else []
 
     def patch_bytes(self) -> int:
