@@ -58,7 +58,6 @@ class FewCalibrator(FixedCalibrator):
 
     def why_estimated(self) -> str:
         return (
-            f"{len(self)} calibration scores prove no rate under {self.resolution:.2g}. An input "
-            "is flagged only if it lies beyond them all, and so far that scores with their "
-            "spread would make it that rare"
+            f"{len(self)} known inputs prove no false-alarm rate under {self.resolution:.1%}, so "
+            "an input is flagged only if it is clearly stranger than all of them"
         )
