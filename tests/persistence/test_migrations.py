@@ -14,6 +14,9 @@ import oodit
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 MODELS = sorted(FIXTURES.glob("format-*/*.oodit"))
+each_model = pytest.mark.parametrize(
+    "path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
 
 
 def opened(path, **options):
@@ -23,12 +26,17 @@ def opened(path, **options):
     )
 
 
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_saved_model_opens_whole_and_saves_again(path, tmp_path, bird_detector):
+def recorded(path):
+    """What its release gave, and for which inputs."""
     expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
-    detector = opened(path)
     inputs, dtype = expected["inputs"], expected["dtype"]
-    inputs = np.array(inputs, dtype) if dtype else inputs
+    return expected, np.array(inputs, dtype) if dtype else inputs
+
+
+@each_model
+def test_a_saved_model_opens_whole_and_saves_again(path, tmp_path, bird_detector):
+    expected, inputs = recorded(path)
+    detector = opened(path)
     table = detector.inspect(inputs)
     for column in expected.keys() & {"score", "p_value", "aleatoric", "epistemic", "error_risk"}:
         np.testing.assert_allclose(table[column], expected[column], rtol=2e-3, atol=2e-3)
@@ -62,14 +70,24 @@ def test_a_flow_is_stored_under_no_name_of_zukos(tmp_path):
     assert not any("transform" in name or "hyper" in name for name in names)
 
 
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@each_model
 def test_a_saved_model_can_be_warmed_and_checks_a_batch(path):
-    expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
-    inputs = (
-        np.array(expected["inputs"], expected["dtype"]) if expected["dtype"] else expected["inputs"]
-    )
+    expected, inputs = recorded(path)
     found = opened(path, warm=True).check(inputs).to_dict()
     assert found["n_unknown"] == expected["verdict"].count("unknown")
+
+
+@each_model
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+def test_a_saved_model_can_be_watched_updated_and_recalibrated(path, tmp_path):
+    expected, inputs = recorded(path)
+    with opened(path).feed(state=tmp_path / "state") as feed:
+        frozen = feed.inspect(inputs).frozen_p_value
+    np.testing.assert_allclose(frozen, expected["p_value"], rtol=2e-3, atol=2e-3)
+    assert not opened(path).update(known=inputs).is_outlier(inputs).any()
+    recalibrated = opened(path).set_params(alpha=0.4).recalibrate(inputs)
+    recalibrated.save(tmp_path / "again")
+    assert opened(tmp_path / "again").inspect(inputs).equals(recalibrated.inspect(inputs))
 
 
 def test_a_format_1_category_of_arrays_gives_the_scores_of_that_release():

@@ -59,7 +59,7 @@ class DriftingOfFormat2(ForwardCalibrator):
     """For rows that failed a forward test, and were still fitted as if they were independent."""
 
     def refitted(self, scores: Array) -> Calibrator:
-        return self.from_state(FixedCalibrator.fit([scores], "given").state() | {"test": self.test})
+        return self.from_state(self.state() | FixedCalibrator.fit([scores], "given").state())
 
     def guarantee(self, alpha: float) -> str:
         return (
