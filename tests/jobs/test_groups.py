@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import birds, blobs, digits, needs_hub
+from PIL import Image
+from samples import birds, blobs, digits, fabric, needs_hub, photo
 
 import oodit
 
@@ -149,3 +150,18 @@ def test_dates_and_durations_in_nanoseconds_are_saved_as_such(tmp_path):
     detector.check(new).save_groups(tmp_path / "groups")
     detector.update(known=tmp_path / "groups" / "group-1.jsonl")
     assert detector.is_outlier(new).mean() < 0.2
+
+
+@pytest.mark.parametrize("form", ["files", "objects", "objects of 16 bits"])
+def test_a_group_of_photos_is_saved_whole(tmp_path, form):
+    photos = [*map(photo, range(80)), *(fabric(seed, (48, 40)) for seed in range(25))]
+    if form == "files":
+        for number, each in enumerate(photos):
+            each.save(tmp_path / f"{number}.png")
+        photos = [tmp_path / f"{number}.png" for number in range(len(photos))]
+    elif "16" in form:
+        photos = [Image.fromarray(np.asarray(each, np.uint16)[..., 0] * 200) for each in photos]
+    detector = oodit.Detector(["raw:knn"]).fit(photos[:80])
+    detector.check(photos[80:]).save_groups(tmp_path / "groups")
+    saved = detector.outlier_score(tmp_path / "groups" / "group-1.jsonl")
+    np.testing.assert_allclose(saved, detector.outlier_score(photos[80:]))

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from oodit import stores
 from oodit.core import Array, Records, runtime
 from oodit.core.cells import as_text, is_missing
 from oodit.kinds.image.decoding import ImageOrFile
-from oodit.numerics.pixels import channels_first, unit_pixels
+from oodit.numerics.pixels import channels_first, eight_bit, unit_pixels
 from oodit.sources.folders import IMAGE_SUFFIXES
 
 _LONGEST_PATH = 4096
@@ -84,9 +84,22 @@ def is_image(cell: Any, folder: Path | None) -> bool:
     return image is not None
 
 
-def as_data_url(image: bytes | Array) -> str:
-    content = image if isinstance(image, bytes) else _as_tiff(image)
-    return f"data:image/*;base64,{base64.b64encode(content).decode()}"
+def _as_file(image: ImageOrFile | Array) -> bytes:
+    if isinstance(image, np.ndarray):
+        return _as_tiff(image)
+    if not isinstance(image, Image.Image):
+        return image if isinstance(image, bytes) else Path(image).read_bytes()
+    content = io.BytesIO()
+    upright = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        upright.save(content, "TIFF")
+    else:
+        eight_bit(upright).save(content, "PNG")
+    return content.getvalue()
+
+
+def as_data_url(image: ImageOrFile | Array) -> str:
+    return f"data:image/*;base64,{base64.b64encode(_as_file(image)).decode()}"
 
 
 def _why_no_image(cell: Any) -> str:
