@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from samples import birds, blobs, digits, fabric, needs_hub, photo
+from samples import birds, blobs, digits, fabric, needs_hub, photo, tiny_image_model
 
 import oodit
 
@@ -165,3 +165,23 @@ def test_a_group_of_photos_is_saved_whole(tmp_path, form):
     detector.check(photos[80:]).save_groups(tmp_path / "groups")
     saved = detector.outlier_score(tmp_path / "groups" / "group-1.jsonl")
     np.testing.assert_allclose(saved, detector.outlier_score(photos[80:]))
+
+
+@pytest.mark.parametrize("form", ["paths", "bytes"])
+def test_a_saved_group_of_rows_holds_their_photos(tmp_path, form):
+    tiny_image_model(tmp_path / "net")
+    rows = pd.DataFrame({"photo": [f"{n}.png" for n in range(105)], "x": blobs(105)[0][:, 0]})
+    rows.loc[80:, "x"] += 100
+    for number, name in enumerate(rows.photo):
+        photo(number).save(tmp_path / name)
+    if form == "bytes":
+        rows["photo"] = [(tmp_path / name).read_bytes() for name in rows.photo]
+    rows.loc[81, "photo"] = None
+    rows[:80].to_parquet(tmp_path / "train.parquet")
+    rows[80:].to_parquet(new := tmp_path / "new.parquet")
+    detector = oodit.Detector(types={"photo": "image"}, backbone=tmp_path / "net")
+    detector.fit(tmp_path / "train.parquet").check(new).save_groups(tmp_path / "groups")
+    saved = detector.inspect(tmp_path / "groups" / "group-1.jsonl")
+    assert len(saved) > 20
+    assert set(saved.reason) <= set(detector.inspect(new).reason)
+    assert set(saved.score.round(3)) <= set(detector.outlier_score(new).round(3))

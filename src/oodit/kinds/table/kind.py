@@ -305,6 +305,7 @@ class TableKind(Rows, DriftingRows):
 
     def as_record(self, records: Records, row: int) -> dict[str, Any]:
         cells = {name: records.items[name][row] for name in self._names}
+        cells |= {c.name: c.as_cell(cells[c.name], records.form) for c in self._contents}
         return self.roles.cells(records, row) | cells
 
     def example(self) -> Batch:

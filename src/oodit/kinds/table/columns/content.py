@@ -63,6 +63,13 @@ class ContentColumn(Column):
         """One cell."""
         return object_array([self.kind.blank_cell()])
 
+    def as_cell(self, cell: Any, form: TableForm) -> Any:
+        """As JSON can hold it. A path would lead nowhere from another folder."""
+        if is_missing(cell):
+            return None
+        found = self.kind.from_cells(Records(object_array([cell]), form=form))
+        return cell if found.problems else self.kind.as_cell(found.items[0])
+
 
 @dataclass(eq=False)
 class TextColumn(ContentColumn):
