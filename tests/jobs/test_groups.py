@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from guarded import loan_pipeline, loans, with_outputs
 from PIL import Image
 from samples import birds, blobs, digits, fabric, needs_hub, photo, tiny_image_model
 
@@ -185,3 +186,18 @@ def test_a_saved_group_of_rows_holds_their_photos(tmp_path, form):
     assert len(saved) > 20
     assert set(saved.reason) <= set(detector.inspect(new).reason)
     assert set(saved.score.round(3)) <= set(detector.outlier_score(new).round(3))
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_a_saved_group_holds_the_columns_that_only_the_guarded_model_reads(tmp_path, is_recorded):
+    pipeline = loan_pipeline(loans(300))
+    train, new = loans(300, 1), loans(40, 2).assign(debt=lambda rows: rows.debt + 60)
+    options = {"network": pipeline, "ignore": ["age"]}
+    if is_recorded:
+        train, new = with_outputs(train, pipeline), with_outputs(new, pipeline)
+        options = {"probabilities": ["p_late", "p_paid"]}
+    detector = oodit.Detector(["raw:knn"], **options).fit(train, "outcome")
+    (report := detector.check(new)).save_groups(tmp_path / "groups")
+    saved, ids = tmp_path / "groups" / "group-1.jsonl", report.to_dict()["groups"][0]["ids"]
+    np.testing.assert_allclose(*map(detector.class_probabilities, (saved, new.loc[sorted(ids)])))
+    assert detector.update(known=saved).is_outlier(new).mean() < 0.2

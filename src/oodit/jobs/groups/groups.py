@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from oodit.core import Array, Records, Source, is_flagged
+from oodit.core import Array, Batch, Source, is_flagged
 from oodit.core.cells import as_json, as_text
 from oodit.errors import InputError, without_warnings
 from oodit.files import new_folder
@@ -80,13 +80,15 @@ class FlagGroups:
     def save(self, folder: Path) -> None:
         """The inputs are read again, since a sample holds too little of each."""
         wanted = {f.position: (n, f) for n, group in enumerate(self.groups) for f in group.flags}
-        form = JsonForm.of(self.model.kind)
+        form, outside = JsonForm.of(self.model.kind), self.model.outside
         with new_folder(folder) as temporary, without_warnings():
-            for position, records, row, preview in self._read(np.array(sorted(wanted), int)):
-                number, flag = wanted[position]
+            for position, batch, preview in self._read(np.array(sorted(wanted), int)):
+                (number, flag), records, row = wanted[position], batch.records, batch.rows[0]
                 names = np.broadcast_to(np.array(self.names[number], object), len(records))
                 if (record := form.as_record(replace(records, labels=names), row)) is None:
                     raise InputError("An update cannot read these inputs alone, so none is saved.")
+                for name, cells in (outside.cells(batch) if outside else {}).items():
+                    record.setdefault(name, cells[0])
                 if preview == flag.preview:
                     del wanted[position]
                 with (temporary / f"group-{number + 1}.jsonl").open("a", encoding="utf-8") as file:
@@ -94,7 +96,8 @@ class FlagGroups:
             if wanted:
                 raise InputError("The batch has changed since it was scored. Score it again.")
 
-    def _read(self, positions: Array) -> Iterator[tuple[int, Records, int, Preview]]:
+    def _read(self, positions: Array) -> Iterator[tuple[int, Batch, Preview]]:
+        """A batch of one for each."""
         start, kind = 0, self.model.kind
         for source in self.sources if len(positions) else ():
             for records in kind.adapt(source).chunks_with_ids():
@@ -102,8 +105,8 @@ class FlagGroups:
                     batch = kind.prepare(records)
                     batch = batch.take(np.flatnonzero(np.isin(start + batch.rows, positions)))
                     previews = Previews.of(kind).previews(batch) if len(batch) else []
-                    for row, preview in zip(batch.rows.tolist(), previews, strict=True):
-                        yield start + row, records, row, preview
+                    for place, preview in enumerate(previews):
+                        yield start + int(batch.rows[place]), batch.take(np.array([place])), preview
                 start += len(records)
 
 
