@@ -242,7 +242,7 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
             sheet = checked(self, "sheet")
             sets = open_sets(unknown, self._fitted.kind, self._fitted.read_plan(sheet))
             evaluation = Evaluation(self._fitted, self._alpha(alpha), self._ratio())
-            return evaluation.run(self._open(known), y, sets, masks)
+            return evaluation.run(self._open(known, y), y, sets, masks)
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the whole detector as one ONNX graph, which needs neither oodit nor torch.

@@ -1,11 +1,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import blobs
 from sklearn.metrics import roc_auc_score
 
-from oodit import InputError
+from oodit import Detector, InputError
 
 KNOWN, LABELS = blobs(400, seed=1)
 UNKNOWN = blobs(100, seed=2)[0] + 1.5
@@ -38,3 +39,18 @@ def test_unreadable_inputs_are_counted_and_left_out(model):
     assert found["unknown"]["unknown 2"]["auroc"] == pytest.approx(0.5)
     with pytest.raises(InputError, match="no readable input"):
         model.evaluate(broken[400:])
+
+
+@pytest.mark.parametrize("names", [["a", "b", "c"], ["none", "na", "c"]])
+def test_the_accuracy_is_that_of_a_check_where_labels_are_missing(names):
+    names, (X, y) = np.array(names, object), blobs(200)
+    detector = Detector(["raw:knn"]).fit(pd.DataFrame(X).add_prefix("x"), names[y])
+    labels = names[np.where(np.arange(400) < 40, (LABELS + 1) % 3, LABELS)]
+    labels[200:] = None
+    known = pd.DataFrame(KNOWN).add_prefix("x")
+    found = detector.evaluate(known, y=labels)
+    assert found["accuracy"] == pytest.approx(0.8)
+    assert detector.check(known, label=labels).to_dict()["accuracy"]["actual"] == 0.8
+    assert (found["n_known"], set(found["false_alarm_rate_by_class"])) == (400, set(names))
+    assert detector.evaluate(known.assign(truth=labels), y="truth") == found
+    assert "accuracy" not in detector.evaluate(known[200:], y=labels[200:])

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from oodit.core import Array, Source, is_flagged
-from oodit.core.cells import as_text, category, map_distinct
+from oodit.core.cells import as_text, map_distinct
 from oodit.errors import InputError
 from oodit.jobs.evaluate import metrics
 from oodit.jobs.evaluate.masks import Masks, open_masks
 from oodit.jobs.evaluate.metrics import PixelTally
 from oodit.jobs.score import results
 from oodit.model.model import Model
-from oodit.sources.labels import read_labels
+from oodit.sources.labels import UNLABELLED, LabelReader, class_numbers
 
 _SHARES_HANDED_OVER = np.array([0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5])
 
@@ -36,11 +36,8 @@ class Evaluation:
             model.check_maps()
             calm = PixelTally()
         mask_sets = open_masks(masks, list(unknown))
-        table, own_labels = self._results_and_labels(known, calm)
+        table, truth = self._results_and_labels(known, labels, calm)
         readable = _readable(table["score"].to_numpy(), known)
-        truth = own_labels if labels is None else labels
-        if truth is not None:
-            truth = read_labels(truth, len(table), "labels")[readable]
         table = table[readable]
         report: dict[str, Any] = {
             "alpha": self.alpha,
@@ -48,10 +45,13 @@ class Evaluation:
             "n_known": len(table),
             "n_unreadable": int(np.sum(~readable)),
         }
-        if truth is not None or model.classes.names:
-            report |= _by_class(table, truth)
-        if truth is not None and model.classes.names:
-            report |= _accuracy(table, truth)
+        truth, names = None if truth is None else truth[readable], model.classes.names
+        if truth is not None and (labelled := class_numbers(truth, names) != UNLABELLED).any():
+            report |= _by_class(table[labelled], truth[labelled])
+            if names:
+                report |= _accuracy(table[labelled], truth[labelled], names)
+        elif names:
+            report |= _by_class(table, None)
         report["unknown"] = {
             name: self._detection(table["score"].to_numpy(), source, mask_sets.get(name), calm)
             for name, source in unknown.items()
@@ -59,15 +59,14 @@ class Evaluation:
         return report
 
     def _results_and_labels(
-        self, source: Source, tally: PixelTally | None
+        self, source: Source, given: Any, tally: PixelTally | None
     ) -> tuple[pd.DataFrame, Array | None]:
-        pieces = []
-        labels = []
+        pieces, labels, reader = [], [], LabelReader(given, [source])
         for scored in self.model.stream(source):
             # At a rate of 0 nothing is explained, which saves time.
             pieces.append(results.examine(self.model, scored, "", 0.0, self.ambiguous_ratio))
-            if scored.batch.records.labels is not None:
-                labels.append(scored.batch.records.labels)
+            if (found := reader.take(scored.batch.records, source.title)) is not None:
+                labels.append(found)
             if tally is not None:
                 for heat_map in self.model.heat_maps(scored):
                     tally.add(heat_map.pixels(), np.zeros(heat_map.size, bool))
@@ -112,9 +111,9 @@ def _by_class(table: pd.DataFrame, truth: Array | None) -> dict[str, Any]:
     }
 
 
-def _accuracy(table: pd.DataFrame, truth: Array) -> dict[str, Any]:
+def _accuracy(table: pd.DataFrame, truth: Array, names: list[Any]) -> dict[str, Any]:
     predicted = table["prediction"].to_numpy(object)
-    wrong = map_distinct(truth, category, object) != map_distinct(predicted, category, object)
+    wrong = class_numbers(truth, names) != class_numbers(predicted, names)
     by_verdict = {}
     for verdict in ("known", "ambiguous", "unknown"):
         rows = (table["verdict"] == verdict).to_numpy()
