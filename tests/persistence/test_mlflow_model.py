@@ -94,3 +94,12 @@ def test_a_trained_network_needs_torch_and_the_users_own_object_is_refused(mlflo
     detector = oodit.Detector(network=LogisticRegression().fit(X, y)).fit(X, y)
     with pytest.raises(oodit.InputError, match="your own objects"):
         detector.log_mlflow("m")
+
+
+def test_texts_bring_their_recorded_probabilities(mlflow):
+    texts, labels = sentences(130)
+    rows = pd.DataFrame({"text": texts, "p": np.where(labels == "bank", 0.1, 0.9)})
+    detector = oodit.Detector(["raw:knn"], text="text", probabilities=["p"])
+    info = detector.fit(rows[:100], labels[:100]).log_mlflow("m")
+    found = mlflow.pyfunc.load_model(info.model_uri).predict(rows[100:])
+    assert list(found.prediction) == list(detector.inspect(rows[100:]).prediction.astype(str))

@@ -81,9 +81,10 @@ def _signature(model: Model) -> ModelSignature:
     described = JsonForm.of(model.kind).json_schema()
     plan = model.read_plan()
     if described.get("type") == "object":
-        names = [*described["properties"], *(model.outside.reads if model.outside else ())]
+        names = list(described["properties"])
     else:
         names = [*(plan.columns or [NAMELESS]), *filter(None, [model.kind.id_column()])]
+    names += model.outside.reads if model.outside else []
     inputs = [ColSpec(AnyType(), name) for name in dict.fromkeys(names)]
     if "minItems" in described and not plan.columns:
         inputs = [ColSpec("double") for _ in range(described["minItems"])]
