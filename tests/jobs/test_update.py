@@ -160,6 +160,8 @@ def test_models_without_a_search_with_rare_classes_or_with_a_network():
     guarded = Detector(network=fixed_module()).fit(blobs(200)[0], None, blobs(100, seed=2)[0])
     with pytest.warns(OoditWarning, match="cannot predict them"):
         assert guarded.update(X, y).is_outlier(X).mean() < 0.1
+    with pytest.raises(InputError, match="cannot predict the classes that an update added"):
+        guarded.check(X, max_drop=5)
 
 
 def test_what_cannot_be_done_is_said(detector):

@@ -119,6 +119,8 @@ class Model(Stateful):
             cause = (
                 "Your model may have been trained on the data of the fit, which would flatter it"
             )
+            if self.additions is not None and any(each.name for each in self.additions.classes):
+                cause = "Your model cannot predict the classes that an update added"
         return (
             f"{cause}, so there is no estimate of its accuracy, and no error_risk. Give labelled "
             "inputs that it has not seen to --calibration (calibration= and calibration_y= in "
