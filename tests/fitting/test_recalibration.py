@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from samples import fabric, tiny_image_model
 
 from oodit import Detector, InputError, OoditWarning
 
@@ -71,3 +72,13 @@ def test_only_a_small_or_a_distant_sample_gets_a_warning(detector, recwarn):
         copy.copy(detector).recalibrate(FRESH[:30])
     with pytest.warns(OoditWarning, match="a new fit on it would detect much more"):
         detector.recalibrate(FRESH + 30)
+
+
+@pytest.mark.filterwarnings("ignore::oodit.OoditWarning")
+def test_a_model_of_a_few_photos_is_not_left_unable_to_flag(tmp_path):
+    tiny_image_model(tmp_path)
+    photos = [fabric(seed) for seed in range(12)]
+    detector = Detector(backbone=tmp_path).fit(photos[:6])
+    with pytest.raises(InputError, match="cannot calibrate"):
+        detector.recalibrate(photos[6:7])
+    assert detector.recalibrate(photos[6:]).is_outlier([fabric(12, flaw=(0.5, 0.5))]).all()

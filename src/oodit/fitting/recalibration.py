@@ -34,7 +34,8 @@ def recalibrate(model: Model, source: Source, alpha: float, labels: Any = None) 
         )
         return model
     check_not_picked(scores, old, alpha, source.title)
-    if old.resolution <= alpha < 1 / (count + 1):
+    would_flag_nothing = old.levels[0] <= alpha < new.calibrator.levels[0]
+    if old.resolution <= alpha < 1 / (count + 1) or (would_flag_nothing and count < len(old)):
         raise InputError(
             f"{source.title} cannot calibrate: alpha = {alpha:g} takes at least "
             f"{inputs_needed(alpha):,} inputs, and it has {count:,}."
