@@ -197,3 +197,12 @@ def test_every_form_of_unknown_sets(tmp_path):
     np.save(tmp_path / "odd.npy", X)
     with pytest.raises(oodit.InputError, match=r"no file or folder 'typo\.npy'"):
         sizes(X, [tmp_path / "odd.npy", "typo.npy"])
+
+
+def test_the_remedy_keeps_the_options_that_turn_something_off(cli):
+    tiny_image_model(Path("net"), classes=2)
+    photo_folder(Path("photos"), 60)
+    line = "audit photos --network net --backbone none --contamination 0 --json"
+    command = json.loads(cli(line).out)["command"]
+    assert "--backbone none" in command
+    assert "--contamination 0" in command

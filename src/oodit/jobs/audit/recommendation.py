@@ -97,6 +97,10 @@ def remedies(experiment: Experiment, settings: Settings, chosen: Recommendation)
     are Python."""
     training, given = experiment.training, in_scope(settings, "fit", "scoring")
     options = {n: v for n, v in given.items() if v and v != OPTIONS[n].default and n != "views"}
+    if settings.contamination == 0:  # unlike None, it keeps the far rows
+        options["contamination"] = 0
+    if settings.forgoes_backbone:
+        options["backbone"] = settings.backbone
     if chosen.is_default:  # the names of other views spell out their options
         options |= training.builder.options_taken_by(training.build_views(chosen.views))
     views = [] if chosen.is_default else chosen.views
