@@ -1,5 +1,7 @@
 import json
 import shlex
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -206,3 +208,11 @@ def test_the_remedy_keeps_the_options_that_turn_something_off(cli):
     command = json.loads(cli(line).out)["command"]
     assert "--backbone none" in command
     assert "--contamination 0" in command
+
+
+def test_the_remedy_for_a_query_names_the_database_and_leaves_room_for_it(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "zoo.db")) as database:
+        birds(100).to_sql("birds", database, index=False)
+    found = oodit.audit(oodit.sql(path, "select * from birds"), views=["raw:knn"]).to_dict()
+    assert shlex.split(found["command"])[2:5] == [str(path), "--query", "SQL"]
+    assert found["remedy"].endswith(".fit(X)")

@@ -94,7 +94,7 @@ def run_audit(
         is_raw = training.backbone is None
         headline = network_advice.headline(layers, is_raw)
         sentences = network_advice.sentences(layers, is_raw, views, recommended)
-    command, python = remedies(experiment, settings, recommended)
+    command, python = remedies(data, experiment, settings, recommended)
     figures = {
         "headline": headline,
         **diagnosis.verdict_on(layers[-1:] or views, bool(sets)),

@@ -92,7 +92,9 @@ def _fused_aurocs(scores: list[Array], trust: ArrayLike) -> Array:
     return np.array([ranking.auroc(known, other) for other in others])
 
 
-def remedies(experiment: Experiment, settings: Settings, chosen: Recommendation) -> tuple[str, str]:
+def remedies(
+    data: Any, experiment: Experiment, settings: Settings, chosen: Recommendation
+) -> tuple[str, str]:
     """As a command and as Python. The command line takes no object of the user's, and then both
     are Python."""
     training, given = experiment.training, in_scope(settings, "fit", "scoring")
@@ -112,10 +114,14 @@ def remedies(experiment: Experiment, settings: Settings, chosen: Recommendation)
         settings = replace(settings, calibration=object())  # a fit will ask for some
     is_own = any(isinstance(part, OwnPart) or part.name == "module" for part in used)
     written = [*map(_own_view if is_own else repr, views)]
-    python = _python_call(training.source.name, settings, options, written)
+    name, rows = training.source.name, rows_at(data)
+    inputs = [name or "DATA"]
+    if rows is not None and rows.query:  # it may hold a password, so it is not shown
+        name, inputs = "", [str(replace(rows, query=None)), "--query", "SQL"]
+    python = _python_call(name, settings, options, written)
     if is_own or not (settings.network is None or _is_path(settings.network)):
         return python, python
-    return _command(training.source.name, settings, options, views), python
+    return _command(inputs, settings, options, views), python
 
 
 def _is_path(given: Any) -> bool:
@@ -127,8 +133,8 @@ def _shown(path: Any) -> str:
     return str(rows_at(path) or os.fspath(path))
 
 
-def _command(data: str, settings: Settings, options: dict[str, Any], views: list[str]) -> str:
-    words, labels = [data or "DATA"], None if settings.label else settings.labels
+def _command(data: list[str], settings: Settings, options: dict[str, Any], views: list[str]) -> str:
+    words, labels = [*data], None if settings.label else settings.labels
     for name, value in options.items():
         values = [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
         for each in values if isinstance(values, list) else [values]:
