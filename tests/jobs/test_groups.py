@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import birds, blobs, digits, needs_hub
+from guarded import loan_pipeline, loans, with_outputs
+from PIL import Image
+from samples import birds, blobs, digits, fabric, needs_hub, photo, tiny_image_model
 
 import oodit
 
@@ -149,3 +151,53 @@ def test_dates_and_durations_in_nanoseconds_are_saved_as_such(tmp_path):
     detector.check(new).save_groups(tmp_path / "groups")
     detector.update(known=tmp_path / "groups" / "group-1.jsonl")
     assert detector.is_outlier(new).mean() < 0.2
+
+
+@pytest.mark.parametrize("form", ["files", "objects", "objects of 16 bits"])
+def test_a_group_of_photos_is_saved_whole(tmp_path, form):
+    photos = [*map(photo, range(80)), *(fabric(seed, (48, 40)) for seed in range(25))]
+    if form == "files":
+        for number, each in enumerate(photos):
+            each.save(tmp_path / f"{number}.png")
+        photos = [tmp_path / f"{number}.png" for number in range(len(photos))]
+    elif "16" in form:
+        photos = [Image.fromarray(np.asarray(each, np.uint16)[..., 0] * 200) for each in photos]
+    detector = oodit.Detector(["raw:knn"]).fit(photos[:80])
+    detector.check(photos[80:]).save_groups(tmp_path / "groups")
+    saved = detector.outlier_score(tmp_path / "groups" / "group-1.jsonl")
+    np.testing.assert_allclose(saved, detector.outlier_score(photos[80:]))
+
+
+@pytest.mark.parametrize("form", ["paths", "bytes"])
+def test_a_saved_group_of_rows_holds_their_photos(tmp_path, form):
+    tiny_image_model(tmp_path / "net")
+    rows = pd.DataFrame({"photo": [f"{n}.png" for n in range(105)], "x": blobs(105)[0][:, 0]})
+    rows.loc[80:, "x"] += 100
+    for number, name in enumerate(rows.photo):
+        photo(number).save(tmp_path / name)
+    if form == "bytes":
+        rows["photo"] = [(tmp_path / name).read_bytes() for name in rows.photo]
+    rows.loc[81, "photo"] = None
+    rows[:80].to_parquet(tmp_path / "train.parquet")
+    rows[80:].to_parquet(new := tmp_path / "new.parquet")
+    detector = oodit.Detector(types={"photo": "image"}, backbone=tmp_path / "net")
+    detector.fit(tmp_path / "train.parquet").check(new).save_groups(tmp_path / "groups")
+    saved = detector.inspect(tmp_path / "groups" / "group-1.jsonl")
+    assert len(saved) > 20
+    assert set(saved.reason) <= set(detector.inspect(new).reason)
+    assert set(saved.score.round(3)) <= set(detector.outlier_score(new).round(3))
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_a_saved_group_holds_the_columns_that_only_the_guarded_model_reads(tmp_path, is_recorded):
+    pipeline = loan_pipeline(loans(300))
+    train, new = loans(300, 1), loans(40, 2).assign(debt=lambda rows: rows.debt + 60)
+    options = {"network": pipeline, "ignore": ["age"]}
+    if is_recorded:
+        train, new = with_outputs(train, pipeline), with_outputs(new, pipeline)
+        options = {"probabilities": ["p_late", "p_paid"]}
+    detector = oodit.Detector(["raw:knn"], **options).fit(train, "outcome")
+    (report := detector.check(new)).save_groups(tmp_path / "groups")
+    saved, ids = tmp_path / "groups" / "group-1.jsonl", report.to_dict()["groups"][0]["ids"]
+    np.testing.assert_allclose(*map(detector.class_probabilities, (saved, new.loc[sorted(ids)])))
+    assert detector.update(known=saved).is_outlier(new).mean() < 0.2

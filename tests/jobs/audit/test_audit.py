@@ -1,5 +1,7 @@
 import json
 import shlex
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -197,3 +199,20 @@ def test_every_form_of_unknown_sets(tmp_path):
     np.save(tmp_path / "odd.npy", X)
     with pytest.raises(oodit.InputError, match=r"no file or folder 'typo\.npy'"):
         sizes(X, [tmp_path / "odd.npy", "typo.npy"])
+
+
+def test_the_remedy_keeps_the_options_that_turn_something_off(cli):
+    tiny_image_model(Path("net"), classes=2)
+    photo_folder(Path("photos"), 60)
+    line = "audit photos --network net --backbone none --contamination 0 --json"
+    command = json.loads(cli(line).out)["command"]
+    assert "--backbone none" in command
+    assert "--contamination 0" in command
+
+
+def test_the_remedy_for_a_query_names_the_database_and_leaves_room_for_it(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "zoo.db")) as database:
+        birds(100).to_sql("birds", database, index=False)
+    found = oodit.audit(oodit.sql(path, "select * from birds"), views=["raw:knn"]).to_dict()
+    assert shlex.split(found["command"])[2:5] == [str(path), "--query", "SQL"]
+    assert found["remedy"].endswith(".fit(X)")
