@@ -102,7 +102,7 @@ class Detector(OutlierMixin, BaseEstimator, Options):  # type: ignore[misc]
                 "An update needs known inputs, unknown ones or both. Labels need known."
             )
         with self._running():
-            sources = [None if data is None else self._open(data) for data in (known, unknown)]
+            sources = [None if data is None else self._open(data, y) for data in (known, unknown)]
             model = updated(self._fitted, sources[0], y, sources[1], checked(self, "alpha"))
         self._file = self._file._replace(model=model)
         return self

@@ -252,3 +252,9 @@ def test_hundreds_of_false_alarms_make_no_class():
     detector.update(known=X[1000:][detector.is_outlier(X[1000:])])
     assert detector.info()["added"]["classes"] == []
     assert detector.is_outlier(X[:1000] + 2).mean() > 0.6
+
+
+def test_the_labels_may_be_named_as_a_column():
+    detector, giants = Detector().fit(birds(200), "species"), birds(40, 1)
+    giants = giants.drop(columns="species").assign(mass_g=giants.mass_g + 9000, sort="giant")
+    assert set(detector.update(giants, "sort").inspect(giants).prediction) == {"giant"}

@@ -21,7 +21,14 @@ from oodit.model.additions.spaces import Placed, are_among, place
 from oodit.model.digests import batch_digests
 from oodit.model.model import Model
 from oodit.numerics.sampling import sample_of
-from oodit.sources.labels import NO_LABEL, number_classes, number_groups, read_labels
+from oodit.sources.labels import (
+    NO_LABEL,
+    LabelReader,
+    names_column,
+    number_classes,
+    number_groups,
+    read_labels,
+)
 
 _SMALLEST_CLASS, _SMALLEST_CLUSTER, _LARGEST_CLASS = 5, 20, 1000
 #: A false alarm's own p-value becomes this many times alpha.
@@ -69,6 +76,10 @@ def updated(
 def _read(model: Model, source: Source, labels: Any) -> tuple[Batch, Array | None]:
     """The distinct inputs of a bounded sample, each encoded once, and their labels."""
     count = source.counted()
+    if names_column(labels):
+        reader, chunks = LabelReader(labels, [source]), model.kind.adapt(source).chunks()
+        with without_warnings():  # the reading that encodes gives them
+            labels = [cell for each in chunks for cell in required(reader.take(each, source.title))]
     labels = None if labels is None else read_labels(labels, count, "labels")
     if count > MAX_REFERENCE:
         rows = sample_of(np.arange(count), MAX_REFERENCE, model.record.seed)
