@@ -210,6 +210,15 @@ def test_the_remedy_keeps_the_options_that_turn_something_off(cli):
     assert "--contamination 0" in command
 
 
+def test_beside_a_network_the_backbone_stands_for_the_input(cli):
+    tiny_image_model(Path("net"), classes=2)
+    tiny_image_model(Path("mine"), seed=1)
+    photo_folder(Path("photos"), 60)
+    found = json.loads(cli("audit photos --network net --backbone mine --json").out)
+    assert "backbone=mine" in found["reference"]
+    assert "mine" in found["command"]
+
+
 def test_the_remedy_for_a_query_names_the_database_and_leaves_room_for_it(tmp_path):
     with closing(sqlite3.connect(path := tmp_path / "zoo.db")) as database:
         birds(100).to_sql("birds", database, index=False)

@@ -27,7 +27,9 @@ def _read(data: Any, settings: Settings, model: Any) -> tuple[TrainingSet, list[
     given = settings.views
     own = [] if model is None else [model]
     backbone = settings.backbone
-    if given is None and "backbone" in settings.shared_options and not kind.fields():
+    # Beside a network, the backbone stands for the input, as it does in a fit.
+    is_audited = given is None and settings.network is None and not kind.fields()
+    if is_audited and "backbone" in settings.shared_options:
         # As a fit would use it: for photos, without a crop.
         usual = Networks.of(kind).default_backbone(True, kind.example().values)
         name, options = parse_part(usual or "pretrained")
