@@ -61,15 +61,15 @@ def check(
     )
     if report is not None:
         found.to_html(report)
-    if groups is not None:
-        found.save_groups(groups)
-    print_written(report, groups)
     if json:
         print_json(found.to_dict())
     else:
         if by is not None:
             _print_groups(by, found.to_dict()["groups"])
         print_text(repr(found))
+    if groups is not None:
+        found.save_groups(groups)
+    print_written(report, groups)
     raise typer.Exit(0 if found.passed else 1)
 
 

@@ -35,7 +35,9 @@ SIGNIFICANCE = 0.01
 MOST_GROUPS = 1000
 _MOST_CHARTED, _MOST_EXPLAINED = 24, 150
 _DAY_OR_NUMBER = re.compile(r"[\d-]*")
-_BLIND_SPOT = "No estimate sees a change in the labels alone. When they come, pass --label."
+_BLIND_SPOT = (
+    "No estimate sees a change in the labels alone. When they come, pass --label or --label-file."
+)
 _OF_GROUPS = (
     *("passed", "status", "cautions", "n", "n_unknown", "n_unreadable"),
     *("accuracy", "findings", "tolerated"),

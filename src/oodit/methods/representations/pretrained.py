@@ -63,7 +63,7 @@ class Pretrained(ClassifierSource):
         if name is None or not Networks.of(kind).takes_backbone(name):
             raise InputError(
                 "pretrained takes images or text (or vectors, through an .onnx file), not "
-                f"{kind.describe()}. Use raw, pca or autoencoder."
+                f"{kind.describe()}. Use raw, pca or autoencoder, or name a column with --text."
             )
         is_sized = self.image_size is not None or self.detail is not None
         if is_onnx(name) and (is_sized or self.precision in ("int8", "exact")):
