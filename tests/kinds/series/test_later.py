@@ -177,6 +177,19 @@ def test_a_fit_that_knows_its_zone_takes_times_in_any_other(random):
     np.testing.assert_allclose(detector.outlier_score(in_utc), detector.outlier_score(rest))
 
 
+@pytest.mark.parametrize("zone", ["Europe/Paris", "UTC"])
+def test_a_fit_on_offsets_reads_typed_times_on_the_same_wall(random, zone, tmp_path):
+    rows = timed(random.normal(size=2200), zone="Europe/Paris")  # summer time from row 1994
+    rows["x"] += 25 * rows.time.dt.hour.between(9, 17)
+    rest = rows[1400 : 1900 if zone == "UTC" else None]
+    detector = fitted(rows[:1400].astype({"time": str}))
+    expected = detector.outlier_score(rest.astype({"time": str}))
+    typed = rest.assign(time=rest.time.dt.tz_convert(zone))
+    typed.to_parquet(tmp_path / "rest.parquet", index=False)
+    for given in (typed, tmp_path / "rest.parquet"):
+        np.testing.assert_allclose(detector.outlier_score(given), expected)
+
+
 def test_half_hours_keep_their_order_on_the_autumn_night(random):
     rows = timed(random.normal(size=1200).cumsum(), "30min", "2025-10-05", "Europe/Paris")
     naive = rows.assign(time=rows.time.dt.tz_localize(None))

@@ -1,6 +1,7 @@
 """The column that tells each row's time."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 
@@ -69,14 +70,18 @@ class Clock(Stateful):
             found[unread] = _from_fine_epoch(numbers.read_numbers(cells[unread]))
         return np.round(found * _DAY, 5)  # so that every spelling of an instant is one number
 
-    def local(self, cells: Array, times: Array) -> Array:
+    def local(self, cells: Array, times: Array, zone: str | None = None) -> Array:
         """Those times on the wall's clock. An offset that is over an hour from the fit's is only
-        another way to write them."""
+        another way to write them. `zone` is that of their column, if it has one."""
         if self.zone is not None:
             return times + zones.offsets_in(self.zone, times)
         if self.offset is None:
             return times
-        own = map_distinct(cells, zones.offset_of, float) if cells.dtype == object else np.nan
+        own: Array | float = np.nan
+        if cells.dtype == object:
+            own = map_distinct(cells, _wall_offset, float)
+        elif zone not in (None, "UTC"):
+            own = zones.offsets_in(zone, times)
         return times + np.where(np.abs(own - self.offset) <= _HOUR, own, self.offset)
 
     def show(self, time: float, local: float = np.nan) -> str:
@@ -107,6 +112,12 @@ class Clock(Stateful):
             return np.asarray((back <= 0) | (back > _DAY / 2))
         is_autumn = (back >= _HOUR / 2) & (back < _HOUR) & (after % _DAY <= 3.5 * _HOUR)
         return np.asarray((back <= 0) | (is_autumn & self.has_calendar))
+
+
+def _wall_offset(cell: object) -> float:
+    """A database gives every time in UTC, wherever its wall is."""
+    is_utc = isinstance(cell, datetime) and cell.tzname() == "UTC"
+    return np.nan if is_utc else zones.offset_of(cell)
 
 
 def _are_instants(values: Array) -> bool:

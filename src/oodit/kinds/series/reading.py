@@ -68,7 +68,9 @@ class SeriesReader(Rows):
             for place, key in enumerate(self.series):
                 keys = map_distinct(chunk.items[key][rows], plain_form, object)
                 names = names + _BETWEEN_KEYS + keys if place else keys
-            local = self.clock.local(chunk.items[name][rows], times[rows])
+            local = self.clock.local(
+                chunk.items[name][rows], times[rows], chunk.form.zones.get(name)
+            )
             yield Timed(chunk, names, times[rows], local)
 
     def chunks(self, source: Source, tracker: Tracker) -> Iterator[Records]:
