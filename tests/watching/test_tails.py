@@ -273,3 +273,8 @@ def test_a_new_model_that_does_not_suit_the_source_uses_none_of_it_up(watch, cli
     oodit.Detector(["raw:knn"]).fit(ROWS.assign(d=ROWS.a**2)).save("other")
     cli("watch other a.csv --state s -o out.csv --once").refused("'d'")
     are_of(watch("a.csv"))
+
+
+def test_hive_partitions_become_columns(watch):
+    ROWS.to_parquet("lake", partition_cols=["site"], index=False)
+    are_of(watch("lake"), ROWS.sort_values("site", kind="stable"))

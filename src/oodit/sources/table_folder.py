@@ -85,21 +85,27 @@ def _partitions(
 ) -> list[tuple[str, Partition]]:
     """Each with its part's path. `parts` give the cells that all their rows share."""
 
-    def read(partition: Partition, cells: _Cells) -> Iterator[Records]:
-        for chunk in partition.read():
-            for name, cell in cells.items():
-                chunk.items.setdefault(name, np.full(len(chunk), cell, object))
-            yield chunk
-
     def cut(part: str) -> list[tuple[str, Partition]]:
         form = arrow_partitions if _is_arrow(part) else parquet_partitions
         found = form(folder.inside(part), plan)
-        return [(part, Partition(partial(read, each, parts[part]), each.length)) for each in found]
+        return [(part, with_cells(each, parts[part])) for each in found]
 
     # part-2 comes before part-10.
     in_order = sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part))
     cuts = runtime.in_threads(cut, in_order, stores.requests_at_once(folder.path))
     return [each for pieces in cuts for each in pieces]
+
+
+def with_cells(partition: Partition, cells: _Cells) -> Partition:
+    """Each of its rows gets those, unless it has such a column."""
+
+    def read() -> Iterator[Records]:
+        for chunk in partition.read():
+            for name, cell in cells.items():
+                chunk.items.setdefault(name, np.full(len(chunk), cell, object))
+            yield chunk
+
+    return Partition(read, partition.length)
 
 
 def _is_arrow(part: str) -> bool:
@@ -119,15 +125,15 @@ def _alike_partitions(folder: File, parts: list[str], plan: ReadPlan) -> list[Pa
     def columns_of(part: str, partition: Partition) -> set[str]:
         if _is_arrow(part):
             return next((set(chunk.items) for chunk in partition.read()), set())
-        return {*parquet_columns(folder.inside(part), plan), *_hive_cells(part)}
+        return {*parquet_columns(folder.inside(part), plan), *hive_cells(part)}
 
-    found = _partitions(folder, {part: _hive_cells(part) for part in parts}, plan)
+    found = _partitions(folder, {part: hive_cells(part) for part in parts}, plan)
     each_part = ((part, columns_of(part, each)) for part, each in found if each.length != 0)
     other, columns = next((each for each in each_part if each[1]), ("", set[str]()))
     return [Partition(partial(read, part, each), each.length) for part, each in found]
 
 
-def _hive_cells(part: str) -> _Cells:
+def hive_cells(part: str) -> _Cells:
     """From subfolders such as `city=Oslo`. As text, since a guess would turn 007 into 7."""
     pairs = (name.split("=", 1) for name in Path(part).parent.parts if "=" in name)
     return {unquote(k): None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}

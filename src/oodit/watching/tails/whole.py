@@ -14,8 +14,10 @@ from oodit.core import Partition, Records, Source
 from oodit.errors import InputError
 from oodit.jobs.watch.feed import Refused
 from oodit.model.model import Model
+from oodit.sources.arrow_files import ARROW_SUFFIXES, PARQUET_SUFFIXES
 from oodit.sources.file import File
 from oodit.sources.files import file_source
+from oodit.sources.table_folder import hive_cells, with_cells
 from oodit.watching.tails.base import Arrival
 
 #: For so many seconds after its last change, a file that breaks off may still be being written.
@@ -79,7 +81,11 @@ class WholeFile:
         return Arrival(source, len(rows), {self.key: moved}, shares_columns=True)
 
     def _open(self) -> None:
-        self._source = file_source(self.file, self.model.read_plan())
+        source = file_source(self.file, self.model.read_plan())
+        if self.file.suffix in (*PARQUET_SUFFIXES, *ARROW_SUFFIXES):
+            parts = [with_cells(each, hive_cells(self.key)) for each in source.partitions]
+            source = replace(source, partitions=parts)
+        self._source = source
         self._chunks, self._chunk, self._start = self._source.chunks(), Records([]), 0
 
     def _reach(self, row: int) -> bool:
