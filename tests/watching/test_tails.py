@@ -278,3 +278,10 @@ def test_a_new_model_that_does_not_suit_the_source_uses_none_of_it_up(watch, cli
 def test_hive_partitions_become_columns(watch):
     ROWS.to_parquet("lake", partition_cols=["site"], index=False)
     are_of(watch("lake"), ROWS.sort_values("site", kind="stable"))
+
+
+def test_a_file_that_cannot_be_read_yet_is_not_passed_over_in_silence(watch):
+    Path("a.parquet").write_bytes(ROWS.to_parquet()[:-100])
+    assert watch("a.parquet").empty
+    assert "a.parquet" in watch.said
+    assert "will be tried again" in watch.said

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from oodit.core import Partition, Records, Source
-from oodit.errors import InputError
+from oodit.errors import InputError, warn
 from oodit.jobs.watch.feed import Refused
 from oodit.model.model import Model
 from oodit.sources.arrow_files import ARROW_SUFFIXES, PARQUET_SUFFIXES
@@ -60,6 +60,7 @@ class WholeFile:
         except InputError as error:
             self._source = None
             if is_young(self.stamp):
+                warn(f"{str(error).rstrip('.')}. It may be half written, and will be tried again.")
                 return None
             ended = (place or {}) | {"stamp": self.stamp, "is_read": True}
             return Arrival(Refused(self.file.name, str(error)), 1, {self.key: ended})
