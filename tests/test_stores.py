@@ -256,3 +256,15 @@ def test_a_watch_follows_a_folder_of_photos(bucket, cli):
     expected = detector.inspect(folder).set_index("id").score
     assert sorted(table.id) == sorted(expected.index)
     np.testing.assert_allclose(table.score, expected[table.id], rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*most of the training inputs")
+def test_a_watch_finds_the_photos_that_a_table_names(bucket, cli):
+    folder = photo_folder(Path("photos"), 40)
+    names = [path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*.*"))]
+    weights = np.random.default_rng(0).normal(size=len(names))
+    pd.DataFrame({"photo": names, "weight": weights}).to_csv(folder / "t.csv", index=False)
+    detector = oodit.Detector(["raw(column=photo):knn"], types={"photo": "image"})
+    detector.fit(folder / "t.csv").save("m")
+    table = cli(f"watch m {bucket.put_folder('photos')} --state s --once").table
+    np.testing.assert_allclose(table.score, detector.outlier_score(folder / "t.csv"), atol=1e-5)

@@ -2,10 +2,11 @@
 
 import itertools
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from oodit import stores
-from oodit.core import runtime
+from oodit.core import Source, runtime
 from oodit.core.records import IMAGES_PER_CHUNK
 from oodit.errors import InputError
 from oodit.jobs.watch.state import State
@@ -57,8 +58,18 @@ class BucketTail(FolderTail):
         new = [name for name, stamp in wanted.items() if self._copies.get(name) != stamp]
         runtime.in_threads(self._copy, new, stores.requests_at_once(self._address))
         self._copies = wanted
-        return super()._unless_broken(model, most)
+        found = super()._unless_broken(model, most)
+        if found is None or not isinstance(found.source, Source):
+            return found
+        return found._replace(source=_lying_in(found.source, (self._address / first[0]).parent))
 
     def _copy(self, name: str) -> None:
         (path := self._file(name).path).parent.mkdir(parents=True, exist_ok=True)
         stores.download(self._address / name, path)
+
+
+def _lying_in(source: Source, folder: Path) -> Source:
+    """The photos that a table names lie beside the object, and not beside its copy."""
+    return source.read_by(
+        lambda: (replace(each, form=replace(each.form, folder=folder)) for each in source.chunks())
+    )
