@@ -221,7 +221,9 @@ def test_a_file_just_opens(name, bird_detector, cli):
     connection.close()
     before = Path(name).read_bytes()
     bird_detector.save("m")
-    np.testing.assert_allclose(cli("score m", name).table.score, bird_detector.outlier_score(new))
+    outcome = cli("score m", name)
+    np.testing.assert_allclose(outcome.table.score, bird_detector.outlier_score(new))
+    assert "warning" not in outcome.err
     cli("score m", name, "--table", Path('no"ne')).refused("no such table")
     cli("score m", name, "--query", Path("SELECT nothing")).refused("Cannot read", "nothing")
     cli("fit", name, "-o", name).refused("also an input")

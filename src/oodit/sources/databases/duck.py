@@ -21,10 +21,12 @@ def duckdb_chunks(rows: Rows, plan: ReadPlan) -> Iterator[Records]:
     ):
         # A cursor's zone would otherwise be this machine's.
         connection.execute("SET TimeZone = 'UTC'")
-        result: Any = connection.execute(rows.query or f"SELECT * FROM {_table(connection, rows)}")
+        result: Any = connection.sql(rows.query or f"SELECT * FROM {_table(connection, rows)}")
+        if result is None:
+            raise InputError(f"{rows} gives no rows. Write it as a SELECT.")
         # The name changed in 1.5.
-        reader = getattr(result, "to_arrow_reader", None) or result.fetch_record_batch
-        for batch in reader(rows_per_chunk(len(result.description))):
+        reader = getattr(result, "to_arrow_reader", None) or result.fetch_arrow_reader
+        for batch in reader(rows_per_chunk(len(result.columns))):
             yield from table_chunks(batch, str(rows), plan, TableForm())
 
 
