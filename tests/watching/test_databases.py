@@ -125,3 +125,14 @@ def test_results_are_appended_to_a_table_once(watch, cli, database, engine, monk
     table = pd.read_sql("SELECT * FROM out ORDER BY CAST(id AS int)", engine)
     np.testing.assert_allclose(table.score, reading_detector().outlier_score(ROWS))
     assert table.frozen_p_value.between(0, 1).all()
+
+
+def test_the_only_table_is_still_followed_once_the_results_have_joined_it(
+    watch, cli, database, engine
+):
+    create(engine)
+    for rows in (ROWS[:100], ROWS[100:]):
+        insert(engine, rows)
+        outcome = cli("watch m", database, "--state s --once -o", f"{database}#flags")
+        assert outcome.code == 0, outcome.err
+    assert len(pd.read_sql("SELECT * FROM flags", engine)) == len(ROWS)

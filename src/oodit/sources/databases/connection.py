@@ -104,6 +104,15 @@ def bare_query(query: str) -> str:
     return query.strip().rstrip("; \t\r\n")
 
 
+def table_of(connection: sa.Connection, rows: Rows) -> str:
+    return rows.table or chosen_table(rows, _tables(connection))
+
+
+def _tables(connection: sa.Connection) -> list[str]:
+    inspector = sa.inspect(connection)
+    return sorted([*inspector.get_table_names(), *inspector.get_view_names()])
+
+
 def selection(connection: sa.Connection, rows: Rows) -> Selection:
     source: Any
     if rows.query is not None:
@@ -112,10 +121,10 @@ def selection(connection: sa.Connection, rows: Rows) -> Selection:
         key = []
     else:
         inspector = sa.inspect(connection)
-        tables = sorted([*inspector.get_table_names(), *inspector.get_view_names()])
-        table = TableName.parsed(connection, rows.table or chosen_table(rows, tables))
+        table = TableName.parsed(connection, table_of(connection, rows))
         if not inspector.has_table(*table):
-            raise InputError(f"{rows}: there is no such table. {suggest(table.name, tables)}")
+            hint = suggest(table.name, _tables(connection))
+            raise InputError(f"{rows}: there is no such table. {hint}")
         source, key = table.clause, inspector.get_pk_constraint(*table)["constrained_columns"]
     booleans = _booleans(connection, source) if rows.system == "sqlite" else frozenset()
     return Selection(source, key, booleans)

@@ -14,6 +14,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ import sqlalchemy as sa
 from oodit.errors import InputError, counted, warn
 from oodit.sources.databases.address import Rows
 from oodit.sources.databases.cells import typed_records
-from oodit.sources.databases.connection import Selection, column, connected, selection
+from oodit.sources.databases.connection import Selection, column, connected, selection, table_of
 from oodit.sources.frames import column_names
 from oodit.sources.roles import find_column
 
@@ -76,9 +77,12 @@ def rows_after(
     if rows.system == "duckdb":
         raise InputError(f"{rows} cannot be followed, since DuckDB lets no one read as it writes.")
     with connected(rows) as connection:
-        table = _Table(connection, selection(connection, rows), key, str(rows))
-        place = dict(place or _START | {"key": table.key})
-        if place["key"] != table.key:
+        place = dict(place or _START)
+        if rows.query is None:  # the only table need not stay so: the results may join it
+            place["table"] = place.get("table") or table_of(connection, rows)
+        chosen = selection(connection, replace(rows, table=place.get("table")))
+        table = _Table(connection, chosen, key, str(rows))
+        if place.setdefault("key", table.key) != table.key:
             raise InputError(f"{rows} was followed by {place['key']!r} so far, not {table.key!r}.")
         place |= table.settling(place["settled"], place["waiting"])
         table.warn_of_missed_rows(place)
