@@ -250,3 +250,11 @@ def test_mistakes_with_files_are_named(cli, bird_detector):
     cli("score m text.sqlite --table t --query", Path("SELECT 1")).refused("not both")
     cli("score m new.csv -o out.duckdb").refused("does not write to DuckDB")
     assert {path.name for path in Path().iterdir()} == {"m", "text.sqlite", "new.csv"}
+
+
+def test_an_audit_of_a_query_recommends_a_fit_of_a_query(tmp_path):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 2)), columns=["a", "b"])
+    rows.to_sql("t", sqlite3.connect(path := tmp_path / "a.sqlite"), index=False)
+    found = oodit.audit(oodit.sql(path, "SELECT * FROM t"), views=["raw:knn"]).to_dict()
+    assert found["command"].startswith(f"oodit fit {path} --query SQL ")
+    assert found["remedy"].endswith(f".fit(oodit.sql({str(path)!r}, query))")

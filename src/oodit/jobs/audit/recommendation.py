@@ -24,7 +24,7 @@ from oodit.methods.spec import parse_part, split_view
 from oodit.model.fusion import Fusion
 from oodit.numerics import ranking
 from oodit.options import OPTIONS, flag_of, in_scope
-from oodit.sources.databases.address import rows_at
+from oodit.sources.databases.address import OF_A_QUERY, rows_at
 
 #: The default is made for any unknown. Views picked on one must beat it by at least this AUROC.
 _MARGIN = 0.005
@@ -125,6 +125,8 @@ def _shown(path: Any) -> str:
 
 def _command(data: str, settings: Settings, options: dict[str, Any], views: list[str]) -> str:
     words, labels = [data or "DATA"], None if settings.label else settings.labels
+    if data.endswith(OF_A_QUERY):  # whose text may hold a password
+        words = [data.removesuffix(OF_A_QUERY), "--query", "SQL"]
     for name, value in options.items():
         values = [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
         for each in values if isinstance(values, list) else [values]:
@@ -143,6 +145,8 @@ def _python_call(data: str, settings: Settings, options: dict[str, Any], views: 
         keywords.append(f"network={_written(settings.network, 'network')}")
     keywords += [f"{name}={value!r}" for name, value in options.items() if name != "network"]
     arguments = [repr(data) if data else "X"]
+    if data.endswith(OF_A_QUERY):
+        arguments = [f"oodit.sql({data.removesuffix(OF_A_QUERY)!r}, query)"]
     if settings.labels is not None:
         arguments.append(_written(settings.labels, "y"))
     for name, given in (("calibration", settings.calibration), ("groups", settings.groups)):

@@ -11,6 +11,8 @@ _URL = re.compile(
     r"((?:postgres(?:ql)?|sqlite|duckdb|mysql|mariadb|mssql|oracle)(?:\+\w+)?)://", re.I
 )
 _FILES = {".sqlite": "sqlite", ".sqlite3": "sqlite", ".db": "sqlite", ".duckdb": "duckdb"}
+#: Ends the name of rows that a query gives.
+OF_A_QUERY = " (a query)"
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,7 +29,7 @@ class Rows:
         shown = self.url
         if self._is_url:  # a password may hold any character
             shown = re.sub(r"(://[^:/]*):.*@", r"\1@", shown, flags=re.S).partition("?")[0]
-        return f"{shown} (a query)" if self.query else "#".join(filter(None, [shown, self.table]))
+        return shown + OF_A_QUERY if self.query else "#".join(filter(None, [shown, self.table]))
 
     def __repr__(self) -> str:
         return f"<rows of {self}>"
