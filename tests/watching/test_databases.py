@@ -136,3 +136,12 @@ def test_the_only_table_is_still_followed_once_the_results_have_joined_it(
         outcome = cli("watch m", database, "--state s --once -o", f"{database}#flags")
         assert outcome.code == 0, outcome.err
     assert len(pd.read_sql("SELECT * FROM flags", engine)) == len(ROWS)
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_a_time_that_python_cannot_hold_stops_nothing(watch, database, engine):
+    create(engine)
+    insert(engine, ROWS)
+    run(engine, "ALTER TABLE t ADD day date DEFAULT 'infinity', ADD at timestamptz DEFAULT now()")
+    run(engine, "UPDATE t SET at = '-infinity' WHERE k = 7")
+    np.testing.assert_allclose(watch(database).score, reading_detector().outlier_score(ROWS))

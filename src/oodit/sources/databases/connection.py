@@ -26,6 +26,10 @@ def connected(rows: Rows, to_write: bool = False) -> Iterator[sa.Connection]:
         with engine.connect() as connection:
             if rows.system == "postgresql":
                 connection.execution_options(postgresql_readonly=not to_write)
+            if engine.driver == "psycopg":
+                from oodit.sources.databases.postgres import allow_any_time
+
+                allow_any_time(connection.connection.driver_connection)
             yield connection
     except (sa.exc.SQLAlchemyError, engine.dialect.loaded_dbapi.Error) as error:
         # Not SQLAlchemy's own text, which quotes the statement and its values.
