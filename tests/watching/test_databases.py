@@ -145,3 +145,13 @@ def test_a_time_that_python_cannot_hold_stops_nothing(watch, database, engine):
     run(engine, "ALTER TABLE t ADD day date DEFAULT 'infinity', ADD at timestamptz DEFAULT now()")
     run(engine, "UPDATE t SET at = '-infinity' WHERE k = 7")
     np.testing.assert_allclose(watch(database).score, reading_detector().outlier_score(ROWS))
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_text_that_is_no_utf_8_stops_nothing(watch, database, engine):
+    create(engine)
+    insert(engine, ROWS)
+    run(engine, "UPDATE t SET site = CAST(x'ff41' AS text) WHERE k = 8")
+    table = watch(database)
+    assert len(table) == len(ROWS)
+    assert table.column[7] == "site"

@@ -39,18 +39,21 @@ def connected(rows: Rows, to_write: bool = False) -> Iterator[sa.Connection]:
         engine.dispose()
 
 
+def _sqlite(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        uri, _LOCKED_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+    )
+    # SQLite takes any bytes for text, and one such cell would fail the whole query.
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    return connection
+
+
 def _engine(rows: Rows, to_write: bool) -> sa.Engine:
     if (file := rows.file) is not None:
         if not to_write and not file.is_file():
             raise InputError(f"There is no database file {file}. Check the path.")
         uri = f"{file.as_uri()}?mode={'rwc' if to_write else 'ro'}"
-        engine = sa.create_engine(
-            "sqlite://",
-            poolclass=sa.NullPool,
-            creator=lambda: sqlite3.connect(
-                uri, _LOCKED_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-            ),
-        )
+        engine = sa.create_engine("sqlite://", poolclass=sa.NullPool, creator=lambda: _sqlite(uri))
         # Python's driver would leave CREATE TABLE out of the transaction.
         sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
         return engine
