@@ -125,3 +125,33 @@ def test_results_are_appended_to_a_table_once(watch, cli, database, engine, monk
     table = pd.read_sql("SELECT * FROM out ORDER BY CAST(id AS int)", engine)
     np.testing.assert_allclose(table.score, reading_detector().outlier_score(ROWS))
     assert table.frozen_p_value.between(0, 1).all()
+
+
+def test_the_only_table_is_still_followed_once_the_results_have_joined_it(
+    watch, cli, database, engine
+):
+    create(engine)
+    for rows in (ROWS[:100], ROWS[100:]):
+        insert(engine, rows)
+        outcome = cli("watch m", database, "--state s --once -o", f"{database}#flags")
+        assert outcome.code == 0, outcome.err
+    assert len(pd.read_sql("SELECT * FROM flags", engine)) == len(ROWS)
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_a_time_that_python_cannot_hold_stops_nothing(watch, database, engine):
+    create(engine)
+    insert(engine, ROWS)
+    run(engine, "ALTER TABLE t ADD day date DEFAULT 'infinity', ADD at timestamptz DEFAULT now()")
+    run(engine, "UPDATE t SET at = '-infinity' WHERE k = 7")
+    np.testing.assert_allclose(watch(database).score, reading_detector().outlier_score(ROWS))
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_text_that_is_no_utf_8_stops_nothing(watch, database, engine):
+    create(engine)
+    insert(engine, ROWS)
+    run(engine, "UPDATE t SET site = CAST(x'ff41' AS text) WHERE k = 8")
+    table = watch(database)
+    assert len(table) == len(ROWS)
+    assert table.column[7] == "site"

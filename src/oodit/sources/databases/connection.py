@@ -26,6 +26,10 @@ def connected(rows: Rows, to_write: bool = False) -> Iterator[sa.Connection]:
         with engine.connect() as connection:
             if rows.system == "postgresql":
                 connection.execution_options(postgresql_readonly=not to_write)
+            if engine.driver == "psycopg":
+                from oodit.sources.databases.postgres import allow_any_time
+
+                allow_any_time(connection.connection.driver_connection)
             yield connection
     except (sa.exc.SQLAlchemyError, engine.dialect.loaded_dbapi.Error) as error:
         # Not SQLAlchemy's own text, which quotes the statement and its values.
@@ -35,18 +39,21 @@ def connected(rows: Rows, to_write: bool = False) -> Iterator[sa.Connection]:
         engine.dispose()
 
 
+def _sqlite(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        uri, _LOCKED_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+    )
+    # SQLite takes any bytes for text, and one such cell would fail the whole query.
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    return connection
+
+
 def _engine(rows: Rows, to_write: bool) -> sa.Engine:
     if (file := rows.file) is not None:
         if not to_write and not file.is_file():
             raise InputError(f"There is no database file {file}. Check the path.")
         uri = f"{file.as_uri()}?mode={'rwc' if to_write else 'ro'}"
-        engine = sa.create_engine(
-            "sqlite://",
-            poolclass=sa.NullPool,
-            creator=lambda: sqlite3.connect(
-                uri, _LOCKED_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-            ),
-        )
+        engine = sa.create_engine("sqlite://", poolclass=sa.NullPool, creator=lambda: _sqlite(uri))
         # Python's driver would leave CREATE TABLE out of the transaction.
         sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
         return engine
@@ -104,6 +111,15 @@ def bare_query(query: str) -> str:
     return query.strip().rstrip("; \t\r\n")
 
 
+def table_of(connection: sa.Connection, rows: Rows) -> str:
+    return rows.table or chosen_table(rows, _tables(connection))
+
+
+def _tables(connection: sa.Connection) -> list[str]:
+    inspector = sa.inspect(connection)
+    return sorted([*inspector.get_table_names(), *inspector.get_view_names()])
+
+
 def selection(connection: sa.Connection, rows: Rows) -> Selection:
     source: Any
     if rows.query is not None:
@@ -112,10 +128,10 @@ def selection(connection: sa.Connection, rows: Rows) -> Selection:
         key = []
     else:
         inspector = sa.inspect(connection)
-        tables = sorted([*inspector.get_table_names(), *inspector.get_view_names()])
-        table = TableName.parsed(connection, rows.table or chosen_table(rows, tables))
+        table = TableName.parsed(connection, table_of(connection, rows))
         if not inspector.has_table(*table):
-            raise InputError(f"{rows}: there is no such table. {suggest(table.name, tables)}")
+            hint = suggest(table.name, _tables(connection))
+            raise InputError(f"{rows}: there is no such table. {hint}")
         source, key = table.clause, inspector.get_pk_constraint(*table)["constrained_columns"]
     booleans = _booleans(connection, source) if rows.system == "sqlite" else frozenset()
     return Selection(source, key, booleans)

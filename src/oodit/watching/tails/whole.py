@@ -11,11 +11,13 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from oodit.core import Partition, Records, Source
-from oodit.errors import InputError
+from oodit.errors import InputError, warn
 from oodit.jobs.watch.feed import Refused
 from oodit.model.model import Model
+from oodit.sources.arrow_files import ARROW_SUFFIXES, PARQUET_SUFFIXES
 from oodit.sources.file import File
 from oodit.sources.files import file_source
+from oodit.sources.table_folder import hive_cells, with_cells
 from oodit.watching.tails.base import Arrival
 
 #: For so many seconds after its last change, a file that breaks off may still be being written.
@@ -58,6 +60,7 @@ class WholeFile:
         except InputError as error:
             self._source = None
             if is_young(self.stamp):
+                warn(f"{str(error).rstrip('.')}. It may be half written, and will be tried again.")
                 return None
             ended = (place or {}) | {"stamp": self.stamp, "is_read": True}
             return Arrival(Refused(self.file.name, str(error)), 1, {self.key: ended})
@@ -79,7 +82,11 @@ class WholeFile:
         return Arrival(source, len(rows), {self.key: moved}, shares_columns=True)
 
     def _open(self) -> None:
-        self._source = file_source(self.file, self.model.read_plan())
+        source = file_source(self.file, self.model.read_plan())
+        if self.file.suffix in (*PARQUET_SUFFIXES, *ARROW_SUFFIXES):
+            parts = [with_cells(each, hive_cells(self.key)) for each in source.partitions]
+            source = replace(source, partitions=parts)
+        self._source = source
         self._chunks, self._chunk, self._start = self._source.chunks(), Records([]), 0
 
     def _reach(self, row: int) -> bool:
