@@ -59,6 +59,12 @@ def test_a_resized_or_recompressed_photo_is_a_copy(tmp_path):
     assert copies(tmp_path) == {40: "03.png", 41: "09.png"}
 
 
+def test_a_frozen_camera_gives_copies_however_many():
+    photos = np.random.default_rng(0).integers(256, size=(30, 20, 20), dtype=np.uint8)
+    photos[20:] = photos[3]
+    assert copies(photos) == dict.fromkeys(range(20, 30), 3)
+
+
 def test_small_images_that_are_merely_alike_are_no_copies():
     assert len(copies(digits(images=True).train)) <= 2
 
