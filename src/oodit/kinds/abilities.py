@@ -48,6 +48,10 @@ class Previews(Ability):
         """For the inputs that a page is about."""
         return self.previews(batch)
 
+    def as_judged(self, quotation: str) -> str:
+        """A preview that is `quotable`, without what no score depends on."""
+        return quotation
+
 
 def _described(values: Array) -> str:
     """The first values of a long vector may all be 0, as an image's corner is."""

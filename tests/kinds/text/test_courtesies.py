@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import sentences, tiny_text_model
 
-from oodit import Detector
+from oodit import Detector, score_report
 from oodit.kinds.text.courtesies import without_courtesies
 
 GREETINGS = ["", "hi ", "Hi there, ", "Dear Mr. Jones,\n\nI hope you are well. ", "Bonjour, "]
@@ -81,3 +81,16 @@ def test_a_backbone_reads_the_message_and_the_users_network_all_of_it(tmp_path):
     guard = Detector(["network:knn"], network=tmp_path / "own")
     bare, wrapped = guard.fit(known, calibration=sentences(40, 1)[0]).outlier_score(pair)
     assert bare != pytest.approx(wrapped, rel=1e-3)
+
+
+@pytest.fixture(scope="module")
+def report_on_wrapped_recipes():
+    new = [f"Hi team, a recipe for soup number {number}. Thanks, Bob" for number in range(20)]
+    detector = Detector(["raw:knn"]).fit(sentences(300)[0])
+    return score_report(detector, [*new, *sentences(100, 1)[0]])
+
+
+def test_courtesies_name_no_group(report_on_wrapped_recipes):
+    words = report_on_wrapped_recipes.to_dict()["groups"][0]["name"].split(", ")
+    assert "recipe" in words
+    assert not {"hi", "team", "thanks", "bob"} & set(words)

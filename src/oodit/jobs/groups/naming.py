@@ -25,8 +25,9 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 def name_of(group: Group, model: Model) -> str:
     flags, known = group.flags, model.explaining.known_inputs
     named = _columns(group, model)
-    if not named and Previews.of(model.kind).quotable:
-        named = _words([str(flag.preview) for flag in flags], (known and known.excerpts) or ())
+    if not named and (previews := Previews.of(model.kind)).quotable:
+        texts = [previews.as_judged(str(flag.preview)) for flag in flags]
+        named = _words(texts, (known and known.excerpts) or ())
     if named:
         return ", ".join(named)
     name, count = Counter(flag.prediction for flag in flags).most_common(1)[0]

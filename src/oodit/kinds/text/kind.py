@@ -97,7 +97,7 @@ class TextKind(ContentKind, Previews, Slips):
         hasher = HashingVectorizer(
             analyzer="char_wb", ngram_range=(3, 3), n_features=_HASHED_WIDTH, dtype=np.float32
         )
-        bare = [without_courtesies(t) if t and self.skips_courtesies else t or "" for t in texts]
+        bare = [self.as_judged(text) if text else "" for text in texts]
         values = hasher.transform([text[:_HASHED_CHARACTERS] for text in bare]).toarray()
         batch = Batch.of(records.with_problems(problems), values, bare, as_given=texts)
         batch.truncated = np.array([len(t) > _HASHED_CHARACTERS for t in batch.originals], bool)
@@ -128,6 +128,9 @@ class TextKind(ContentKind, Previews, Slips):
 
     def in_full(self, batch: Batch) -> list[Preview]:
         return [shortened(text, 20 * _CHARACTERS_SHOWN) for text in batch.originals]
+
+    def as_judged(self, quotation: str) -> str:
+        return without_courtesies(quotation) if self.skips_courtesies else quotation
 
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
         shifted = _shifted_texts(batch.originals, random)
