@@ -94,3 +94,10 @@ def test_courtesies_name_no_group(report_on_wrapped_recipes):
     words = report_on_wrapped_recipes.to_dict()["groups"][0]["name"].split(", ")
     assert "recipe" in words
     assert not {"hi", "team", "thanks", "bob"} & set(words)
+
+
+def test_a_page_shows_a_message_as_it_came(report_on_wrapped_recipes, tmp_path):
+    report_on_wrapped_recipes.to_html(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert '"preview":"Hi team, a recipe for soup number 7. Thanks, Bob"' in page
+    assert '"preview":"a recipe' not in page

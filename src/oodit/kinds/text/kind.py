@@ -127,7 +127,7 @@ class TextKind(ContentKind, Previews, Slips):
         return [shortened(text, _CHARACTERS_SHOWN) for text in batch.own_originals]
 
     def in_full(self, batch: Batch) -> list[Preview]:
-        return [shortened(text, 20 * _CHARACTERS_SHOWN) for text in batch.originals]
+        return [shortened(text, 20 * _CHARACTERS_SHOWN) for text in batch.own_originals]
 
     def as_judged(self, quotation: str) -> str:
         return without_courtesies(quotation) if self.skips_courtesies else quotation
