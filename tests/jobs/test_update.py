@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import birds, blobs, fixed_module, with_rare_class
+from samples import birds, blobs, fixed_module, sentences, with_rare_class
 from sensors import sensors
 
 import oodit
@@ -258,3 +258,11 @@ def test_the_labels_may_be_named_as_a_column():
     detector, giants = Detector().fit(birds(200), "species"), birds(40, 1)
     giants = giants.drop(columns="species").assign(mass_g=giants.mass_g + 9000, sort="giant")
     assert set(detector.update(giants, "sort").inspect(giants).prediction) == {"giant"}
+
+
+def test_a_contradiction_is_located(tmp_path):
+    (fine := tmp_path / "fine.txt").write_text("book a flight\nbake a cake\n")
+    bad = ["sing a song", "dance a jig", "Hi, bake a cake? Thanks"]
+    detector = Detector(["raw:knn"]).fit(sentences(100)[0])
+    with pytest.raises(InputError, match=r"line 2 of the known ones .* input 2 of the unknown"):
+        detector.update(known=fine, unknown=bad)

@@ -59,9 +59,7 @@ def updated(
     bad = None if unknown is None else _read(model, unknown, None)[0]
     good = None if known is None else _read_known(model, known, labels)
     if bad is not None and good is not None:
-        both = np.isin(batch_digests(bad), batch_digests(good.batch)).sum()
-        if both:
-            raise InputError(f"{counted(both, 'input')} cannot be both known and unknown.")
+        _refuse_if_shared(good.batch, bad)
     if good is not None:
         model = _without_bad_examples(model, good)
     if bad is not None:
@@ -71,6 +69,25 @@ def updated(
     if bad is not None:
         _warn_if_like_known(model, bad, alpha)
     return model
+
+
+def _refuse_if_shared(good: Batch, bad: Batch) -> None:
+    """The two may look different to the user, as one photo does in two formats."""
+    digests = batch_digests(good), batch_digests(bad)
+    both, ours, theirs = np.intersect1d(*digests, return_indices=True)
+    if len(both):
+        raise InputError(
+            f"{counted(len(both), 'input')} cannot be both known and unknown. To this model, "
+            f"{_named(good, ours[0])} of the known ones is the same as {_named(bad, theirs[0])} "
+            "of the unknown ones."
+        )
+
+
+def _named(batch: Batch, place: int) -> str:
+    row, records = batch.rows[place], batch.records
+    if records.lines is not None:
+        return f"line {records.lines[row]}"
+    return f"input {np.asarray(records.ids)[row]}"
 
 
 def _read(model: Model, source: Source, labels: Any) -> tuple[Batch, Array | None]:
