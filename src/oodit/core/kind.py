@@ -141,7 +141,8 @@ class Kind(Stateful):
 
 
 def too_few(source: Source, count: int) -> InputError:
+    or_fewer = ", or 3 if they are photos of one product" * (source.holds == "images")
     return InputError(
         f"{source.title} has {counted(count, 'sample')} to learn from. A fit needs at "
-        "least 2 readable inputs, and 19 to flag anything at alpha = 0.05."
+        f"least 2 readable inputs, and 19 to flag anything at alpha = 0.05{or_fewer}."
     )

@@ -148,6 +148,11 @@ def test_two_photos_fit_and_say_that_they_flag_nothing(backbone):
         Detector(backbone=backbone).fit([fabric(0), fabric(1)])
 
 
+def test_one_photo_is_told_that_three_would_do():
+    with pytest.raises(InputError, match="or 3 if they are photos of one product"):
+        Detector(["raw:knn"]).fit([fabric(0)])
+
+
 def test_a_large_photo_is_tiled_alike_from_a_file_and_an_array(backbone, tmp_path):
     photos = [fabric(seed, (1500, 700)) for seed in range(3)]
     detector = Detector(backbone=backbone).fit(photos)
