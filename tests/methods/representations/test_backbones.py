@@ -134,7 +134,7 @@ def test_backbone_moves_only_the_one_that_it_matches(tmp_path):
     shutil.move(tmp_path / "b", tmp_path / "moved")
     loaded = oodit.load(tmp_path / "m", backbone=tmp_path / "moved")
     assert loaded.outlier_score([photo(99)]) == fitted.outlier_score([photo(99)])
-    with pytest.raises(InputError, match="none of the model's backbones"):
+    with pytest.raises(InputError, match=r"none of the model's backbones.* needs a new fit"):
         oodit.load(tmp_path / "m", backbone=tmp_path / "c")
 
 

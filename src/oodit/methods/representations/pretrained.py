@@ -210,7 +210,10 @@ def move_backbone(parts: Sequence[Pretrained], name: str) -> None:
     moved = [part for part in parts if _loads_from(part, location)]
     if parts and not moved:
         known = ", ".join(dict.fromkeys(part.location for part in parts))
-        raise InputError(f"{name} holds none of the model's backbones, which were in: {known}.")
+        raise InputError(
+            f"{name} holds none of the model's backbones, which were in: {known}. A network whose "
+            "weights have changed, as by a repair, needs a new fit."
+        )
 
 
 def _loads_from(part: Pretrained, location: str) -> bool:
