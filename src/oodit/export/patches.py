@@ -9,7 +9,7 @@ from oodit.export.converters import score_graph
 from oodit.export.graphs.empty import never_empty
 from oodit.export.graphs.value import Traced
 from oodit.methods.scorers.base import required
-from oodit.methods.scorers.defects import FORGIVEN, PLACE_WEIGHT, Defects
+from oodit.methods.scorers.defects import FORGIVEN, PLACE_WEIGHT, WHOLE_WEIGHT, Defects
 from oodit.methods.scorers.patches import PatchKnn
 from oodit.numerics.byte_products import HIGHEST_WEIGHT
 from oodit.numerics.geometry.coreset import UNIT_LENGTH
@@ -38,6 +38,7 @@ def _defects_map(scorer: Defects, encoding: Encoding) -> Traced:
 @score_graph.register
 def _defects(scorer: Defects, encoding: Encoding) -> Traced:
     scores = _highest(_spots(scorer, encoding), scorer.top).mean()
+    scores = scores + WHOLE_WEIGHT * np.maximum(scorer.least_cosine - _cosines(scorer, encoding), 0)
     if scorer.layout is None:
         return scores
     beyond = _highest(_misplaced(scorer, scorer.layout, encoding), scorer.layout.top).mean()
@@ -46,6 +47,14 @@ def _defects(scorer: Defects, encoding: Encoding) -> Traced:
 
 def _patches(encoding: Encoding) -> Traced:
     return required(encoding.patches).astype(np.float32)  # exact: they are whole
+
+
+def _cosines(scorer: Defects, encoding: Encoding) -> Traced:
+    patches, trimmed = never_empty(_patches(encoding))
+    rows = patches.op("Reshape", [0, -1, len(scorer.centre)])
+    wholes = rows.op("Transpose", perm=[0, 2, 1]).reduce("Sum").astype(float)
+    lengths = np.maximum(np.sqrt(wholes.reduce("SumSquare")), 1)
+    return trimmed((wholes * scorer.centre).reduce("Sum") / lengths)
 
 
 def _highest(grids: Traced, count: int) -> Traced:

@@ -65,6 +65,18 @@ def test_the_score_is_the_formula():
     np.testing.assert_allclose(scorer.score(new), spots + 2 * places.clip(0), 0.02)
 
 
+def test_a_blank_frame_outscores_good_photos_though_each_of_its_patches_is_known():
+    def half_plain(seed):
+        random = np.random.default_rng(seed)
+        vectors = np.where(random.random((4, 16, 18, 1)) < 0.4, GROUND, FIRST)
+        vectors = vectors + 0.3 * random.normal(size=vectors.shape)
+        unit = vectors / np.linalg.norm(vectors, axis=3, keepdims=True)
+        return Encoding(np.zeros((4, 1)), patches=np.rint(127 * unit).astype(np.int8))
+
+    scorer, blank = fitted(half_plain(0), "defects(by_place=false)"), parts(2, 2, None, None)
+    assert scorer.score(blank).min() > 10 * scorer.score(half_plain(1)).max()
+
+
 @pytest.mark.parametrize(
     ("fault", "corner"),
     [

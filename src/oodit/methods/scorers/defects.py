@@ -22,6 +22,18 @@ _ABOVE_LEVEL, FORGIVEN, _LEEWAY = 0.1, 0.7, 1.5
 _PHOTOS_TRIED = 4
 #: An area is a mean of patches, so its distances are smaller than theirs.
 PLACE_WEIGHT = 2
+#: A whole photo may lie this much farther from the centre than nine known photos in ten, which no
+#: change of light reaches. Beyond that it shows something else, and must outscore any speck.
+_WHOLE_LEEWAY, WHOLE_WEIGHT = 0.15, 4
+
+
+def _directions(vectors: Array) -> Array:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1))
+
+
+def _wholes(patches: Array) -> Array:
+    """For each photo, the sum of its patches."""
+    return np.asarray(patches.sum(axis=(1, 2), dtype=np.float64))
 
 
 @dataclass(eq=False)
@@ -31,7 +43,8 @@ class Defects(PatchKnn):
     Each patch gets its cosine distance to the nearest known patch (Damm et al. 2025). Another light
     or compression lifts every patch a little, so most of the photo's own level is taken off, though
     never much more than known photos have. The score is the mean of the top three patches, plus
-    what the five areas that are most out of place exceed the known photos by. It gives a map too.
+    what the five areas that are most out of place exceed the known photos by. It also rises if
+    the mean of all the patches is far off, as for a blank frame. It gives a map too.
     """
 
     name = "defects"
@@ -44,6 +57,9 @@ class Defects(PatchKnn):
     #: No higher level is forgiven.
     most_level: float = fitted()
     layout: Layout | None = fitted()
+    #: The direction of the mean known patch, and the cosine with it that a photo should reach.
+    centre: Array = fitted()
+    least_cosine: float = fitted()
 
     def fit(self, training: Encoding, labels: Array | None, seed: int) -> None:
         patches, random = required(training.patches), np.random.default_rng(seed)
@@ -59,6 +75,10 @@ class Defects(PatchKnn):
         ]
         self.most_level = _LEEWAY * float(np.median(levels or [0]))
         self.layout = Layout.fit(patches) if self.by_place else None
+        wholes = _wholes(patches)
+        self.centre = _directions(wholes.sum(axis=0))
+        cosines = np.sum(_directions(wholes) * _directions(wholes.sum(axis=0) - wholes), axis=1)
+        self.least_cosine = float(np.quantile(cosines, 0.1)) - _WHOLE_LEEWAY
 
     @cached_property
     def _bytes(self) -> ByteSearch:
@@ -102,6 +122,8 @@ class Defects(PatchKnn):
 
     def score(self, encoding: Encoding) -> Array:
         scores = mean_of_highest(self._spots(encoding), self.top)
+        cosines = _directions(_wholes(required(encoding.patches))) @ self.centre
+        scores += WHOLE_WEIGHT * np.maximum(self.least_cosine - cosines, 0)
         if self.layout is not None:
             beyond = mean_of_highest(self._misplaced(self.layout, encoding), self.layout.top)
             scores += PLACE_WEIGHT * np.maximum(beyond, 0)
