@@ -67,3 +67,10 @@ def test_a_leaf_that_does_not_exist_is_refused():
     forests.draws = forests.draws[:-1]
     with pytest.raises(ValueError, match="outside"):
         forests.after_load()
+
+
+def test_equal_draws_leave_no_error_of_rounding():
+    X, value = wavy(100, 0)[0], np.float32(0.7)
+    summary = grown(X, np.full(100, value))[0].summarise(X, np.full((100, 1), value))
+    assert (summary.mean == value).all()
+    assert not summary.spread.any()

@@ -113,7 +113,7 @@ class RegressionForests(Splits):
 
         def walk(rows: slice) -> None:
             leaves, values = self._leaves(features[rows]), own[rows].T.astype(np.float32, "C")
-            sums = np.zeros((self.targets, len(found), values.shape[1]), np.float32)
+            sums = np.zeros((self.targets, len(found), values.shape[1]))
             kept = np.empty((trees, DRAWS, values.shape[1]), np.float32)
             _summarise(leaves, self.draws.ravel(), values, counted[rows], sums, kept)
             found[:, :, rows] = sums.transpose(1, 0, 2)
@@ -164,6 +164,8 @@ def _summarise(
     """Rows lie along the last axis, so that the sums of many are taken at once.
 
     `draws` is flat, and `found` starts as zeros. `kept` has room for the draws of one target.
+    The sums have 64 bits, so that the mean of equal draws is exact. A column that others fix has
+    errors of nothing else but rounding, and its evidence would rank them.
     """
     targets, trees, rows = leaves.shape
     for target in range(targets):
@@ -176,23 +178,23 @@ def _summarise(
                 for draw in range(DRAWS):
                     drawn[draw, row] = draws[first + _u(draw)] if is_used else _NONE
             for row in range(rows):
-                total = count = equal = _ZERO
+                total, count, equal = 0.0, _ZERO, _ZERO
                 for draw in range(DRAWS):
                     value = drawn[draw, row]
-                    total += value if value == value else _ZERO
+                    total += float(value) if value == value else 0.0
                     count += np.float32(value == value)
                     equal += np.float32(value == values[row])
                 mean[row] += total
                 filled[row] += count
                 matches[row] += equal
         for row in range(rows):
-            mean[row] /= max(filled[row], np.float32(1))
+            mean[row] /= max(filled[row], 1.0)
         for tree in range(trees):
             for row in range(rows):
-                total = _ZERO
+                total = 0.0
                 for draw in range(DRAWS):
                     distance = abs(kept[tree, draw, row] - mean[row])
-                    total += distance if distance == distance else _ZERO
+                    total += distance if distance == distance else 0.0
                 spread[row] += total
         for row in range(rows):
-            spread[row] /= max(filled[row], np.float32(1))
+            spread[row] /= max(filled[row], 1.0)
