@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from bird_tables import TRAIN, first_row
 
-from oodit import Detector
+from oodit import Detector, scan
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,14 @@ def test_a_huge_number_is_shown_and_expected_in_its_own_units():
     assert found.verdict.tolist() == ["unknown", "known"]
     assert found.reason[0].startswith("bytes = 5e+21 (known: 1.00")
     assert found.expected[0] == pytest.approx(5e18, rel=0.02)
+
+
+def test_a_category_that_was_never_seen_is_not_among_the_known_ones():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"size": random.normal(size=100), "hue": random.choice(["red", "tan"], 100)}
+    )
+    rows.loc[0] = [40, "blue"]
+    reason = scan(rows).rows.reason[0]
+    assert 'hue = "blue" (never seen; known: ' in reason
+    assert reason.count("blue") == 1

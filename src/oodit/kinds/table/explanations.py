@@ -126,7 +126,7 @@ class Row:
     def _odd_category(self, place: int, code: float) -> tuple[float, str]:
         shares, names = self.profile.category_shares[place], self.profile.columns[place].vocabulary
         if code == UNSEEN or shares[int(code)] == 0:
-            common = [names[c] for c in np.argsort(-shares)[:6] if names[c]]
+            common = [names[c] for c in np.argsort(-shares)[:6] if names[c] and shares[c]]
             known = ", ".join(common[:4]) + ", ..." * (len(common) > 4)
             # A new value says little in a column that is always bringing them.
             return _NEW + 20 / len(shares), f"never seen; known: {known}"
