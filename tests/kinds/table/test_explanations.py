@@ -52,3 +52,12 @@ def test_a_category_that_was_never_seen_is_not_among_the_known_ones():
     reason = scan(rows).rows.reason[0]
     assert 'hue = "blue" (never seen; known: ' in reason
     assert reason.count("blue") == 1
+
+
+def test_a_cell_is_not_blamed_for_being_what_was_expected():
+    grams = np.random.default_rng(0).uniform(1000, 900_000, 1500)
+    rows = pd.DataFrame({"grams": grams, "kilos": (grams / 1000).round()})
+    reasons = Detector(views=["relations:extremes"]).fit(rows[:500]).inspect(rows[500:]).reason
+    assert (reasons != "").any()
+    pairs = reasons.str.extract(r"= (\S+), expected about (\S+) ").dropna()
+    assert (pairs[0] != pairs[1]).all()

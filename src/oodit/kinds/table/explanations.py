@@ -60,7 +60,8 @@ class TableExplainer(ColumnProfile, Explainer):
         differs = np.where(np.isnan(expected), np.isfinite(given), expected != given)
         for at in np.flatnonzero(is_related & differs):
             place = int(places[at])
-            causes[at] = rows[at].mismatch(place, float(expected[at]), relations.sources_of(place))
+            found = rows[at].mismatch(place, float(expected[at]), relations.sources_of(place))
+            causes[at] = found or causes[at]
         expected[places != [cause.place for cause in causes]] = np.nan
         return list(map(Row.explanation, rows, causes, expected.tolist()))
 
@@ -78,13 +79,17 @@ class Row:
         suggestion = None if math.isnan(expected) else self._suggestion(cause.place, expected)
         return Reason(cause.cause, cause.text, column.name, self._text(cause.place), suggestion)
 
-    def mismatch(self, place: int, expected: float, sources: list[int]) -> Fault:
+    def mismatch(self, place: int, expected: float, sources: list[int]) -> Fault | None:
+        """None if the cell is the expected one, as far as the two are shown."""
         columns = self.profile.columns
         value = "" if math.isnan(expected) else self._suggestion(place, expected)
         if value == "":
             wanted = "no value"
         elif columns[place].is_measure:
-            wanted = f"about {columns[place].show_suggestion(value)}"
+            shown = columns[place].show_suggestion(value)
+            if shown == self._text(place):
+                return None
+            wanted = f"about {shown}"
         else:
             wanted = _quoted(str(value))
         names = joined([columns[source].name for source in sources])
