@@ -23,6 +23,25 @@ def test_clean_data_has_even_p_values_and_hardly_a_flag():
     assert 0.03 < np.mean(p_values <= 0.05) <= 0.055
 
 
+@pytest.mark.parametrize("others", [{}, {"unit": "mm", "version": 1}])
+def test_the_tails_of_a_single_column_are_no_outliers(others):
+    sizes = np.append([9, -7], np.random.default_rng(1).normal(size=400))
+    flagged = flags(pd.DataFrame({"size": sizes} | others))
+    assert flagged[:2].all()
+    assert flagged[2:].sum() <= 2
+
+
+def test_the_one_gap_of_a_single_column_is_an_outlier():
+    sizes = np.append(np.nan, np.random.default_rng(1).normal(size=400))
+    assert flags(pd.DataFrame({"size": sizes, "version": 1}))[0]
+
+
+def test_a_series_of_one_channel_keeps_its_own_views():
+    times = pd.date_range("2024-03-01", periods=300, freq="min")
+    series = pd.DataFrame({"time": times, "level": np.random.default_rng(0).normal(size=300)})
+    assert oodit.scan(series, time="time").to_dict()["views"][0].startswith("errors:")
+
+
 def test_equal_junk_rows_do_not_vouch_for_each_other():
     table = birds(400)
     table.loc[100:107, ["bill_mm", "wing_mm", "mass_g"]] = -999

@@ -1,6 +1,6 @@
 """The scan of one block of inputs, and its table of results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from oodit.fitting.copies import are_copies
 from oodit.fitting.settings import Settings
 from oodit.jobs.scan.inputs import Inputs, find_originals
 from oodit.jobs.scan.labels import LabelCheck, check_labels
-from oodit.jobs.scan.outliers import Outliers, explain_outliers, find_outliers
+from oodit.jobs.scan.outliers import Outliers, explain_outliers, find_outliers, views_for_a_line
 from oodit.jobs.score import results
 from oodit.jobs.score.episodes import Episodes
 from oodit.numerics.uncertainty.measures import ClassPrediction
@@ -36,6 +36,8 @@ class Scan:
     @classmethod
     def run(cls, inputs: Inputs, settings: Settings) -> "Scan":
         training = inputs.training
+        if settings.views is None:
+            settings = replace(settings, views=views_for_a_line(training))
         views, _ = training.views_for(settings.views)
         part = "" if inputs.is_whole else "a block of "
         runtime.say(f"Scanning {part}{len(training.batch):,} inputs: {training.kind.describe()}.")

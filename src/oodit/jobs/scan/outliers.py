@@ -27,6 +27,7 @@ _SCREEN_TRUST = 1.5
 #: Real distances have a tail that is somewhat heavier than an exponential one.
 _TAIL_SHAPE = 0.15
 _FOLDS, _SLOW_FOLDS, _LARGE_FOLDS = 5, 3, 2
+_LINE_REFERENCE = 500
 
 
 class Outliers(NamedTuple):
@@ -41,6 +42,25 @@ class Outliers(NamedTuple):
     @property
     def is_flagged(self) -> Array:
         return is_flagged(self.p_values, self.cutoff)
+
+
+def views_for_a_line(training: TrainingSet) -> list[str] | None:
+    """None unless just one column varies. Near neighbours then lie so close that every input which
+    was set aside would stand out, so each is compared with a fifth of the others."""
+    batch, values = training.batch, training.batch.values
+    if training.builder.network is not None or batch.fields or batch.past is not None:
+        return None
+    if values.ndim != 2 or values.dtype.kind != "f":
+        return None
+    is_gap = np.isnan(values)
+    varies = ~((values == values[0]) | (is_gap & is_gap[0])).all(axis=0)
+    if varies.sum() != 1:
+        return None
+    k = min(len(values), _LINE_REFERENCE) // 5
+    if training.labels is not None:  # a small class may lie apart
+        k = min(k, np.unique(training.labels, return_counts=True)[1].min() // 2)
+    views = [f"raw:knn(k={max(k, 3)},average=true,max_reference={_LINE_REFERENCE})"]
+    return [*views, "quantiles:extremes"] if is_gap[:, varies].any() else views
 
 
 def find_outliers(
