@@ -258,3 +258,11 @@ def test_the_labels_may_be_named_as_a_column():
     detector, giants = Detector().fit(birds(200), "species"), birds(40, 1)
     giants = giants.drop(columns="species").assign(mass_g=giants.mass_g + 9000, sort="giant")
     assert set(detector.update(giants, "sort").inspect(giants).prediction) == {"giant"}
+
+
+def test_false_alarms_do_not_lower_the_threshold_of_a_recalibration():
+    train, day, later = np.split(np.random.default_rng(0).normal(size=(2400, 6)), [400, 900])
+    plain, updated = (Detector(views=["raw:knn"]).fit(train) for _ in range(2))
+    updated.update(known=day[plain.is_outlier(day)])
+    rates = [each.recalibrate(day).is_outlier(later).mean() for each in (plain, updated)]
+    assert rates[1] < rates[0] + 0.01

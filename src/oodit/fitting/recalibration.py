@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from oodit.core import Source, inputs_needed, is_flagged
+from oodit.core import Array, Source, inputs_needed, is_flagged
 from oodit.errors import InputError, counted, warn
 from oodit.fitting.known_accuracy import LabelledSample
 from oodit.fitting.picked_samples import are_false_alarms, check_not_picked
 from oodit.kinds.abilities import InTime
-from oodit.model.additions.spaces import HeldOutInputs, spaces_of
+from oodit.model.additions.spaces import HeldOutInputs, place, spaces_of
 from oodit.model.maps import MapScale, map_levels, raw_maps
-from oodit.model.model import Model
+from oodit.model.model import Model, Scored
 from oodit.model.remarks import Remarks
 from oodit.sources.labels import LabelReader
 
@@ -71,7 +71,7 @@ def calibrated_on(model: Model, source: Source, labels: Any = None) -> Model:
         if given is not None and predicts and observed.probabilities.size:
             labelled.add(observed.answers(), given[scored.batch.rows])
         if len(batch := scored.batch):
-            scores.append(scored.scores[batch.rows])
+            scores.append(_unexcused(model, scored))
             maps = raw_maps(kind, model.ensemble, batch, scored.encodings)
             levels.append(map_levels(maps, len(batch)))
             kept.add(HeldOutInputs.of(spaces, scored.encodings))
@@ -104,6 +104,20 @@ def calibrated_on(model: Model, source: Source, labels: Any = None) -> Model:
         and replace(model.additions, narrow_calibration=None, plain_profile=None),
     )
     return labelled.measured(model, source.title, were_given=labels is not None)
+
+
+def _unexcused(model: Model, scored: Scored) -> Array:
+    """The scores of the readable inputs. One that an update took as a false alarm has the score
+    that it had before, since new inputs as strange as it are not excused."""
+    scores: Array = scored.scores[scored.batch.rows]
+    additions, encodings = model.additions, scored.encodings
+    if additions is None or additions.false_alarms is None:
+        return scores
+    is_excused = additions.false_alarms.are_met_again(place(additions.spaces, encodings))
+    if not is_excused.any():
+        return scores
+    plain = replace(model, additions=replace(additions, false_alarms=None))
+    return np.where(is_excused, plain.fused(model.ensemble.score(encodings), encodings)[0], scores)
 
 
 class _Sample:

@@ -12,6 +12,8 @@ from oodit.numerics.geometry.neighbours import Neighbours
 MOST_FALSE_ALARMS = 5000
 #: One counts in full for an input that it is this share nearer to than any training input is.
 _FULL_LEAD = 0.25
+#: An input is one of them if it lies at this share of the distance to any training input.
+_ROUNDING = 1e-3
 
 
 @dataclass(eq=False)
@@ -36,6 +38,10 @@ class FalseAlarms(Stateful):
             return None
         neighbours = Neighbours(self.neighbours.reference[~is_gone], self.neighbours.norm)
         return FalseAlarms(neighbours, self.discounts[~is_gone], self.floor)
+
+    def are_met_again(self, placed: Placed) -> Array:
+        distances = self.neighbours.nearest(placed.points[0], 1)[0][:, 0]
+        return np.asarray(distances <= _ROUNDING * placed.nearest)
 
     def lower(self, scores: Array, placed: Placed) -> Array:
         distances, places = (each[:, 0] for each in nearest(placed.points[0], self.neighbours, 1))
