@@ -157,3 +157,10 @@ def test_an_audit_compares_views_of_a_series():
 def test_an_audits_made_faults_also_reach_a_view_that_knows_no_past():
     found = oodit.audit(TRAIN, views=["forecast:knn", "raw:knn"], time="time").to_dict()
     assert min(view["proxy_auroc"] for view in found["views"]) > 0.6
+
+
+def test_a_batch_that_lacks_its_past_has_no_unfamiliar_shape():
+    wave = np.sin(np.arange(1600) / 9) + np.random.default_rng(0).normal(0, 0.1, 1600)
+    rows = pd.DataFrame({"time": pd.date_range("2024-03-01", periods=1600, freq="min"), "v": wave})
+    detector = Detector(time="time").fit(rows[:400])
+    assert detector.is_outlier(rows[1500:]).sum() <= 5

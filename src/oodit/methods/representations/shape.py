@@ -45,6 +45,9 @@ class Shape(TimeRepresentation):
     pieces: int = fitted()
     rows: int = fitted()
     spread: Array = fitted()
+    #: A known window. It takes the place of one that is cut short, which has no shape to judge.
+    #: None if the known windows are themselves often cut short.
+    stand_in: Array | None = fitted(older=None)
 
     def fit(self, batch: Batch, labels: Array | None, seed: int) -> None:
         super().fit(batch, labels, seed)
@@ -54,8 +57,17 @@ class Shape(TimeRepresentation):
         most = max(self.width // len(channels.places), _FEWEST_PIECES)
         self.rows = -(-window // most)
         self.pieces = window // self.rows
-        spread = np.sqrt(np.square(tame(self._windows(past_of(batch)))).mean(axis=(0, 1)))
+        past = past_of(batch)
+        windows = self._windows(past)
+        spread = np.sqrt(np.square(tame(windows)).mean(axis=(0, 1)))
         self.spread = np.where(spread > 1e-6, spread, 1)
+        whole = np.flatnonzero(~self._is_cut_short(past))
+        by_size = whole[np.argsort(np.square(windows).sum(axis=(1, 2))[whole], kind="stable")]
+        is_usual = 2 * len(whole) > len(windows)
+        self.stand_in = windows[by_size[len(whole) // 2]].copy() if is_usual else None
+
+    def _is_cut_short(self, past: Past) -> Array:
+        return np.asarray(past.history.depth[past.rows] < self.rows * (self.pieces - 1))
 
     def _windows(self, past: Past) -> Array:
         """(inputs, pieces, channels). What is missing counts as the window's mean."""
@@ -75,6 +87,8 @@ class Shape(TimeRepresentation):
         weights = np.where(self.baseline.has_level(past.series), 1, _DRIFTING_WEIGHT) / self.spread
         fading = 1 - np.arange(self.pieces) / self.pieces
         windows = self._windows(past)
+        if self.stand_in is not None:
+            windows[self._is_cut_short(past)] = self.stand_in
         if self.scaled:
             windows /= windows.std(axis=1, keepdims=True) / self.spread + _LEAST_SIZE
         return np.asarray(windows * weights[:, None] * fading[:, None], np.float32)
