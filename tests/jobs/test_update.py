@@ -266,3 +266,11 @@ def test_a_contradiction_is_located(tmp_path):
     detector = Detector(["raw:knn"]).fit(sentences(100)[0])
     with pytest.raises(InputError, match=r"line 2 of the known ones .* input 2 of the unknown"):
         detector.update(known=fine, unknown=bad)
+
+
+def test_false_alarms_do_not_lower_the_threshold_of_a_recalibration():
+    train, day, later = np.split(np.random.default_rng(0).normal(size=(2400, 6)), [400, 900])
+    plain, updated = (Detector(views=["raw:knn"]).fit(train) for _ in range(2))
+    updated.update(known=day[plain.is_outlier(day)])
+    rates = [each.recalibrate(day).is_outlier(later).mean() for each in (plain, updated)]
+    assert rates[1] < rates[0] + 0.01
