@@ -86,7 +86,10 @@ class FlagGroups:
                 (number, flag), records, row = wanted[position], batch.records, batch.rows[0]
                 names = np.broadcast_to(np.array(self.names[number], object), len(records))
                 if (record := form.as_record(replace(records, labels=names), row)) is None:
-                    raise InputError("An update cannot read these inputs alone, so none is saved.")
+                    raise InputError(
+                        "No group is saved: an update cannot read these inputs alone, as it "
+                        "cannot read rows of a series without their past."
+                    )
                 for name, cells in (outside.cells(batch) if outside else {}).items():
                     record.setdefault(name, cells[0])
                 if preview == flag.preview:
