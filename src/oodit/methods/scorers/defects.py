@@ -10,6 +10,7 @@ from oodit.methods.scorers.patches import PatchKnn, mean_of_highest
 from oodit.numerics.byte_products import ByteSearch
 from oodit.numerics.geometry.coreset import UNIT_LENGTH, coreset
 from oodit.numerics.geometry.layout import Layout
+from oodit.numerics.geometry.scaling import unit_rows
 
 #: The bank is chosen among this many times as many patches. This share of it is drawn at random,
 #: so that common patches lie near, and the rest covers the rare ones.
@@ -25,10 +26,6 @@ PLACE_WEIGHT = 2
 #: A whole photo may lie this much farther from the centre than nine known photos in ten, which no
 #: change of light reaches. Beyond that it shows something else, and must outscore any speck.
 _WHOLE_LEEWAY, WHOLE_WEIGHT = 0.15, 4
-
-
-def _directions(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1))
 
 
 def _wholes(patches: Array) -> Array:
@@ -76,8 +73,9 @@ class Defects(PatchKnn):
         self.most_level = _LEEWAY * float(np.median(levels or [0]))
         self.layout = Layout.fit(patches) if self.by_place else None
         wholes = _wholes(patches)
-        self.centre = _directions(wholes.sum(axis=0))
-        cosines = np.sum(_directions(wholes) * _directions(wholes.sum(axis=0) - wholes), axis=1)
+        total = wholes.sum(axis=0, keepdims=True)
+        self.centre = unit_rows(total)[0]
+        cosines = np.sum(unit_rows(wholes) * unit_rows(total - wholes), axis=1)
         self.least_cosine = float(np.quantile(cosines, 0.1)) - _WHOLE_LEEWAY
 
     @cached_property
@@ -122,7 +120,7 @@ class Defects(PatchKnn):
 
     def score(self, encoding: Encoding) -> Array:
         scores = mean_of_highest(self._spots(encoding), self.top)
-        cosines = _directions(_wholes(required(encoding.patches))) @ self.centre
+        cosines = unit_rows(_wholes(required(encoding.patches))) @ self.centre
         scores += WHOLE_WEIGHT * np.maximum(self.least_cosine - cosines, 0)
         if self.layout is not None:
             beyond = mean_of_highest(self._misplaced(self.layout, encoding), self.layout.top)
