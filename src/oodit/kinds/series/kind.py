@@ -181,6 +181,6 @@ class SeriesKind(SeriesReader, InTime):
         return "forecast" if len(self.traits.places) else "baseline"
 
     def shifted(self, batch: Batch, random: Generator) -> dict[str, Batch]:
-        if batch.past is None or self.follower is None or not len(self.traits.places):
-            return {}
-        return shifted_series(batch.past, self.follower, random)
+        assert batch.past is not None
+        assert self.follower is not None, "an audit fits anew"
+        return shifted_series(batch.past, self.follower, random) if len(self.traits.places) else {}
