@@ -74,9 +74,8 @@ def headline_of(found: dict[str, Any], groups: list[dict[str, Any]]) -> str:
         change = "change that matters" if found["status"] == "ok" else "sure change"
         return f"{passed}: no {change} in {inputs}"
     if not (failed := [group for group in groups if not group["passed"]]):
-        return f"Failed: {what_failed(found['findings'])}" + f" ({inputs} checked)" * bool(
-            found["n"]
-        )
+        size = f" ({inputs} checked)" if found["n"] else ""
+        return f"Failed: {what_failed(found['findings'])}{size}"
     day = found["first_changed"]
     first = next(group for group in failed if day in (None, group["name"]))
     where = f"{'' if day is None else ', first'} {_where(by, first['name'])}"
