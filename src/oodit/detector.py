@@ -25,7 +25,7 @@ from oodit.jobs.score.arrays import class_probabilities, outlier_scores, pixel_m
 from oodit.jobs.score.feed import Feed
 from oodit.jobs.score.results import warm_up
 from oodit.jobs.score.stream import ResultStream
-from oodit.jobs.update import updated
+from oodit.jobs.update.update import updated
 from oodit.jobs.watch.feed import PATIENCE, DurableFeed, Tolerance
 from oodit.kinds.abilities import Columns
 from oodit.kinds.sets import open_sets

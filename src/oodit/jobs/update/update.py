@@ -1,15 +1,13 @@
 """From a model and some feedback to a model with `Additions`."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from oodit.core import Array, Batch, Source, inputs_needed, is_flagged, pick
-from oodit.core.cells import category
-from oodit.core.past import WARM_UP
-from oodit.errors import InputError, counted, listed, warn, without_warnings
-from oodit.kinds.loading import load_all
+from oodit.errors import InputError, counted, listed, warn
+from oodit.jobs.update.feedback import Known, read_inputs, read_known, refuse_if_shared
 from oodit.methods.scorers.base import required
 from oodit.methods.scorers.neighbours import MAX_REFERENCE
 from oodit.model.additions.added_class import AddedClass, held_out_distances
@@ -17,17 +15,11 @@ from oodit.model.additions.additions import Additions
 from oodit.model.additions.bad_examples import MOST_BAD_EXAMPLES, SHARE_OF_FLAGS, BadExamples
 from oodit.model.additions.false_alarms import FalseAlarms
 from oodit.model.additions.matching import score_at, widened
-from oodit.model.additions.spaces import Placed, are_among, place
-from oodit.model.digests import batch_digests
+from oodit.model.additions.spaces import are_among, place
 from oodit.model.model import Model
 from oodit.numerics.sampling import sample_of
 from oodit.sources.labels import (
     NO_LABEL,
-    LabelReader,
-    names_column,
-    number_classes,
-    number_groups,
-    read_labels,
 )
 
 _SMALLEST_CLASS, _SMALLEST_CLUSTER, _LARGEST_CLASS = 5, 20, 1000
@@ -35,16 +27,6 @@ _SMALLEST_CLASS, _SMALLEST_CLUSTER, _LARGEST_CLASS = 5, 20, 1000
 _CLEARED = 3
 #: Past this share of the training inputs, the additions deserve a fit.
 _MUCH = 0.25
-
-
-class _Known(NamedTuple):
-    """Distinct inputs."""
-
-    batch: Batch
-    placed: Placed
-    groups: Array | None
-    #: The places of the inputs of each class that the model lacks.
-    new_classes: dict[Any, Array]
 
 
 def updated(
@@ -56,10 +38,10 @@ def updated(
             "again without --no-examples, or with a view such as raw:knn."
         )
     model = replace(model, additions=replace(model.additions or Additions([]), spaces=spaces))
-    bad = None if unknown is None else _read(model, unknown, None)[0]
-    good = None if known is None else _read_known(model, known, labels)
+    bad = None if unknown is None else read_inputs(model, unknown, None)[0]
+    good = None if known is None else read_known(model, known, labels)
     if bad is not None and good is not None:
-        _refuse_if_shared(good.batch, bad)
+        refuse_if_shared(good.batch, bad)
     if good is not None:
         model = _without_bad_examples(model, good)
     if bad is not None:
@@ -71,65 +53,7 @@ def updated(
     return model
 
 
-def _refuse_if_shared(good: Batch, bad: Batch) -> None:
-    """The two may look different to the user, as one photo does in two formats."""
-    digests = batch_digests(good), batch_digests(bad)
-    both, ours, theirs = np.intersect1d(*digests, return_indices=True)
-    if len(both):
-        raise InputError(
-            f"{counted(len(both), 'input')} cannot be both known and unknown. To this model, "
-            f"{_named(good, ours[0])} of the known ones is the same as {_named(bad, theirs[0])} "
-            "of the unknown ones."
-        )
-
-
-def _named(batch: Batch, place: int) -> str:
-    row, records = batch.rows[place], batch.records
-    if records.lines is not None:
-        return f"line {records.lines[row]}"
-    return f"input {np.asarray(records.ids)[row]}"
-
-
-def _read(model: Model, source: Source, labels: Any) -> tuple[Batch, Array | None]:
-    """The distinct inputs of a bounded sample, each encoded once, and their labels."""
-    count = source.counted()
-    if names_column(labels):
-        reader, chunks = LabelReader(labels, [source]), model.kind.adapt(source).chunks()
-        with without_warnings():  # the reading that encodes gives them
-            labels = [cell for each in chunks for cell in required(reader.take(each, source.title))]
-    labels = None if labels is None else read_labels(labels, count, "labels")
-    if count > MAX_REFERENCE:
-        rows = sample_of(np.arange(count), MAX_REFERENCE, model.record.seed)
-        source, labels = source.only(rows), pick(labels, rows)
-        warn(f"{source.title}: using a random {MAX_REFERENCE:,} of its {count:,} inputs.")
-    batch = load_all(source, model.kind, model.ensemble.encode)
-    if batch.past is None:
-        batch = batch.take(np.sort(np.unique(batch_digests(batch), return_index=True)[1]))
-    elif not len(batch := batch.take(np.flatnonzero(batch.past.alone().depth >= WARM_UP))):
-        raise InputError(
-            f"{source.title}: a row of a series is judged by its past, so pass each with the "
-            f"{WARM_UP} rows before it."
-        )
-    return batch, pick(batch.records.labels if labels is None else labels, batch.rows)
-
-
-def _read_known(model: Model, source: Source, given: Any) -> _Known:
-    batch, labels = _read(model, source, given)
-    additions, new = required(model.additions), {}
-    with without_warnings():  # here an input may well lack its label
-        codes, names = (None if labels is None else number_classes(labels)) or (np.zeros(0), [])
-    # A model without classes cannot tell which of these are new, unless it is told of them.
-    if model.classes.names or given is not None:
-        old = {*map(category, [*model.classes.names, *(each.name for each in additions.classes)])}
-        for code, name in enumerate(names):
-            if name != NO_LABEL and category(name) not in old:
-                new[name] = np.flatnonzero(codes == code)
-    groups = pick(batch.records.groups, batch.rows)
-    groups = None if groups is None else number_groups(groups)
-    return _Known(batch, place(additions.spaces, batch.encodings), groups, new)
-
-
-def _without_bad_examples(model: Model, known: _Known) -> Model:
+def _without_bad_examples(model: Model, known: Known) -> Model:
     """Those that are now said to be known: the later word counts."""
     old = required(model.additions)
     if old.bad_examples is None:
@@ -206,7 +130,7 @@ def _warn_if_like_known(model: Model, bad: Batch, alpha: float) -> None:
         )
 
 
-def _with_known(model: Model, known: _Known, alpha: float) -> Model:
+def _with_known(model: Model, known: Known, alpha: float) -> Model:
     classes = {
         name: rows for name, rows in known.new_classes.items() if len(rows) >= _SMALLEST_CLASS
     }
@@ -232,7 +156,7 @@ def _with_known(model: Model, known: _Known, alpha: float) -> Model:
     return replace(model, additions=additions)
 
 
-def _cluster(model: Model, known: _Known, rows: Array, alpha: float) -> Array:
+def _cluster(model: Model, known: Known, rows: Array, alpha: float) -> Array:
     """Those that lie nearer to each other than to the training inputs: a new kind of input. False
     alarms lie scattered around the old kinds, and must not calibrate anything."""
     if known.batch.past is not None:  # rows in time lie near each other anyway
@@ -250,7 +174,7 @@ def _cluster(model: Model, known: _Known, rows: Array, alpha: float) -> Array:
     return rows if len(rows) >= _SMALLEST_CLUSTER else rows[:0]
 
 
-def _with_classes(model: Model, known: _Known, classes: dict[Any, Array], alpha: float) -> Model:
+def _with_classes(model: Model, known: Known, classes: dict[Any, Array], alpha: float) -> Model:
     old, names, added, scattered = required(model.additions), list(model.classes.names), [], []
     room = (MAX_REFERENCE - sum(map(len, old.classes))) // len(classes)
     if room < min(inputs_needed(alpha), max(map(len, classes.values()))) or room < _SMALLEST_CLASS:
@@ -312,7 +236,7 @@ def _with_profile_of(model: Model, batch: Batch) -> Model:
     return replace(model, profile=model.profile.mixed(tally, share))
 
 
-def _with_false_alarms(model: Model, known: _Known, rows: Array, alpha: float) -> Model:
+def _with_false_alarms(model: Model, known: Known, rows: Array, alpha: float) -> Model:
     old, calibration = required(model.additions), model.calibrator
     wanted = float(score_at(calibration, np.array(min(_CLEARED * alpha, (1 + alpha) / 2))))
     if len(rows):

@@ -1,0 +1,1 @@
+"""Teaching a fitted model from feedback, without its training data."""
